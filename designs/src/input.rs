@@ -1,0 +1,111 @@
+//! Gets a user's file into memory, and undoes what editors and shells do to text.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Deref;
+use std::path::Path;
+
+use memmap2::Mmap;
+
+/// A file's bytes: mapped where the system allows it, read otherwise (a pipe).
+#[derive(Debug)]
+pub struct FileBytes(Storage);
+
+#[derive(Debug)]
+enum Storage {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl FileBytes {
+    /// Opens `path`, refusing a file of more than `limit` bytes before taking memory for it.
+    pub fn open(path: &Path, limit: u64) -> io::Result<Self> {
+        let too_large = || {
+            let message = format!("the file is larger than the limit of {} MiB", limit >> 20);
+            io::Error::new(io::ErrorKind::FileTooLarge, message)
+        };
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() > 0 {
+            if metadata.len() > limit {
+                return Err(too_large());
+            }
+            #[allow(unsafe_code)]
+            // SAFETY: the mapping is read-only. As with any mapped input, another process
+            // must not shorten the file while it is being parsed.
+            if let Ok(map) = unsafe { Mmap::map(&file) } {
+                return Ok(Self(Storage::Mapped(map)));
+            }
+        }
+        let mut bytes = Vec::new();
+        file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limit {
+            return Err(too_large());
+        }
+        Ok(Self(Storage::Read(bytes)))
+    }
+}
+
+impl Deref for FileBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Mapped(map) => map,
+            Storage::Read(bytes) => bytes,
+        }
+    }
+}
+
+/// Text as UTF-8 with no byte-order mark. UTF-16 of either order is converted, with or without
+/// a mark; anything else is returned as it is, without a copy.
+pub fn plain_text(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let head = &bytes[..bytes.len().min(64)];
+    let is_ascii_utf16 = |low: usize| {
+        let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+        head.len() >= 4
+            && head
+                .chunks_exact(2)
+                .all(|unit| is_text(unit[low]) && unit[1 - low] == 0)
+    };
+    match bytes {
+        [0xEF, 0xBB, 0xBF, rest @ ..] => Cow::Borrowed(rest),
+        [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        _ if is_ascii_utf16(0) => from_utf16(bytes, u16::from_le_bytes),
+        _ if is_ascii_utf16(1) => from_utf16(bytes, u16::from_be_bytes),
+        _ => Cow::Borrowed(bytes),
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Cow<'static, [u8]> {
+    let units = bytes.as_chunks().0.iter().copied().map(unit);
+    let text: String = char::decode_utf16(units)
+        .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
+        .collect();
+    Cow::Owned(text.into_bytes())
+}
+
+/// Says what `bytes` are when they are a thing that users pass by mistake, for a message of the
+/// form "the file is ...".
+pub fn mistaken_for_input(bytes: &[u8]) -> Option<&'static str> {
+    const KNOWN: [(&[u8], &str); 7] = [
+        (
+            b"version https://git-lfs",
+            "a Git LFS pointer, not the file itself (run `git lfs pull`)",
+        ),
+        (b"\x7fELF", "an ELF file"),
+        (b"xclbin2\0", "an xclbin"),
+        (b"\x93NUMPY", "a NumPy .npy file"),
+        (b"PK\x03\x04", "a zip archive"),
+        (b"BZh", "compressed with bzip2 (unpack it first)"),
+        (b"\xfd7zXZ\0", "compressed with xz (unpack it first)"),
+    ];
+    if bytes.is_empty() {
+        return Some("empty");
+    }
+    let head = plain_text(&bytes[..bytes.len().min(128)]);
+    let known = KNOWN.iter().find(|(magic, _)| head.starts_with(magic));
+    known.map(|&(_, name)| name)
+}

@@ -1,0 +1,6 @@
+//! Threaded CPU kernels.
+
+pub mod asum;
+pub mod gemm;
+pub mod nnz;
+pub mod spmv;

@@ -1,0 +1,1 @@
+//! Sums of absolute values.

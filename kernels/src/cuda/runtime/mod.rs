@@ -1,0 +1,1 @@
+//! The card: loading, compiling, memory and timing.

@@ -1,0 +1,167 @@
+//! The four BLAS precisions, as a run-time tag and as types.
+
+use std::fmt::{self, Debug};
+use std::ops::{Add, AddAssign, Mul, Sub};
+use std::str::FromStr;
+
+use bytemuck::Pod;
+use num_complex::{Complex, Complex32, Complex64};
+
+/// A BLAS precision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Real f32.
+    S,
+    /// Real f64.
+    D,
+    /// Complex f32.
+    C,
+    /// Complex f64.
+    Z,
+}
+
+impl Precision {
+    /// Every precision.
+    pub const ALL: [Self; 4] = [Self::S, Self::D, Self::C, Self::Z];
+
+    /// The long name, as hipBLAS spells it.
+    pub const fn name(self) -> &'static str {
+        ["f32_r", "f64_r", "f32_c", "f64_c"][self as usize]
+    }
+
+    /// The BLAS letter.
+    pub const fn letter(self) -> &'static str {
+        ["s", "d", "c", "z"][self as usize]
+    }
+
+    /// The size of one element.
+    pub const fn bytes(self) -> usize {
+        [4, 8, 8, 16][self as usize]
+    }
+
+    /// Whether an element has an imaginary part.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::C | Self::Z)
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Precision {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = Self::ALL
+            .into_iter()
+            .find(|p| text == p.letter() || text == p.name());
+        known.ok_or_else(|| "expected s, d, c, z, f32_r, f64_r, f32_c or f64_c".into())
+    }
+}
+
+/// Evaluates `$body` with `$type` standing for the [`Scalar`] of a run-time [`Precision`].
+#[macro_export]
+macro_rules! with_scalar {
+    ($precision:expr, $type:ident => $body:expr) => {
+        match $precision {
+            $crate::Precision::S => {
+                type $type = f32;
+                $body
+            }
+            $crate::Precision::D => {
+                type $type = f64;
+                $body
+            }
+            $crate::Precision::C => {
+                type $type = $crate::Complex32;
+                $body
+            }
+            $crate::Precision::Z => {
+                type $type = $crate::Complex64;
+                $body
+            }
+        }
+    };
+}
+
+/// An element in one of the four precisions. `Default` is zero.
+pub trait Scalar:
+    Pod
+    + Default
+    + Debug
+    + PartialEq
+    + Send
+    + Sync
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + AddAssign
+{
+    /// The type of the real and imaginary parts.
+    type Real: Real;
+    /// This type's tag.
+    const PRECISION: Precision;
+
+    /// Rounds `value` to this type; a real type drops the imaginary part.
+    fn narrow(value: Complex64) -> Self;
+    /// The same value in the widest precision.
+    fn widen(self) -> Complex64;
+}
+
+/// f32 or f64.
+pub trait Real: Scalar<Real = Self> + PartialOrd + Into<f64> {
+    /// The gap between 1 and the next value.
+    const EPSILON: f64;
+
+    /// The absolute value.
+    fn abs(self) -> Self;
+}
+
+macro_rules! scalars {
+    ($real:ty = $real_tag:ident, $complex:ty = $complex_tag:ident) => {
+        impl Real for $real {
+            const EPSILON: f64 = <$real>::EPSILON as f64;
+
+            #[inline]
+            fn abs(self) -> Self {
+                <$real>::abs(self)
+            }
+        }
+
+        impl Scalar for $real {
+            type Real = $real;
+            const PRECISION: Precision = Precision::$real_tag;
+
+            #[inline]
+            fn narrow(value: Complex64) -> Self {
+                value.re as $real
+            }
+
+            #[inline]
+            fn widen(self) -> Complex64 {
+                Complex::new(self.into(), 0.0)
+            }
+        }
+
+        impl Scalar for $complex {
+            type Real = $real;
+            const PRECISION: Precision = Precision::$complex_tag;
+
+            #[inline]
+            fn narrow(value: Complex64) -> Self {
+                Complex::new(value.re as $real, value.im as $real)
+            }
+
+            #[inline]
+            fn widen(self) -> Complex64 {
+                Complex::new(self.re.into(), self.im.into())
+            }
+        }
+    };
+}
+
+scalars!(f32 = S, Complex32 = C);
+scalars!(f64 = D, Complex64 = Z);

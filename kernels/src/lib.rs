@@ -1,0 +1,12 @@
+//! Computes one operation, fast: GEMM, asum, nnz and SpMV, on the CPU and on CUDA.
+//!
+//! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
+
+pub mod cpu;
+pub mod csr;
+pub mod cuda;
+pub mod dense;
+mod element;
+
+pub use element::{Precision, Real, Scalar};
+pub use num_complex::{Complex32, Complex64};

@@ -1,0 +1,1 @@
+//! Owning handles for XRT.
