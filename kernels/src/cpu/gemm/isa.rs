@@ -1,0 +1,90 @@
+//! The instruction sets of the integer product: all that differs between them is in this file.
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+use std::fmt;
+
+use bytemuck::cast;
+
+use super::integer::Product;
+use super::packed;
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug)]
+pub struct Isa {
+    name: &'static str,
+    kernel: unsafe fn(Product),
+}
+
+impl Isa {
+    const PORTABLE: Self = Self {
+        name: "portable",
+        kernel: portable,
+    };
+
+    /// Every instruction set that this CPU has, the fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let sets: [(bool, _, unsafe fn(Product)); _] = [
+            #[cfg(target_arch = "x86_64")]
+            (
+                is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni"),
+                "AVX-512 VNNI",
+                vnni,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            (is_x86_feature_detected!("avx2"), "AVX2", avx2),
+        ];
+        sets.into_iter()
+            .filter_map(|(present, name, kernel)| present.then_some(Self { name, kernel }))
+            .chain([Self::PORTABLE])
+    }
+
+    /// The fastest.
+    pub fn best() -> Self {
+        Self::available().next().unwrap_or(Self::PORTABLE)
+    }
+
+    pub(super) fn multiply(self, product: Product) {
+        // SAFETY: an `Isa` is made only for instructions that the CPU has.
+        unsafe { (self.kernel)(product) }
+    }
+}
+
+impl fmt::Display for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+// Each entry point gives the driver a register tile (rows, vectors a row), the columns of B that
+// fill about half of the L2 cache of such CPUs, and the pair dot product of `packed::multiply`.
+
+/// An 8x48 tile: 24 of the 32 registers hold sums.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512vnni")]
+fn vnni(product: Product) {
+    packed::multiply::<_, 8, 3>(product, 288, |sums, a, b| {
+        _mm512_dpwssd_epi32(sums, _mm512_set1_epi32(a), b)
+    });
+}
+
+/// A 6x16 tile: 12 of the 16 registers hold sums.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn avx2(product: Product) {
+    packed::multiply::<_, 6, 2>(product, 144, |sums, a, b| {
+        _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_set1_epi32(a), b))
+    });
+}
+
+fn portable(product: Product) {
+    packed::multiply::<_, 4, 1>(product, 96, |sums: [i32; 8], a, b| {
+        let (a, b): ([i16; 2], [[i16; 2]; 8]) = (cast(a), cast(b));
+        std::array::from_fn(|lane| {
+            let term = |half: usize| i32::from(a[half]) * i32::from(b[lane][half]);
+            sums[lane].wrapping_add(term(0).wrapping_add(term(1)))
+        })
+    });
+}
