@@ -1,1 +1,26 @@
 //! The card: loading, compiling, memory and timing.
+//!
+//! Everything is loaded at run time, so a program builds and starts with no CUDA. A [`Gpu`] has
+//! one stream, on which its launches, copies and vendor calls run in order.
+
+mod buffer;
+mod ceiling;
+mod compile;
+mod device;
+mod error;
+mod kernel;
+mod library;
+#[cfg(test)]
+mod tests;
+mod timer;
+mod vendor;
+
+pub use buffer::Buffer;
+pub use ceiling::{CacheFlush, read_ceiling_gbps};
+pub use compile::{Program, nvrtc_version};
+pub use device::{Gpu, Properties, sign_of_gpu};
+pub use error::{Error, Fault, Result};
+pub use kernel::{Argument, Grid, Kernel, Module};
+pub use library::Library;
+pub use timer::{Timer, Timing};
+pub use vendor::{Blas, Sparse};

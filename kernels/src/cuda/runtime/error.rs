@@ -1,0 +1,167 @@
+//! The one error of the CUDA back end, sorted by who can mend it.
+
+use cudarc::cublas::{result::CublasError, sys::cublasStatus_t};
+use cudarc::cusparse::{result::CusparseError, sys::cusparseStatus_t};
+use cudarc::driver::{DriverError, sys::CUresult};
+
+use super::Library;
+
+/// The result of a CUDA operation.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a CUDA operation failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The dynamic loader cannot load a library.
+    #[error("cannot load {library}: {reason}")]
+    MissingLibrary {
+        /// The library.
+        library: Library,
+        /// What the loader said.
+        reason: String,
+    },
+    /// A library loads, but is too old or too new to have a function that we call.
+    #[error("the installed {library} has no function {symbol}")]
+    MissingSymbol {
+        /// The library.
+        library: Library,
+        /// The function.
+        symbol: String,
+    },
+    /// There is no card of that index.
+    #[error("there is no CUDA device {index}: the driver shows {count}")]
+    NoSuchDevice {
+        /// The index asked for.
+        index: usize,
+        /// How many cards there are.
+        count: usize,
+    },
+    /// NVRTC refused a program.
+    #[error("NVRTC cannot compile {program} for sm_{architecture}: {log}")]
+    Compile {
+        /// The source file's name.
+        program: &'static str,
+        /// The compute capability, as in `90`.
+        architecture: u32,
+        /// The compiler's messages.
+        log: String,
+    },
+    /// An allocation does not fit the card.
+    #[error("the GPU has {free} bytes of memory free, and the next buffer needs {needed}")]
+    OutOfMemory {
+        /// The bytes asked for.
+        needed: u128,
+        /// The bytes that were free.
+        free: usize,
+    },
+    /// A problem that a kernel or a vendor call cannot take. The text says why.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A call returned a failing status.
+    #[error("{library} returned {status}")]
+    Status {
+        /// The library called.
+        library: Library,
+        /// The status, by name.
+        status: String,
+        /// What kind of failure that status stands for.
+        fault: Fault,
+    },
+}
+
+/// What an [`Error`] is a fault of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The installation: no driver, library or card, or versions that do not match.
+    Machine,
+    /// The problem does not fit the card's memory.
+    OutOfMemory,
+    /// The problem is outside what the kernel or library takes.
+    Unsupported,
+    /// The card failed while working.
+    Device,
+}
+
+impl Error {
+    /// What this is a fault of.
+    pub fn fault(&self) -> Fault {
+        match self {
+            Self::MissingLibrary { .. }
+            | Self::MissingSymbol { .. }
+            | Self::NoSuchDevice { .. }
+            | Self::Compile { .. } => Fault::Machine,
+            Self::OutOfMemory { .. } => Fault::OutOfMemory,
+            Self::Unsupported(_) => Fault::Unsupported,
+            Self::Status { fault, .. } => *fault,
+        }
+    }
+}
+
+impl From<DriverError> for Error {
+    fn from(error: DriverError) -> Self {
+        let fault = match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Fault::OutOfMemory,
+            CUresult::CUDA_ERROR_NO_DEVICE
+            | CUresult::CUDA_ERROR_STUB_LIBRARY
+            | CUresult::CUDA_ERROR_DEVICE_UNAVAILABLE
+            | CUresult::CUDA_ERROR_SYSTEM_NOT_READY
+            | CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
+            | CUresult::CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE
+            | CUresult::CUDA_ERROR_INVALID_IMAGE
+            | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU
+            | CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+            | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => Fault::Machine,
+            _ => Fault::Device,
+        };
+        Self::driver(error, fault)
+    }
+}
+
+impl Error {
+    /// A driver status whose fault the caller knows better than the status tells.
+    pub(super) fn driver(error: DriverError, fault: Fault) -> Self {
+        let status = match error.error_string() {
+            Ok(text) => format!("{:?} ({})", error.0, text.to_string_lossy()),
+            Err(_) => format!("{:?}", error.0),
+        };
+        Self::Status {
+            library: Library::Driver,
+            status,
+            fault,
+        }
+    }
+}
+
+impl From<CublasError> for Error {
+    fn from(CublasError(status): CublasError) -> Self {
+        let fault = match status {
+            cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Fault::OutOfMemory,
+            cublasStatus_t::CUBLAS_STATUS_NOT_INITIALIZED
+            | cublasStatus_t::CUBLAS_STATUS_ARCH_MISMATCH => Fault::Machine,
+            cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED => Fault::Unsupported,
+            _ => Fault::Device,
+        };
+        Self::Status {
+            library: Library::Cublas,
+            status: format!("{status:?}"),
+            fault,
+        }
+    }
+}
+
+impl From<CusparseError> for Error {
+    fn from(CusparseError(status): CusparseError) -> Self {
+        let fault = match status {
+            cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED => Fault::OutOfMemory,
+            cusparseStatus_t::CUSPARSE_STATUS_NOT_INITIALIZED
+            | cusparseStatus_t::CUSPARSE_STATUS_ARCH_MISMATCH => Fault::Machine,
+            cusparseStatus_t::CUSPARSE_STATUS_NOT_SUPPORTED => Fault::Unsupported,
+            _ => Fault::Device,
+        };
+        Self::Status {
+            library: Library::Cusparse,
+            status: format!("{status:?}"),
+            fault,
+        }
+    }
+}
