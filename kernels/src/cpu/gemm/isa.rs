@@ -6,8 +6,6 @@
 use std::arch::x86_64::*;
 use std::fmt;
 
-use bytemuck::cast;
-
 use super::integer::Product;
 use super::packed;
 
@@ -79,12 +77,13 @@ fn avx2(product: Product) {
     });
 }
 
+/// A 2x16 tile. Compilers vectorise the shifts, where they would not vectorise a cast to i16 pairs.
 fn portable(product: Product) {
-    packed::multiply::<_, 4, 1>(product, 96, |sums: [i32; 8], a, b| {
-        let (a, b): ([i16; 2], [[i16; 2]; 8]) = (cast(a), cast(b));
-        std::array::from_fn(|lane| {
-            let term = |half: usize| i32::from(a[half]) * i32::from(b[lane][half]);
-            sums[lane].wrapping_add(term(0).wrapping_add(term(1)))
-        })
+    packed::multiply::<_, 2, 1>(product, 96, |mut sums: [i32; 16], a, b| {
+        let low = |pair: i32| (pair << 16) >> 16;
+        for (sum, b) in sums.iter_mut().zip(b) {
+            *sum = sum.wrapping_add((low(a) * low(b)).wrapping_add((a >> 16) * (b >> 16)));
+        }
+        sums
     });
 }
