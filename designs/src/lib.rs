@@ -1,9 +1,29 @@
 //! Reads and writes AIE artefacts: xclbins, instruction streams and trace packets.
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
+//!
+//! A design is an [`Xclbin`], whose [`Configuration`] is loaded once, and a [`Stream`], which
+//! runs at each launch. Both come down to a list of [`Operation`]s on [`registers`].
 
+mod bytes;
+mod cdo;
+mod error;
+mod field;
+pub mod hex;
 pub mod input;
+mod operation;
+mod pdi;
 mod problem;
+pub mod registers;
+mod stream;
+mod tile;
 pub mod trace;
+mod xclbin;
 
+pub use error::{FileError, FormatError};
+pub use operation::Operation;
+pub use pdi::Configuration;
 pub use problem::{Dtype, Layout, Problem, Rounding, Shape, Target};
+pub use stream::{Encoding, MAX_STREAM_BYTES, Stream, StreamFormat, StreamHeader};
+pub use tile::{Address, FIRST_CORE_ROW, ROWS, Tile, TileKind};
+pub use xclbin::{Argument, Kernel, MAX_XCLBIN_BYTES, Partition, Pdi, Section, Xclbin};

@@ -1,0 +1,87 @@
+//! The configuration data object: a list of register and memory writes.
+
+use crate::error::{FormatError, malformed};
+use crate::field::{Field, bits};
+use crate::{Address, Operation};
+
+/// The number of header words that follow, then `CDO\0`.
+const MAGIC: [u32; 2] = [4, 0x004F_4443];
+const HEADER_WORDS: usize = 5;
+
+const ID: Field = bits(15, 0);
+/// At its largest value, the next word holds the length.
+const PAYLOAD_WORDS: Field = bits(23, 16);
+
+// Command ids of the Versal platform loader (`xplmi_generic.c` in Xilinx/embeddedsw).
+const END_MARK: u32 = 0x100;
+const MASKED_WRITE: u32 = 0x102;
+const WRITE: u32 = 0x103;
+const DELAY: u32 = 0x104;
+const BLOCK_WRITE: u32 = 0x105;
+const MASKED_WRITE_64: u32 = 0x107;
+const WRITE_64: u32 = 0x108;
+const PADDING: u32 = 0x111;
+const MARKER: u32 = 0x119;
+
+pub(crate) fn decode(words: &[u32]) -> Result<Vec<Operation>, FormatError> {
+    let header = words.split_first_chunk::<HEADER_WORDS>();
+    let Some((&[.., length, _], body)) = header.filter(|_| words.starts_with(&MAGIC)) else {
+        return Err(malformed!(
+            "expected a CDO header, which starts with the words {MAGIC:x?}, found {:x?}",
+            &words[..words.len().min(HEADER_WORDS)]
+        ));
+    };
+    let mut rest = body.get(..length as usize).ok_or_else(|| {
+        malformed!(
+            "the CDO is cut short: its header declares {length} words, but there are only {}",
+            body.len()
+        )
+    })?;
+    let mut operations = Vec::new();
+    while let [first, ..] = *rest {
+        let (start, payload_words) = match (PAYLOAD_WORDS.get(first), rest) {
+            (short, &[_, long, ..]) if short == PAYLOAD_WORDS.max => (2, long as usize),
+            (short, _) => (1, short as usize),
+        };
+        let Some((command, after)) = rest.split_at_checked(payload_words.saturating_add(start))
+        else {
+            return Err(malformed!(
+                "the CDO is cut short: the command at word {} has {payload_words} words of \
+                 payload, but only {} remain",
+                HEADER_WORDS + length as usize - rest.len(),
+                rest.len() - start
+            ));
+        };
+        operations.extend(decode_command(command, &command[start..]));
+        rest = after;
+    }
+    Ok(operations)
+}
+
+/// `None` for a command that does nothing. The high word of an address selects the array as a
+/// whole and is dropped.
+fn decode_command(command: &[u32], payload: &[u32]) -> Option<Operation> {
+    Some(match (ID.get(command[0]), payload) {
+        (WRITE, &[address, value]) | (WRITE_64, &[_, address, value]) => Operation::Write {
+            address: Address(address),
+            value,
+        },
+        (MASKED_WRITE, &[address, mask, value]) | (MASKED_WRITE_64, &[_, address, mask, value]) => {
+            Operation::MaskedWrite {
+                address: Address(address),
+                value,
+                mask,
+            }
+        }
+        (BLOCK_WRITE, [_, address, data @ ..]) => Operation::BlockWrite {
+            address: Address(*address),
+            data: data.to_vec(),
+        },
+        (END_MARK | DELAY | PADDING | MARKER, _) => return None,
+        _ => Operation::Other {
+            name: "unknown CDO command",
+            inert: false,
+            words: command.to_vec(),
+        },
+    })
+}

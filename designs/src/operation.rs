@@ -1,0 +1,88 @@
+//! What a CDO or an instruction stream asks of the array, whatever its encoding.
+
+use crate::registers::{Channel, Register};
+use crate::{Address, Tile};
+
+/// One step of a configuration or of an instruction stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// Sets a register or a word of memory.
+    Write {
+        /// Where.
+        address: Address,
+        /// The new value.
+        value: u32,
+    },
+    /// Sets some bits of a register.
+    MaskedWrite {
+        /// Where.
+        address: Address,
+        /// The new value of those bits.
+        value: u32,
+        /// The bits that change.
+        mask: u32,
+    },
+    /// Sets consecutive words.
+    BlockWrite {
+        /// Where the first word goes.
+        address: Address,
+        /// The new values.
+        data: Vec<u32>,
+    },
+    /// Points a shim descriptor into a host buffer. It replaces the descriptor's address, which
+    /// usually holds the same offset already.
+    Patch {
+        /// Word 1 of the descriptor.
+        address: Address,
+        /// The data buffer, counted from 0 (A).
+        argument: u32,
+        /// Bytes from the buffer's start.
+        offset: u64,
+    },
+    /// Waits for one task-completion token from a channel of each tile of a rectangle.
+    Wait {
+        /// The rectangle's south-west corner.
+        tile: Tile,
+        /// The channel that issues the token.
+        channel: Channel,
+        /// The rectangle's width.
+        columns: u8,
+        /// The rectangle's height.
+        rows: u8,
+    },
+    /// An operation whose length is known but whose effect is not decoded. An NPU runs it.
+    Other {
+        /// What to call it in a message, such as `load PDI`.
+        name: &'static str,
+        /// Whether it leaves data, descriptors and locks alone (a no-op, a preemption point, a
+        /// timer), so that a model can pass over it.
+        inert: bool,
+        /// Its encoding, opcode included.
+        words: Vec<u32>,
+    },
+}
+
+impl Operation {
+    /// Each word that this operation writes, as (address, value, mask of the bits that change).
+    pub fn writes(&self) -> impl Iterator<Item = (Address, u32, u32)> + '_ {
+        let (address, values, mask) = match self {
+            Self::Write { address, value } => (*address, std::slice::from_ref(value), u32::MAX),
+            Self::MaskedWrite {
+                address,
+                value,
+                mask,
+            } => (*address, std::slice::from_ref(value), *mask),
+            Self::BlockWrite { address, data } => (*address, &data[..], u32::MAX),
+            _ => (Address(0), &[][..], 0),
+        };
+        let numbered = values.iter().enumerate();
+        numbered.map(move |(index, &value)| (address.plus_words(index), value, mask))
+    }
+
+    /// Whether this writes a core's program memory, or might.
+    pub(crate) fn may_load_program(&self) -> bool {
+        let is_program =
+            |(address, _, _)| matches!(Register::at(address), Some(Register::Program(_)));
+        matches!(self, Self::Other { inert: false, .. }) || self.writes().any(is_program)
+    }
+}

@@ -1,0 +1,66 @@
+//! The programmable device image: a boot image, as Xilinx/bootgen writes it, around CDOs.
+
+use zerocopy::little_endian::U32;
+
+use crate::bytes::{Region, to_words};
+use crate::error::{FormatError, malformed};
+use crate::{Operation, cdo};
+
+/// The pattern by which a boot loader finds the width of its bus.
+const MAGIC: [u32; 4] = [0xDD, 0x1122_3344, 0x5566_7788, 0x99AA_BBCC];
+
+// Words of the image's header, which follows the magic.
+const PARTITION_COUNT: usize = 3;
+const FIRST_PARTITION: usize = 4;
+
+// Words of a partition's header. Lengths and offsets count words.
+const DATA_LENGTH: usize = 1;
+const NEXT_PARTITION: usize = 3;
+const DATA_OFFSET: usize = 8;
+
+type Header = [U32; 32];
+
+/// What loading a design does to the array before any launch: programs, descriptors, locks
+/// and routes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Configuration {
+    /// The writes, in order. There are no patches and no waits.
+    pub operations: Vec<Operation>,
+}
+
+impl Configuration {
+    /// Decodes the CDOs of a PDI. Bytes after its end are ignored.
+    pub fn from_pdi(bytes: &[u8]) -> Result<Self, FormatError> {
+        if !is_pdi(bytes) {
+            let found = to_words(&bytes[..bytes.len().min(16)]);
+            return Err(malformed!(
+                "expected a PDI, which starts with the words {MAGIC:x?}, found {found:x?}"
+            ));
+        }
+        let name = "the PDI";
+        let image = Region { name, bytes };
+        let in_bytes = |words: U32| 4 * u64::from(words.get());
+        let header: Header = image.record("its header", size_of_val(&MAGIC) as u64)?;
+        let mut operations = Vec::new();
+        let (mut next, mut data_end) = (header[FIRST_PARTITION], 0);
+        for index in 0..header[PARTITION_COUNT].get() {
+            let partition: Header = image.record("a partition header", in_bytes(next))?;
+            let [offset, length] = [DATA_OFFSET, DATA_LENGTH].map(|at| in_bytes(partition[at]));
+            // This also ends a list that runs in a circle.
+            if offset < data_end {
+                return Err(malformed!(
+                    "the PDI is damaged: partition {index} starts at byte {offset}, before its \
+                     predecessor ends at {data_end}"
+                ));
+            }
+            let data = image.part("a CDO", offset, length)?;
+            operations.extend(cdo::decode(&to_words(data.bytes))?);
+            (next, data_end) = (partition[NEXT_PARTITION], offset + length);
+        }
+        Ok(Self { operations })
+    }
+}
+
+pub(crate) fn is_pdi(bytes: &[u8]) -> bool {
+    bytes.starts_with(&crate::bytes::from_words(&MAGIC))
+}

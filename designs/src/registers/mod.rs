@@ -1,0 +1,168 @@
+//! The registers that move data: where they are in each kind of tile, and what their bits mean.
+//!
+//! Offsets and fields are those of `xaiemlgbl_params.h` in Xilinx/aie-rt. AIE2P has the same.
+
+mod channel;
+mod descriptor;
+mod switch;
+#[cfg(test)]
+mod tests;
+
+pub use channel::{Channel, Direction, TASK_QUEUE_DEPTH, Task};
+pub use descriptor::{Descriptor, Dimension, Iteration, LockAction, Packet};
+pub use switch::{Master, PACKET_SLOTS, PacketRule, Port, Slave};
+
+use crate::{Address, Tile, TileKind};
+
+/// The largest value that a lock holds.
+pub const LOCK_MAX: u8 = 63;
+
+/// The size of a core's program memory.
+const PROGRAM_BYTES: u32 = 16 << 10;
+
+/// A word of a tile's address space that matters to the flow of data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Register {
+    /// Data memory, by word index.
+    Memory(u32),
+    /// A core's program memory, by word index.
+    Program(u32),
+    /// A word of a [`Descriptor`].
+    Descriptor {
+        /// The descriptor's number.
+        id: u8,
+        /// Which of its eight words.
+        word: u8,
+    },
+    /// A channel's control register: reset, and the controller that receives its tokens.
+    ChannelControl(Channel),
+    /// A channel's queue. Each write adds a [`Task`].
+    TaskQueue(Channel),
+    /// A lock's value.
+    Lock(u8),
+    /// A switch output; see [`Master`].
+    Master(Port),
+    /// A switch input; see [`Slave`].
+    Slave(Port),
+    /// One of a switch input's four [`PacketRule`]s.
+    PacketSlot(Port, u8),
+    /// A core's control register. Bit 0 enables the core and bit 1 resets it.
+    CoreControl,
+    /// Chooses what feeds a shim's southern slaves; see [`Channel::shim_selector`].
+    ShimMux,
+    /// Chooses what a shim's southern masters feed; see [`Channel::shim_selector`].
+    ShimDemux,
+}
+
+/// Where each block of registers starts in one kind of tile.
+struct Map {
+    descriptors: u32,
+    channels: u32,
+    locks: u32,
+    switch: u32,
+}
+
+const PROGRAM: u32 = 0x2_0000;
+const CORE_CONTROL: u32 = 0x3_2000;
+const SHIM_MUX: u32 = 0x1_F000;
+const SHIM_DEMUX: u32 = 0x1_F004;
+/// From the start of the switch's registers.
+const SLAVES: u32 = 0x100;
+const SLOTS: u32 = 0x200;
+
+const fn map(kind: TileKind) -> Map {
+    let (descriptors, channels, locks, switch) = match kind {
+        TileKind::Shim => (0x1_D000, 0x1_D200, 0x1_4000, 0x3_F000),
+        TileKind::Memory => (0xA_0000, 0xA_0600, 0xC_0000, 0xB_0000),
+        TileKind::Core => (0x1_D000, 0x1_DE00, 0x1_F000, 0x3_F000),
+    };
+    Map {
+        descriptors,
+        channels,
+        locks,
+        switch,
+    }
+}
+
+impl Register {
+    /// The register at `address`, or `None` for any other (events, trace, counters).
+    pub fn at(address: Address) -> Option<Self> {
+        let (kind, offset) = (address.tile().kind(), address.offset());
+        if offset % 4 != 0 {
+            return None;
+        }
+        match (kind, offset) {
+            _ if offset < kind.memory_bytes() => return Some(Self::Memory(offset / 4)),
+            (TileKind::Core, CORE_CONTROL) => return Some(Self::CoreControl),
+            (TileKind::Core, PROGRAM..) if offset < PROGRAM + PROGRAM_BYTES => {
+                return Some(Self::Program((offset - PROGRAM) / 4));
+            }
+            (TileKind::Shim, SHIM_MUX) => return Some(Self::ShimMux),
+            (TileKind::Shim, SHIM_DEMUX) => return Some(Self::ShimDemux),
+            _ => {}
+        }
+        // The entry, and the word in it, of a table of `count` entries `pitch` bytes apart.
+        let entry = |start: u32, count: usize, pitch: u32| {
+            let distance = offset.checked_sub(start)?;
+            let index = distance / pitch;
+            ((index as usize) < count).then_some((index as u8, (distance % pitch / 4) as u8))
+        };
+        let (map, channels) = (map(kind), kind.channels());
+        let (masters, slaves) = (Port::masters(kind), Port::slaves(kind));
+        if let Some((id, word)) = entry(map.descriptors, kind.descriptors().into(), 32) {
+            Some(Self::Descriptor { id, word })
+        } else if let Some((index, word)) = entry(map.channels, 2 * usize::from(channels), 8) {
+            let channel = match index.checked_sub(channels) {
+                None => Channel::s2mm(index),
+                Some(index) => Channel::mm2s(index),
+            };
+            Some([Self::ChannelControl, Self::TaskQueue][usize::from(word)](
+                channel,
+            ))
+        } else if let Some((id, 0)) = entry(map.locks, kind.locks().into(), 16) {
+            Some(Self::Lock(id))
+        } else if let Some((index, _)) = entry(map.switch, masters.len(), 4) {
+            Some(Self::Master(masters[usize::from(index)]))
+        } else if let Some((index, _)) = entry(map.switch + SLAVES, slaves.len(), 4) {
+            Some(Self::Slave(slaves[usize::from(index)]))
+        } else {
+            let (index, slot) = entry(map.switch + SLOTS, slaves.len(), 16)?;
+            Some(Self::PacketSlot(slaves[usize::from(index)], slot))
+        }
+    }
+
+    /// Where this register is in `tile`.
+    ///
+    /// # Panics
+    ///
+    /// If it names a switch port that the tile lacks.
+    pub fn address(self, tile: Tile) -> Address {
+        let kind = tile.kind();
+        let map = map(kind);
+        let control = |channel: Channel| {
+            let before = match channel.direction {
+                Direction::S2mm => 0,
+                Direction::Mm2s => kind.channels(),
+            };
+            map.channels + 8 * (u32::from(before) + u32::from(channel.index))
+        };
+        tile.address(match self {
+            Self::Memory(word) => 4 * word,
+            Self::Program(word) => PROGRAM + 4 * word,
+            Self::Descriptor { id, word } => {
+                map.descriptors + 32 * u32::from(id) + 4 * u32::from(word)
+            }
+            Self::ChannelControl(channel) => control(channel),
+            Self::TaskQueue(channel) => control(channel) + 4,
+            Self::Lock(id) => map.locks + 16 * u32::from(id),
+            Self::Master(port) => map.switch + 4 * port.index_in(Port::masters(kind)),
+            Self::Slave(port) => map.switch + SLAVES + 4 * port.index_in(Port::slaves(kind)),
+            Self::PacketSlot(port, slot) => {
+                map.switch + SLOTS + 16 * port.index_in(Port::slaves(kind)) + 4 * u32::from(slot)
+            }
+            Self::CoreControl => CORE_CONTROL,
+            Self::ShimMux => SHIM_MUX,
+            Self::ShimDemux => SHIM_DEMUX,
+        })
+    }
+}

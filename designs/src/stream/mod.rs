@@ -1,0 +1,235 @@
+//! Instruction streams: the run-time sequence that the host hands to the NPU with each launch.
+
+mod legacy;
+#[cfg(test)]
+mod tests;
+mod transaction;
+
+use std::fmt;
+use std::path::Path;
+
+use crate::error::{FileError, FormatError, malformed, parse_file};
+use crate::hex::{self, HexWords};
+use crate::input::{mistaken_for_input, plain_text};
+use crate::{Operation, Target};
+
+/// The largest instruction file that is read. Real ones stay below 10 MiB.
+pub const MAX_STREAM_BYTES: u64 = 256 << 20;
+
+/// The three ways in which the toolchain has laid out a stream's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StreamFormat {
+    /// A fixed preamble and no header; until June 2024.
+    Legacy,
+    /// Transaction 0.1; June to August 2024, and since March 2025.
+    V0_1,
+    /// Transaction 1.0, the compact form; August 2024 to March 2025.
+    V1_0,
+}
+
+impl StreamFormat {
+    /// The format of a stream that starts with `word`.
+    fn announced_by(word: u32) -> Option<Self> {
+        match word.to_le_bytes() {
+            _ if word == legacy::PREAMBLE[0] => Some(Self::Legacy),
+            [0, 1, _, _] => Some(Self::V0_1),
+            [1, 0, _, _] => Some(Self::V1_0),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for StreamFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Legacy => "legacy",
+            Self::V0_1 => "transaction 0.1",
+            Self::V1_0 => "transaction 1.0",
+        })
+    }
+}
+
+/// How a file holds a stream's words. Both kinds of file are usually named `insts.txt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// Hexadecimal, one word a line.
+    Text,
+    /// Little-endian.
+    Binary,
+}
+
+impl Encoding {
+    /// The encoding of an instruction file, told by its first bytes.
+    pub fn of(bytes: &[u8]) -> Self {
+        let head = plain_text(&bytes[..bytes.len().min(64)]);
+        let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        if head.iter().any(is_binary) {
+            Self::Binary
+        } else {
+            Self::Text
+        }
+    }
+}
+
+/// What a transaction's header says about the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamHeader {
+    /// 3 for npu1 and 4 for npu2; but npu2 builds also wrote 3 until July 2025.
+    pub generation: u8,
+    /// Columns of the array.
+    pub columns: u8,
+    /// Rows of the array, the shim included.
+    pub rows: u8,
+    /// Rows of memory tiles.
+    pub memory_rows: u8,
+}
+
+impl StreamHeader {
+    /// The header for `columns` columns of `target`.
+    pub const fn new(target: Target, columns: u8) -> Self {
+        Self {
+            generation: match target {
+                Target::Npu1 => 3,
+                Target::Npu2 => 4,
+            },
+            columns,
+            rows: crate::ROWS,
+            memory_rows: 1,
+        }
+    }
+}
+
+/// An instruction stream: the words that an NPU is given, and what they mean.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stream {
+    words: Vec<u32>,
+    format: StreamFormat,
+    header: Option<StreamHeader>,
+    operations: Vec<Operation>,
+}
+
+impl Stream {
+    /// Reads an instruction file.
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        parse_file(path, MAX_STREAM_BYTES, Self::parse)
+    }
+
+    /// Reads the contents of an instruction file, text or binary.
+    pub fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
+        if let Some(what) = mistaken_for_input(bytes) {
+            let advice = match bytes {
+                _ if bytes.starts_with(crate::xclbin::MAGIC) => " (are -x and -i swapped?)",
+                [0x7F, ..] => {
+                    " (the toolchain also writes the plain stream, insts.bin or insts.txt)"
+                }
+                _ => "",
+            };
+            return Err(malformed!(
+                "expected an instruction stream, but the file is {what}{advice}"
+            ));
+        }
+        let words = match Encoding::of(bytes) {
+            Encoding::Text => HexWords::new(&plain_text(bytes)).collect::<Result<_, _>>()?,
+            Encoding::Binary if bytes.len() % 4 != 0 && (bytes.len() < 4 || is_stream(bytes)) => {
+                return Err(malformed!(
+                    "the file is cut short: its {} bytes are not a whole number of 32-bit words",
+                    bytes.len()
+                ));
+            }
+            Encoding::Binary => crate::bytes::to_words(bytes),
+        };
+        Self::from_words(words)
+    }
+
+    /// Decodes a stream's words.
+    pub fn from_words(words: Vec<u32>) -> Result<Self, FormatError> {
+        let Some(&first) = words.first() else {
+            return Err(malformed!(
+                "expected an instruction stream, but the file is empty"
+            ));
+        };
+        let format = StreamFormat::announced_by(first).ok_or_else(|| {
+            malformed!(
+                "not an instruction stream: expected a first word such as 0x06030100, 0x06030001 \
+                 or 0x00000011, found {first:#010x}"
+            )
+        })?;
+        let (header, operations) = match format {
+            StreamFormat::Legacy => (None, legacy::decode(&words)?),
+            _ => {
+                let (header, operations) = transaction::decode(format, &words)?;
+                (Some(header), operations)
+            }
+        };
+        Ok(Self {
+            words,
+            format,
+            header,
+            operations,
+        })
+    }
+
+    /// Writes `operations` as a stream. The legacy format has no header, and fails on what it
+    /// cannot express: a masked write, or a block write that is not a patched shim descriptor.
+    pub fn encode(
+        format: StreamFormat,
+        header: StreamHeader,
+        operations: &[Operation],
+    ) -> Result<Self, FormatError> {
+        Self::from_words(match format {
+            StreamFormat::Legacy => legacy::encode(operations)?,
+            _ => transaction::encode(format, header, operations),
+        })
+    }
+
+    /// The contents of an instruction file that holds this stream.
+    pub fn to_bytes(&self, encoding: Encoding) -> Vec<u8> {
+        match encoding {
+            Encoding::Text => hex::to_text(&self.words),
+            Encoding::Binary => crate::bytes::from_words(&self.words),
+        }
+    }
+
+    /// The words, exactly as read.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// How the words are laid out.
+    pub fn format(&self) -> StreamFormat {
+        self.format
+    }
+
+    /// The header; a legacy stream has none.
+    pub fn header(&self) -> Option<StreamHeader> {
+        self.header
+    }
+
+    /// What the stream does, in order.
+    pub fn operations(&self) -> &[Operation] {
+        &self.operations
+    }
+}
+
+/// Whether a file starts as an instruction stream does.
+pub(crate) fn is_stream(bytes: &[u8]) -> bool {
+    let first = match Encoding::of(bytes) {
+        Encoding::Text => {
+            let head = plain_text(&bytes[..bytes.len().min(256)]);
+            HexWords::new(&head).next().and_then(Result::ok)
+        }
+        Encoding::Binary => bytes.first_chunk().copied().map(u32::from_le_bytes),
+    };
+    first.and_then(StreamFormat::announced_by).is_some()
+}
+
+/// The first `length` words of `rest`, which are the operation that starts at word `position`.
+fn operation_words(rest: &[u32], position: usize, length: usize) -> Result<&[u32], FormatError> {
+    rest.get(..length).ok_or_else(|| {
+        malformed!(
+            "the stream is cut short: the operation at word {position} has {length} words, but \
+             only {} remain",
+            rest.len()
+        )
+    })
+}
