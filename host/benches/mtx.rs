@@ -1,0 +1,3 @@
+//! The mtx benchmark.
+
+fn main() {}

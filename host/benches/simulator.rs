@@ -1,0 +1,3 @@
+//! The simulator benchmark.
+
+fn main() {}

@@ -1,0 +1,92 @@
+//! A design: an xclbin, the kernel in it, and an instruction stream.
+
+use std::path::{Path, PathBuf};
+
+use designs::input::FileBytes;
+use designs::{Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+/// An xclbin and its instruction stream, read and checked.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub(crate) xclbin: Xclbin,
+    pub(crate) kernel: Kernel,
+    pub(crate) stream: Stream,
+    pub(crate) files: Files,
+}
+
+/// Where a design came from.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Files {
+    pub(crate) xclbin: Source,
+    pub(crate) insts: Source,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Source {
+    pub(crate) path: String,
+    pub(crate) sha256: String,
+}
+
+impl Source {
+    fn new(path: &Path, contents: &[u8]) -> Self {
+        let digest = Sha256::digest(contents);
+        Self {
+            path: path.to_string_lossy().into_owned(),
+            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+        }
+    }
+}
+
+impl Design {
+    /// Reads the pair of files that mlir-aie builds.
+    pub fn open(xclbin: impl AsRef<Path>, instructions: impl AsRef<Path>) -> Result<Self> {
+        Self::open_kernel(xclbin.as_ref(), instructions.as_ref(), None)
+    }
+
+    /// As [`Self::open`], for the first kernel whose name starts with `prefix`.
+    #[doc(hidden)]
+    pub fn open_kernel(
+        xclbin_path: &Path,
+        stream_path: &Path,
+        prefix: Option<&str>,
+    ) -> Result<Self> {
+        let xclbin = Xclbin::open(xclbin_path).map_err(Error::input)?;
+        // Read once, for the parser and the hash: it may be a pipe.
+        let stream_bytes = FileBytes::open(stream_path, MAX_STREAM_BYTES).map_err(|cause| {
+            Error::input(designs::FileError::Unreadable {
+                path: PathBuf::from(stream_path),
+                cause,
+            })
+        })?;
+        let stream =
+            Stream::parse(&stream_bytes).map_err(|error| Error::in_file(stream_path, error))?;
+        let kernel = xclbin
+            .kernel(prefix)
+            .map_err(|error| Error::in_file(xclbin_path, error))?
+            .clone();
+        let files = Files {
+            xclbin: Source::new(xclbin_path, xclbin.bytes()),
+            insts: Source::new(stream_path, &stream_bytes),
+        };
+        Ok(Self {
+            xclbin,
+            kernel,
+            stream,
+            files,
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn xclbin(&self) -> &Xclbin {
+        &self.xclbin
+    }
+
+    #[doc(hidden)]
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+}

@@ -1,0 +1,101 @@
+//! The `--device` rule: when work goes to hardware, and when to software.
+
+use std::str::FromStr;
+
+use crate::observer::Observer;
+use crate::record::DeviceKind;
+use crate::{Error, Result};
+
+/// What the user asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Auto,
+    Kind(DeviceKind),
+    /// The hardware of this index.
+    Index(u32),
+}
+
+impl FromStr for Request {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "auto" | "" => Ok(Self::Auto),
+            "npu" => Ok(Self::Kind(DeviceKind::Npu)),
+            "sim" => Ok(Self::Kind(DeviceKind::Sim)),
+            "cuda" => Ok(Self::Kind(DeviceKind::Cuda)),
+            "cpu" => Ok(Self::Kind(DeviceKind::Cpu)),
+            index => index
+                .parse()
+                .map(Self::Index)
+                .map_err(|_| "expected auto, npu, sim, cuda, cpu or a device index"),
+        }
+    }
+}
+
+/// The hardware that a workload is for, and the software that can take its place.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    hardware: DeviceKind,
+    software: DeviceKind,
+    missing: &'static str,
+    fallback: &'static str,
+}
+
+pub const NPU: Family = Family {
+    hardware: DeviceKind::Npu,
+    software: DeviceKind::Sim,
+    missing: "this machine has no NPU and no XRT",
+    fallback: "the simulator",
+};
+
+pub const GPU: Family = Family {
+    hardware: DeviceKind::Cuda,
+    software: DeviceKind::Cpu,
+    missing: "this machine has no NVIDIA GPU and no CUDA driver",
+    fallback: "the CPU",
+};
+
+/// Where the work goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Hardware(u32),
+    Software,
+}
+
+impl Family {
+    /// Applies the rule. Under `Auto`, any sign of the hardware (the device or its run-time
+    /// library) commits to it, so that a broken installation is an error and not a fallback.
+    pub fn choose(
+        self,
+        request: Request,
+        shows_signs: impl FnOnce() -> bool,
+        observer: &dyn Observer,
+    ) -> Result<Choice> {
+        let (hardware, software) = (self.hardware.name(), self.software.name());
+        match request {
+            Request::Index(index) => Ok(Choice::Hardware(index)),
+            Request::Kind(kind) if kind == self.hardware => Ok(Choice::Hardware(0)),
+            Request::Kind(kind) if kind == self.software => Ok(Choice::Software),
+            Request::Kind(kind) => Err(Error::input(format!(
+                "this command cannot run on device `{}`",
+                kind.name()
+            ))
+            .with_remedy(format!(
+                "set --device (or NPU_MATMUL_DEVICE) to auto, {hardware}, {software} or an index"
+            ))),
+            Request::Auto if shows_signs() => Ok(Choice::Hardware(0)),
+            // A job on the wrong runner must not turn green.
+            Request::Auto if std::env::var_os("CI").is_some_and(|value| !value.is_empty()) => Err(
+                Error::machine(format!("{}, and CI is set", self.missing)).with_remedy(format!(
+                    "use a runner that has the hardware, or ask for {} with --device {software}",
+                    self.fallback
+                )),
+            ),
+            Request::Auto => {
+                observer.notice(&format!("{}; using {}", self.missing, self.fallback));
+                Ok(Choice::Software)
+            }
+        }
+    }
+}

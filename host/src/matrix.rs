@@ -1,0 +1,237 @@
+//! A matrix whose element type is known only at run time, and its bytes on a device.
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+use designs::{Dtype, Layout};
+use half::bf16;
+
+/// The elements of a [`Matrix`], row by row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Elements {
+    I8(Vec<i8>),
+    I16(Vec<i16>),
+    I32(Vec<i32>),
+    Bf16(Vec<bf16>),
+    F32(Vec<f32>),
+}
+
+/// Evaluates `$body` with `$values` bound to the vector inside an [`Elements`].
+macro_rules! with_elements {
+    ($elements:expr, $values:ident => $body:expr) => {
+        match $elements {
+            $crate::matrix::Elements::I8($values) => $body,
+            $crate::matrix::Elements::I16($values) => $body,
+            $crate::matrix::Elements::I32($values) => $body,
+            $crate::matrix::Elements::Bf16($values) => $body,
+            $crate::matrix::Elements::F32($values) => $body,
+        }
+    };
+}
+pub(crate) use with_elements;
+
+/// An element type of a design: `i8`, `i16`, `i32`, [`bf16`] or `f32`.
+pub trait Element: Pod + Send + Sync + Into<f64> + sealed::Sealed {
+    /// This type's run-time tag.
+    const DTYPE: Dtype;
+
+    /// The nearest float, or for an integer type the value cut toward zero and clamped.
+    #[doc(hidden)]
+    fn from_f64(value: f64) -> Self;
+    #[doc(hidden)]
+    fn wrap(values: Vec<Self>) -> Elements;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! element {
+    ($type:ty, $tag:ident, $from_f64:expr) => {
+        impl sealed::Sealed for $type {}
+
+        impl Element for $type {
+            const DTYPE: Dtype = Dtype::$tag;
+
+            #[inline]
+            fn from_f64(value: f64) -> Self {
+                $from_f64(value)
+            }
+
+            fn wrap(values: Vec<Self>) -> Elements {
+                Elements::$tag(values)
+            }
+        }
+    };
+}
+
+element!(i8, I8, |value| value as i8);
+element!(i16, I16, |value| value as i16);
+element!(i32, I32, |value| value as i32);
+element!(bf16, Bf16, bf16::from_f64);
+element!(f32, F32, |value| value as f32);
+
+/// A matrix in its logical shape, stored row by row whatever its layout on the device.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matrix {
+    rows: usize,
+    cols: usize,
+    elements: Elements,
+}
+
+impl Matrix {
+    /// # Panics
+    /// If there are not `rows` x `cols` values.
+    pub fn new<T: Element>(rows: usize, cols: usize, values: Vec<T>) -> Self {
+        assert_eq!(values.len(), rows * cols);
+        Self {
+            rows,
+            cols,
+            elements: T::wrap(values),
+        }
+    }
+
+    pub fn zeros(dtype: Dtype, rows: usize, cols: usize) -> Self {
+        let count = rows * cols;
+        let elements = match dtype {
+            Dtype::I8 => Elements::I8(bytemuck::zeroed_vec(count)),
+            Dtype::I16 => Elements::I16(bytemuck::zeroed_vec(count)),
+            Dtype::I32 => Elements::I32(bytemuck::zeroed_vec(count)),
+            Dtype::Bf16 => Elements::Bf16(bytemuck::zeroed_vec(count)),
+            Dtype::F32 => Elements::F32(bytemuck::zeroed_vec(count)),
+        };
+        Self {
+            rows,
+            cols,
+            elements,
+        }
+    }
+
+    /// Each element is `value(row, column)`, converted as [`Element::from_f64`] does.
+    pub fn from_fn(
+        dtype: Dtype,
+        rows: usize,
+        cols: usize,
+        mut value: impl FnMut(usize, usize) -> f64,
+    ) -> Self {
+        let mut matrix = Self::zeros(dtype, rows, cols);
+        with_elements!(&mut matrix.elements, values => {
+            for (row, line) in values.chunks_mut(cols.max(1)).enumerate() {
+                for (col, slot) in line.iter_mut().enumerate() {
+                    *slot = Element::from_f64(value(row, col));
+                }
+            }
+        });
+        matrix
+    }
+
+    /// The matrix whose bytes in `layout` are what `read` puts in the slice that it is given.
+    pub fn read_bytes<E>(
+        dtype: Dtype,
+        (rows, cols): (usize, usize),
+        layout: Layout,
+        read: impl FnOnce(&mut [u8]) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let mut stored = match layout {
+            Layout::RowMajor => Self::zeros(dtype, rows, cols),
+            Layout::ColumnMajor => Self::zeros(dtype, cols, rows),
+        };
+        read(stored.bytes_mut())?;
+        Ok(if layout == Layout::RowMajor {
+            stored
+        } else {
+            stored.transposed()
+        })
+    }
+
+    /// The bytes of this matrix in `layout`.
+    pub fn to_bytes(&self, layout: Layout) -> Cow<'_, [u8]> {
+        match layout {
+            Layout::RowMajor => Cow::Borrowed(self.bytes()),
+            Layout::ColumnMajor => Cow::Owned(self.transposed().bytes().to_vec()),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn cols(&self) -> usize {
+        self.cols
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        fn of<T: Element>(_: &[T]) -> Dtype {
+            T::DTYPE
+        }
+        with_elements!(&self.elements, values => of(values))
+    }
+
+    pub fn elements(&self) -> &Elements {
+        &self.elements
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        with_elements!(&self.elements, values => bytemuck::cast_slice(values))
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        with_elements!(&mut self.elements, values => bytemuck::cast_slice_mut(values))
+    }
+
+    /// One element; an f64 holds every value of every type.
+    pub fn get(&self, row: usize, col: usize) -> f64 {
+        with_elements!(&self.elements, values => values[row * self.cols + col].into())
+    }
+
+    pub fn set(&mut self, row: usize, col: usize, value: f64) {
+        let index = row * self.cols + col;
+        with_elements!(&mut self.elements, values => values[index] = Element::from_f64(value));
+    }
+
+    pub fn transposed(&self) -> Self {
+        let (rows, cols) = (self.rows, self.cols);
+        with_elements!(&self.elements, values => Self::new(cols, rows, transpose(values, rows, cols)))
+    }
+}
+
+/// Transposes in blocks, so that both sides stay in the cache.
+pub(crate) fn transpose<T: Pod>(values: &[T], rows: usize, cols: usize) -> Vec<T> {
+    const BLOCK: usize = 32;
+    let mut result = bytemuck::zeroed_vec(values.len());
+    for top in (0..rows).step_by(BLOCK) {
+        for left in (0..cols).step_by(BLOCK) {
+            for col in left..cols.min(left + BLOCK) {
+                for row in top..rows.min(top + BLOCK) {
+                    result[col * rows + row] = values[row * cols + col];
+                }
+            }
+        }
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn column_major_bytes_go_down_the_columns() {
+        let matrix = Matrix::new(2, 3, vec![1i8, 2, 3, 4, 5, 6]);
+        assert_eq!(*matrix.to_bytes(Layout::ColumnMajor), [1, 4, 2, 5, 3, 6]);
+    }
+
+    #[test]
+    fn device_bytes_read_back_in_either_layout() {
+        for &dtype in Dtype::ALL {
+            let matrix = Matrix::from_fn(dtype, 37, 70, |row, col| row as f64 - col as f64);
+            for &layout in Layout::ALL {
+                let read = Matrix::read_bytes::<()>(dtype, (37, 70), layout, |bytes| {
+                    bytes.copy_from_slice(&matrix.to_bytes(layout));
+                    Ok(())
+                });
+                assert_eq!(read.unwrap(), matrix);
+            }
+        }
+    }
+}

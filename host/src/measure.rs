@@ -1,0 +1,107 @@
+//! The measuring loop that all workloads share.
+
+use std::time::Duration;
+
+use crate::observer::{Observer, Task};
+use crate::{Error, Result, interrupt};
+
+/// The most calls of either kind; every sample is kept in the record.
+pub const MAX_ITERATIONS: u64 = 10_000_000;
+
+/// How often to call the work.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// Cold calls, which come first and are kept apart.
+    pub warmup: u64,
+    /// Hot calls, which are the measurement.
+    pub iterations: u64,
+}
+
+impl Plan {
+    /// Refuses a plan past [`MAX_ITERATIONS`].
+    pub fn check(self) -> Result<()> {
+        let most = self.warmup.max(self.iterations);
+        if most > MAX_ITERATIONS {
+            return Err(Error::input(format!(
+                "{most} iterations are more than the limit of {MAX_ITERATIONS}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// Which call this is, counted from 0 within its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    Warmup(u64),
+    Timed(u64),
+}
+
+/// The time of each call, in microseconds.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    pub cold_us: Vec<f64>,
+    pub hot_us: Vec<f64>,
+}
+
+/// Calls `work` as `plan` says. The work times itself, since only it knows which part counts and
+/// which clock sees it.
+pub fn measure(
+    plan: Plan,
+    label: &str,
+    observer: &dyn Observer,
+    mut work: impl FnMut(Call) -> Result<Duration>,
+) -> Result<Samples> {
+    plan.check()?;
+    let task = Task::begin(observer, label, plan.warmup + plan.iterations);
+    let mut time = |call| {
+        interrupt::check()?;
+        let elapsed = work(call)?;
+        task.advance(1);
+        Ok(elapsed.as_nanos() as f64 / 1e3)
+    };
+    Ok(Samples {
+        cold_us: (0..plan.warmup)
+            .map(Call::Warmup)
+            .map(&mut time)
+            .collect::<Result<_>>()?,
+        hot_us: (0..plan.iterations)
+            .map(Call::Timed)
+            .map(&mut time)
+            .collect::<Result<_>>()?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cold_and_hot_calls_are_kept_apart() {
+        let plan = Plan {
+            warmup: 1,
+            iterations: 2,
+        };
+        let samples = measure(plan, "", &(), |call| {
+            Ok(Duration::from_nanos(match call {
+                Call::Warmup(_) => 9000,
+                Call::Timed(index) => 1500 + 1000 * index,
+            }))
+        })
+        .unwrap();
+        assert_eq!(
+            (samples.cold_us, samples.hot_us),
+            (vec![9.0], vec![1.5, 2.5])
+        );
+    }
+
+    #[test]
+    fn an_endless_plan_is_refused_before_the_first_call() {
+        let plan = Plan {
+            warmup: u64::MAX,
+            iterations: 1,
+        };
+        let error = measure(plan, "", &(), |_| unreachable!()).unwrap_err();
+        assert!(error.to_string().contains("limit"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads Matrix Market files.

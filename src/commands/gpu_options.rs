@@ -1,0 +1,1 @@
+//! The options and the result table that the GPU benchmarks share.

@@ -1,0 +1,15 @@
+//! One module a command: its arguments, and a `run` that fills the record and prints the text.
+
+pub(crate) mod asum;
+pub(crate) mod check;
+pub(crate) mod completions;
+pub(crate) mod doctor;
+pub(crate) mod gemm;
+pub(crate) mod generate;
+mod gpu_options;
+pub(crate) mod inspect;
+pub(crate) mod nnz;
+pub(crate) mod run;
+pub(crate) mod spmv;
+pub(crate) mod sweep;
+pub(crate) mod trace;

@@ -1,0 +1,175 @@
+//! The terminal: results on stdout; progress, notices and warnings on stderr.
+
+use std::fmt::Arguments;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use clap::builder::styling::{AnsiColor, Style};
+use host::Error;
+use host::observer::Observer;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+/// Work that ends sooner shows no progress bar.
+const BAR_DELAY: Duration = Duration::from_millis(400);
+
+/// Prints a line of results, as `println!` does but with no panic on a closed pipe.
+macro_rules! say {
+    ($console:expr) => {
+        $console.line(format_args!(""))
+    };
+    ($console:expr, $($format:tt)+) => {
+        $console.line(format_args!($($format)+))
+    };
+}
+pub(crate) use say;
+
+/// All text of one command goes through here.
+pub(crate) struct Console {
+    /// Set when stdout is taken by a report.
+    results_on_stderr: bool,
+    silent: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    warnings: Vec<String>,
+    /// The outermost task, the only one that is drawn, and when it began.
+    bar: Option<(ProgressBar, Instant)>,
+    open_tasks: usize,
+    write_failure: Option<io::Error>,
+}
+
+impl Console {
+    pub(crate) fn new(results_on_stderr: bool) -> Self {
+        Self {
+            results_on_stderr,
+            silent: AtomicBool::new(false),
+            state: Mutex::default(),
+        }
+    }
+
+    /// Makes this process print nothing but errors and write no reports: another rank does.
+    pub(crate) fn silence(&self) {
+        self.silent.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_silent(&self) -> bool {
+        self.silent.load(Ordering::Relaxed)
+    }
+
+    /// Use [`say!`].
+    pub(crate) fn line(&self, text: Arguments) {
+        if self.is_silent() {
+            return;
+        }
+        let text = format!("{text}\n");
+        let mut state = self.state();
+        let written = state.over_bar(|| match self.results_on_stderr {
+            true => io::stderr().write_all(text.as_bytes()),
+            false => io::stdout().write_all(text.as_bytes()),
+        });
+        // A reader that has left, such as `head`, does not change the verdict.
+        if let Err(error) = written
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            state.write_failure.get_or_insert(error);
+        }
+    }
+
+    pub(crate) fn error(&self, error: &Error) {
+        self.aside("error", AnsiColor::Red, &error.to_string());
+        if let Some(remedy) = error.remedy() {
+            self.aside("help", AnsiColor::Cyan, remedy);
+        }
+    }
+
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.state().warnings)
+    }
+
+    /// Fails if some results could not be printed.
+    pub(crate) fn check_written(&self) -> host::Result<()> {
+        match self.state().write_failure.take() {
+            Some(error) => Err(Error::machine(format!("cannot print the results: {error}"))),
+            None => Ok(()),
+        }
+    }
+
+    fn aside(&self, label: &str, colour: AnsiColor, text: &str) {
+        let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let style = match io::stderr().is_terminal() && !no_colour {
+            true => colour.on_default().bold(),
+            false => Style::new(),
+        };
+        let line = format!("{style}{label}:{style:#} {text}\n");
+        // If stderr is lost there is nowhere left to say so.
+        let _ = self
+            .state()
+            .over_bar(|| io::stderr().write_all(line.as_bytes()));
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn over_bar<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.bar {
+            Some((bar, _)) => bar.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+impl Observer for Console {
+    fn begin(&self, label: &str, steps: u64) {
+        let mut state = self.state();
+        state.open_tasks += 1;
+        if state.open_tasks == 1 && io::stderr().is_terminal() && !self.is_silent() {
+            let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {eta} left");
+            let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden())
+                .with_style(style.expect("the template is valid").progress_chars("=> "))
+                .with_message(label.to_owned());
+            state.bar = Some((bar, Instant::now()));
+        }
+    }
+
+    fn advance(&self, steps: u64) {
+        let state = self.state();
+        if let (Some((bar, began)), 1) = (&state.bar, state.open_tasks) {
+            if bar.is_hidden() && began.elapsed() > BAR_DELAY {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            bar.inc(steps);
+        }
+    }
+
+    fn end(&self) {
+        let mut state = self.state();
+        state.open_tasks = state.open_tasks.saturating_sub(1);
+        if state.open_tasks == 0
+            && let Some((bar, _)) = state.bar.take()
+        {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn notice(&self, text: &str) {
+        if !self.is_silent() {
+            self.aside("note", AnsiColor::Cyan, text);
+        }
+    }
+
+    /// Each warning is shown once, however many iterations raise it.
+    fn warn(&self, text: &str) {
+        if self.is_silent() || self.state().warnings.iter().any(|seen| seen == text) {
+            return;
+        }
+        self.state().warnings.push(text.into());
+        self.aside("warning", AnsiColor::Yellow, text);
+    }
+}

@@ -1,0 +1,51 @@
+//! What this process is and how it was started.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use host::record::Record;
+use serde_json::json;
+
+pub(crate) const VERSION: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    " (",
+    env!("NPU_MATMUL_COMMIT"),
+    ", ",
+    env!("NPU_MATMUL_TARGET"),
+    ")"
+);
+
+/// The arguments after the program's name.
+pub(crate) fn arguments() -> Vec<String> {
+    std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
+}
+
+/// A command line that a shell splits into `npu-matmul` and `arguments`.
+pub(crate) fn command_line(arguments: &[String]) -> String {
+    let words = ["npu-matmul"]
+        .into_iter()
+        .chain(arguments.iter().map(String::as_str));
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_join(words).unwrap_or_default()
+}
+
+/// An empty record that says which build made it, when, and on what command.
+pub(crate) fn new_record(workload: &str) -> Record {
+    let tool = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "commit": env!("NPU_MATMUL_COMMIT"),
+        "target": env!("NPU_MATMUL_TARGET"),
+    });
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    let mut record = Record::new(workload);
+    record
+        .details
+        .set("tool", tool)
+        .set("command", command_line(&arguments()))
+        .set("unix_time", now.as_secs());
+    record
+}

@@ -1,0 +1,104 @@
+//! The flags that ask for reports and for a comparison with a baseline.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Command, Frame};
+use crate::exit::Exit;
+
+// These take no doc comments, which clap would show as the description of the command.
+
+#[derive(Args)]
+#[group(skip)]
+pub(crate) struct Reported<Own: Args> {
+    #[command(flatten)]
+    own: Own,
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+impl<Own: Args> Reported<Own> {
+    pub(crate) fn execute(&self, workload: &str, command: Command<Own>) -> Exit {
+        let frame = Frame {
+            reports: self.reports.clone(),
+            ..Frame::default()
+        };
+        frame.execute(workload, &self.own, command)
+    }
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub(crate) struct Gated<Own: Args> {
+    #[command(flatten)]
+    reported: Reported<Own>,
+    #[command(flatten)]
+    gate: GateArgs,
+}
+
+impl<Own: Args> Gated<Own> {
+    pub(crate) fn execute(&self, workload: &str, command: Command<Own>) -> Exit {
+        let frame = Frame {
+            reports: self.reported.reports.clone(),
+            gate: self.gate.clone(),
+        };
+        frame.execute(workload, &self.reported.own, command)
+    }
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Reports")]
+pub(super) struct ReportArgs {
+    /// Write the record as JSON; with `-` it goes to stdout and the text to stderr
+    #[arg(long, value_name = "FILE")]
+    pub(super) json: Option<PathBuf>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    pub(super) junit: Option<PathBuf>,
+}
+
+impl ReportArgs {
+    /// Picks these flags out of a command line that does not parse as a whole.
+    pub(super) fn scan(arguments: &[String]) -> Self {
+        let value = |flag: &str| {
+            arguments
+                .iter()
+                .enumerate()
+                .rev()
+                .find_map(|(place, word)| match word.strip_prefix(flag)? {
+                    "" => arguments
+                        .get(place + 1)
+                        .filter(|next| *next == "-" || !next.starts_with('-'))
+                        .map(PathBuf::from),
+                    rest => rest.strip_prefix('=').map(PathBuf::from),
+                })
+        };
+        Self {
+            json: value("--json"),
+            junit: value("--junit"),
+        }
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.json.iter().chain(&self.junit).map(PathBuf::as_path)
+    }
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Reports")]
+pub(super) struct GateArgs {
+    /// Exit 5 if this run is slower than the one in an earlier --json record
+    #[arg(long, value_name = "OLD.json")]
+    pub(super) baseline: Option<PathBuf>,
+    /// The slowdown that --baseline allows beyond noise
+    #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = percent)]
+    pub(super) threshold: f64,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let value = text.trim_end_matches('%').parse::<f64>().ok();
+    value
+        .filter(|value| value.is_finite() && *value >= 0.0)
+        .ok_or("expected a percentage, such as 5")
+}

@@ -1,0 +1,111 @@
+//! Renders a record as JUnit XML. A wrong or slow result is a `failure`; anything that kept the
+//! run from a verdict is an `error`, so that a broken runner is not blamed on the design.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use host::ErrorKind;
+use host::record::{Record, Verdict};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::timing;
+
+pub(super) fn write(record: &Record, elapsed: Duration, out: &mut dyn Write) -> io::Result<()> {
+    let mut suite = TestSuite::new(record.workload.as_str());
+    suite.set_time(elapsed);
+    if let Some(device) = &record.device {
+        suite.add_properties([
+            ("device.kind", device.kind.name()),
+            ("device.name", &device.name),
+        ]);
+    }
+    for result in &record.results {
+        let median = result.stats.median_us.to_string();
+        suite.add_property((format!("{}.median_us", result.name), median));
+    }
+    let mut whole = result_case(record);
+    whole.set_time(elapsed);
+    suite.add_test_case(whole);
+    for comparison in &record.baseline {
+        let status = match comparison.regressed {
+            true => problem(
+                NonSuccessKind::Failure,
+                "slowdown",
+                &timing::describe(comparison),
+            ),
+            false => TestCaseStatus::success(),
+        };
+        suite.add_test_case(case(
+            record,
+            &format!("speed of {}", comparison.name),
+            status,
+        ));
+    }
+    let mut report = Report::new("npu-matmul");
+    report.set_time(elapsed).add_test_suite(suite);
+    out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
+}
+
+fn result_case(record: &Record) -> TestCase {
+    let status = match (&record.error, record.verdict) {
+        (Some(error), _) => {
+            let kind = match error.kind() {
+                ErrorKind::Input => "bad-input",
+                ErrorKind::Device => "device-failure",
+                ErrorKind::Interrupted => "interrupted",
+                _ => "machine-problem",
+            };
+            let text = format!("{error}\n{}", error.remedy().unwrap_or_default());
+            problem(NonSuccessKind::Error, kind, text.trim_end())
+        }
+        (None, Verdict::Pass) => TestCaseStatus::success(),
+        (None, Verdict::Fail) => {
+            let count = format!("{} wrong elements", record.verify.errors);
+            problem(
+                NonSuccessKind::Failure,
+                "wrong-result",
+                record.failure.as_ref().unwrap_or(&count),
+            )
+        }
+        (None, _) => {
+            let mut skipped = TestCaseStatus::skipped();
+            skipped.set_message("completed, but no result was verified");
+            skipped
+        }
+    };
+    let mut case = case(record, &case_name(record), status);
+    if !record.warnings.is_empty() {
+        case.set_system_err(record.warnings.join("\n"));
+    }
+    case
+}
+
+/// The workload and its problem, as in `matmul m=512 k=512 n=512 dtype_in=i16`.
+fn case_name(record: &Record) -> String {
+    let sizes = record
+        .problem
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| {
+            value.as_str().map_or_else(
+                || format!(" {key}={value}"),
+                |text| format!(" {key}={text}"),
+            )
+        });
+    record.workload.clone() + &sizes.collect::<String>()
+}
+
+fn case(record: &Record, name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(name, status);
+    case.set_classname(format!("npu-matmul.{}", record.workload));
+    case
+}
+
+fn problem(severity: NonSuccessKind, kind: &str, text: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(severity);
+    status
+        .set_type(kind)
+        .set_message(text.lines().next().unwrap_or_default())
+        .set_description(text);
+    status
+}

@@ -1,0 +1,158 @@
+//! The frame around every command: check the output paths, run, compare with a baseline, write
+//! the reports whatever happened, and choose the exit code.
+
+mod args;
+mod junit;
+mod timing;
+
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use host::baseline::Baseline;
+use host::record::{Record, Verdict};
+use host::{Error, Result, output};
+
+use self::args::{GateArgs, ReportArgs};
+pub(crate) use self::args::{Gated, Reported};
+use crate::console::Console;
+use crate::exit::Exit;
+use crate::invocation;
+
+/// A command fills the record and prints its text. A wrong result is a verdict, not an `Err`.
+pub(crate) type Command<Args> = fn(&Args, &Console, &mut Record) -> Result<()>;
+
+#[derive(Default)]
+pub(crate) struct Frame {
+    reports: ReportArgs,
+    gate: GateArgs,
+}
+
+impl Frame {
+    pub(crate) fn execute<Args>(
+        &self,
+        workload: &str,
+        args: &Args,
+        command: Command<Args>,
+    ) -> Exit {
+        let started = Instant::now();
+        let console = Console::new(self.reports.paths().any(is_stdout));
+        let mut record = invocation::new_record(workload);
+        let work = AssertUnwindSafe(|| self.attempt(args, command, &console, &mut record));
+        let outcome = catch_unwind(work).unwrap_or_else(|_| {
+            Err(Error::machine(
+                "npu-matmul met a bug of its own; please report it",
+            ))
+        });
+        if let Err(error) = outcome {
+            console.error(&error);
+            // What goes wrong afterwards, such as a full disk, must not hide a wrong result.
+            if record.verdict != Verdict::Fail {
+                record.abandon(error);
+            }
+        }
+        record.warnings.extend(console.take_warnings());
+        self.conclude(&record, &console, started.elapsed())
+    }
+
+    fn attempt<Args>(
+        &self,
+        args: &Args,
+        command: Command<Args>,
+        console: &Console,
+        record: &mut Record,
+    ) -> Result<()> {
+        if self.reports.json.is_some() && self.reports.json == self.reports.junit {
+            return Err(Error::input("--json and --junit name the same file"));
+        }
+        self.reports
+            .paths()
+            .filter(|path| !is_stdout(path))
+            .try_for_each(output::check_writable)?;
+        let open = |path| Baseline::open(path, &record.workload);
+        let baseline = self.gate.baseline.as_deref().map(open).transpose()?;
+
+        command(args, console, record)?;
+
+        if record.verdict != Verdict::Fail && !console.is_silent() {
+            timing::flag_unsteady(record, console);
+            if let Some(baseline) = baseline {
+                record.baseline = baseline.compare(record, self.gate.threshold / 100.0, console)?;
+                timing::print_comparisons(&record.baseline, console);
+            }
+        }
+        console.check_written()
+    }
+
+    fn conclude(&self, record: &Record, console: &Console, elapsed: Duration) -> Exit {
+        let mut exit = Exit::of(record);
+        if console.is_silent() {
+            return exit;
+        }
+        let json = self.reports.json.iter().map(|path| {
+            write_report(path, |out| {
+                serde_json::to_writer_pretty(&mut *out, record)?;
+                writeln!(out)
+            })
+        });
+        let junit = self
+            .reports
+            .junit
+            .iter()
+            .map(|path| write_report(path, |out| junit::write(record, elapsed, out)));
+        for error in json.chain(junit).filter_map(Result::err) {
+            if record
+                .error
+                .as_ref()
+                .is_none_or(|known| known.to_string() != error.to_string())
+            {
+                console.error(&error);
+            }
+            if exit == Exit::Passed {
+                exit = error.kind().into();
+            }
+        }
+        exit
+    }
+}
+
+/// Ends a process whose arguments did not parse, or that asked for help. Reports that were named
+/// are still written, so that a pipeline cannot pick up those of an earlier run.
+pub(crate) fn refuse_arguments(error: &clap::Error) -> Exit {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Passed;
+    }
+    let arguments = invocation::arguments();
+    let command = <crate::cli::Cli as clap::CommandFactory>::command();
+    let subcommand = arguments
+        .first()
+        .and_then(|word| command.find_subcommand(word));
+    let mut record = invocation::new_record(subcommand.map_or("matmul", clap::Command::get_name));
+    let message = error.to_string();
+    let cause = message.split("\n\n").next().unwrap_or_default();
+    record.abandon(Error::input(cause.trim_start_matches("error: ")));
+    let frame = Frame {
+        reports: ReportArgs::scan(&arguments),
+        ..Frame::default()
+    };
+    frame.conclude(&record, &Console::new(true), Duration::ZERO)
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn write_report(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if !is_stdout(path) {
+        return output::write(path, render);
+    }
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match render(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::machine(format!("cannot print the report: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

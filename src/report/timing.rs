@@ -1,0 +1,61 @@
+//! What is said about the timings of any workload once they are in.
+
+use host::baseline::Comparison;
+use host::observer::Observer;
+use host::record::Record;
+
+use crate::console::{Console, say};
+
+/// Any long run has a stray sample or two; a share above this says that something interfered.
+const NOTABLE_OUTLIER_SHARE: f64 = 0.02;
+/// With fewer samples than this, the spread that outliers are judged by is itself mostly chance.
+const ENOUGH_SAMPLES: usize = 10;
+
+pub(super) fn flag_unsteady(record: &Record, console: &Console) {
+    for result in &record.results {
+        let (name, count) = (&result.name, result.samples_us.len());
+        let outliers = result.stats.outliers.len();
+        if let Some(drift) = result.stats.drift {
+            console.warn(&format!(
+                "{name}: times drifted by {:+.0}% from the first third of the run to the last; \
+                 the clock or power level may have changed",
+                drift * 100.0
+            ));
+        } else if count >= ENOUGH_SAMPLES && outliers as f64 > NOTABLE_OUTLIER_SHARE * count as f64
+        {
+            let advice = match result.stats.outliers[0] {
+                0 => "the first is one of them, so warm up for longer",
+                _ => "other work may have interfered",
+            };
+            console.warn(&format!(
+                "{name}: {outliers} of {count} samples are outliers; {advice}"
+            ));
+        }
+    }
+}
+
+pub(super) fn print_comparisons(comparisons: &[Comparison], console: &Console) {
+    for comparison in comparisons {
+        say!(console, "{}", describe(comparison));
+    }
+}
+
+pub(super) fn describe(comparison: &Comparison) -> String {
+    let Comparison {
+        name,
+        baseline_median_us: old,
+        median_us: new,
+        threshold,
+        ..
+    } = comparison;
+    format!(
+        "Baseline {name}: median {old:.1} us then, {new:.1} us now ({:+.1}%): {} {}% and noise allow",
+        (new / old - 1.0) * 100.0,
+        if comparison.regressed {
+            "SLOWER than"
+        } else {
+            "within what"
+        },
+        (threshold * 1e4).round() / 1e2,
+    )
+}

@@ -1,0 +1,1 @@
+//! Asks how a product is to be judged, and prints the judgement.

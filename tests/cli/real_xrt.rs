@@ -1,0 +1,1 @@
+//! The real XRT library over a stand-in device.
