@@ -1,0 +1,171 @@
+//! A reusable launch of a kernel, with its buffers.
+//!
+//! XRT aborts the process when a run is destroyed before XRT has seen it end, and the NPU driver
+//! cannot cancel one. So a run dropped in flight is set aside whole, buffers and context included,
+//! and released once it has ended.
+
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::call::{Error, Object, Result, call};
+use crate::{Argument, Buffer, Kernel, Memory, State, ffi};
+
+/// Runs that were dropped in flight. A static is never dropped, so neither are they at exit.
+static ABANDONED: Mutex<Vec<Command>> = Mutex::new(Vec::new());
+
+/// Releases the abandoned runs that have ended since.
+pub(crate) fn release_ended() {
+    let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
+    abandoned.retain(|command| !command.has_ended());
+}
+
+/// XRT's run and all that the device may touch while it is in flight, in the order of release.
+#[derive(Debug)]
+struct Command {
+    object: Object,
+    buffers: BTreeMap<usize, Buffer>,
+    kernel: Kernel,
+}
+
+impl Command {
+    /// Asking is also how XRT comes to see that a command has ended.
+    fn has_ended(&self) -> bool {
+        let mut state = 0;
+        // SAFETY: the object is a run.
+        let asked =
+            unsafe { call(|error| ffi::npu_xrt_run_state(self.object.raw(), &mut state, error)) };
+        asked.is_ok() && !State(state).is_in_flight()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Idle,
+    InFlight,
+    /// `start` failed. XRT may count the run as started, and a wait for it would never return.
+    Refused,
+}
+
+/// A kernel's arguments, set once and launched any number of times.
+#[derive(Debug)]
+pub struct Run {
+    command: ManuallyDrop<Command>,
+    phase: Phase,
+}
+
+impl Run {
+    /// A run with no argument set.
+    pub fn new(kernel: &Kernel) -> Result<Self> {
+        // SAFETY: the object is a kernel.
+        let object = unsafe {
+            Object::create(|out, error| ffi::npu_xrt_run_create(kernel.object.raw(), out, error))
+        }?;
+        Ok(Self {
+            command: ManuallyDrop::new(Command {
+                object,
+                buffers: BTreeMap::new(),
+                kernel: kernel.clone(),
+            }),
+            phase: Phase::Idle,
+        })
+    }
+
+    /// Sets a number, in the width that the xclbin declares.
+    pub fn set_scalar(&mut self, position: usize, value: u64) -> Result<()> {
+        self.require_idle()?;
+        let Argument::Scalar { bytes } = self.command.kernel.argument(position)? else {
+            return Err(Error::refused(format!(
+                "argument {position} is a buffer, not a number"
+            )));
+        };
+        let encoded = value.to_le_bytes();
+        let fits = |(_, rest): &(_, &[u8])| rest.iter().all(|&byte| byte == 0);
+        let Some((sent, _)) = encoded.split_at_checked(bytes).filter(fits) else {
+            return Err(Error::refused(format!(
+                "{value} cannot be sent as argument {position}, which has {bytes} bytes"
+            )));
+        };
+        let (run, position) = (self.command.object.raw(), position as i32);
+        // SAFETY: the object is an idle run, whose kernel takes this many bytes at this position.
+        unsafe {
+            call(|error| ffi::npu_xrt_run_set_scalar(run, position, sent.as_ptr(), bytes, error))
+        }
+    }
+
+    /// Allocates a buffer and makes it the argument at `position`, in place of any earlier one.
+    pub fn allocate(&mut self, position: usize, bytes: usize, memory: Memory) -> Result<&Buffer> {
+        self.require_idle()?;
+        let command = &mut *self.command;
+        let buffer = Buffer::new(&command.kernel, position, bytes, memory)?;
+        let (run, object) = (command.object.raw(), buffer.object.raw());
+        // SAFETY: the run is idle, and `Buffer::new` has found a buffer argument at this position.
+        unsafe { call(|error| ffi::npu_xrt_run_set_buffer(run, position as i32, object, error)) }?;
+        Ok(command
+            .buffers
+            .entry(position)
+            .insert_entry(buffer)
+            .into_mut())
+    }
+
+    /// The buffer at `position`. It can be read while the run is in flight.
+    pub fn buffer(&self, position: usize) -> Result<&Buffer> {
+        let buffer = self.command.buffers.get(&position);
+        buffer.ok_or_else(|| Error::refused(format!("no buffer is bound at position {position}")))
+    }
+
+    /// Submits the command. After a failure here, the run cannot be used again.
+    #[inline]
+    pub fn start(&mut self) -> Result<()> {
+        self.require_idle()?;
+        self.phase = Phase::Refused;
+        // SAFETY: the object is an idle run.
+        unsafe { call(|error| ffi::npu_xrt_run_start(self.command.object.raw(), error)) }?;
+        self.phase = Phase::InFlight;
+        Ok(())
+    }
+
+    /// Waits for the command for up to `limit`, in whole milliseconds and at least one. Returns
+    /// its state, which is still one in flight if the time ran out or a signal arrived.
+    #[inline]
+    pub fn wait(&mut self, limit: Duration) -> Result<State> {
+        if self.phase != Phase::InFlight {
+            return Err(Error::refused("no launch is in flight"));
+        }
+        // To XRT, zero means no limit.
+        let milliseconds = limit.as_millis().clamp(1, i32::MAX as u128) as i32;
+        let (run, mut state) = (self.command.object.raw(), 0);
+        // SAFETY: the object is a run that was submitted.
+        unsafe { call(|error| ffi::npu_xrt_run_wait(run, milliseconds, &mut state, error)) }?;
+        if !State(state).is_in_flight() {
+            self.phase = Phase::Idle;
+        }
+        Ok(State(state))
+    }
+
+    #[inline]
+    fn require_idle(&mut self) -> Result<()> {
+        if self.phase == Phase::InFlight && self.command.has_ended() {
+            self.phase = Phase::Idle;
+        }
+        match self.phase {
+            Phase::Idle => Ok(()),
+            Phase::InFlight => Err(Error::refused("the previous launch has not ended")),
+            Phase::Refused => Err(Error::refused("the driver refused the previous launch")),
+        }
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let command = unsafe { ManuallyDrop::take(&mut self.command) };
+        if self.phase != Phase::Idle && !command.has_ended() {
+            let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
+            abandoned.push(command);
+        }
+    }
+}
