@@ -2,11 +2,13 @@
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
 
+pub mod asum;
 pub mod cpu;
 pub mod csr;
 pub mod cuda;
 pub mod dense;
 mod element;
+pub mod nnz;
 
 pub use element::{Precision, Real, Scalar};
 pub use num_complex::{Complex32, Complex64};

@@ -5,3 +5,4 @@ pub mod gemm;
 pub mod nnz;
 pub mod runtime;
 pub mod spmv;
+mod sums;

@@ -1,0 +1,1 @@
+//! The segmented sum that asum and nnz share.
