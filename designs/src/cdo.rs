@@ -6,6 +6,7 @@ use crate::{Address, Operation};
 
 /// The number of header words that follow, then `CDO\0`.
 const MAGIC: [u32; 2] = [4, 0x004F_4443];
+const VERSION: u32 = 0x200;
 const HEADER_WORDS: usize = 5;
 
 const ID: Field = bits(15, 0);
@@ -84,4 +85,50 @@ fn decode_command(command: &[u32], payload: &[u32]) -> Option<Operation> {
             words: command.to_vec(),
         },
     })
+}
+
+/// Writes a CDO. Patches and waits have no form in one, and are left out.
+pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
+    let mut body = Vec::new();
+    for operation in operations {
+        let (id, payload) = match *operation {
+            Operation::Write { address, value } => (WRITE, vec![address.0, value]),
+            Operation::MaskedWrite {
+                address,
+                value,
+                mask,
+            } => (MASKED_WRITE, vec![address.0, mask, value]),
+            Operation::BlockWrite { address, ref data } => {
+                // The loader copies the data by DMA, which needs it on a 16-byte boundary.
+                let long = data.len() + 2 >= PAYLOAD_WORDS.max as usize;
+                let start = HEADER_WORDS + body.len() + 3 + usize::from(long);
+                if let Some(filler) = (start.next_multiple_of(4) - start).checked_sub(1) {
+                    push_command(&mut body, PADDING, &[0; 2][..filler]);
+                }
+                (BLOCK_WRITE, [&[0, address.0], &data[..]].concat())
+            }
+            Operation::Other { ref words, .. } => {
+                body.extend(words);
+                continue;
+            }
+            Operation::Patch { .. } | Operation::Wait { .. } => continue,
+        };
+        push_command(&mut body, id, &payload);
+    }
+    let header = [MAGIC[0], MAGIC[1], VERSION, body.len() as u32];
+    [&header[..], &[checksum(&header)], &body].concat()
+}
+
+fn push_command(body: &mut Vec<u32>, id: u32, payload: &[u32]) {
+    let length = payload.len() as u32;
+    body.push(id | PAYLOAD_WORDS.put(length.min(PAYLOAD_WORDS.max)));
+    body.extend((length >= PAYLOAD_WORDS.max).then_some(length));
+    body.extend(payload);
+}
+
+/// The last word of a CDO or PDI header: the complement of the sum of the others.
+pub(crate) fn checksum(words: &[u32]) -> u32 {
+    !words
+        .iter()
+        .fold(0_u32, |sum, &word| sum.wrapping_add(word))
 }

@@ -9,6 +9,7 @@ mod bytes;
 mod cdo;
 mod error;
 mod field;
+pub mod generate;
 pub mod hex;
 pub mod input;
 mod operation;

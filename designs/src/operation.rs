@@ -30,7 +30,7 @@ pub enum Operation {
         data: Vec<u32>,
     },
     /// Points a shim descriptor into a host buffer. It replaces the descriptor's address, which
-    /// usually holds the same offset already.
+    /// may hold the same offset already.
     Patch {
         /// Word 1 of the descriptor.
         address: Address,

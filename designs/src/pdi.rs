@@ -2,7 +2,7 @@
 
 use zerocopy::little_endian::U32;
 
-use crate::bytes::{Region, to_words};
+use crate::bytes::{Region, from_words, to_words};
 use crate::error::{FormatError, malformed};
 use crate::{Operation, cdo};
 
@@ -59,8 +59,46 @@ impl Configuration {
         }
         Ok(Self { operations })
     }
+
+    /// A PDI of one image with one partition, which is this configuration's CDO.
+    pub(crate) fn to_pdi(&self) -> Vec<u8> {
+        const IMAGE: u32 = 0x24;
+        const PARTITION: u32 = 0x34;
+        const DATA: u32 = 0x54;
+        let mut data = cdo::encode(&self.operations);
+        let length = data.len() as u32;
+        let padded = length.next_multiple_of(4);
+        data.resize(padded as usize, 0);
+        let text = |four: &[u8; 4]| u32::from_le_bytes(*four);
+
+        // The fields of each header, up to its last that is not zero, are as in aiecc's files.
+        let mut table = vec![0x4_0000, 1, IMAGE, 1, PARTITION, 0, 0x14CA_8093, 0, 0, 0];
+        table.extend([text(b"IDPP"), 0x20_1020, 0x30, 0, 0, 0, 0, 1]);
+        let name = [b"aie_", b"imag", b"e\0\0\0"].map(text);
+        let image = [
+            PARTITION,
+            1,
+            0,
+            0,
+            name[0],
+            name[1],
+            name[2],
+            0,
+            0x1C00_0000,
+        ];
+        let partition = [padded, length, padded, 0, 0, 0, !0, !0, DATA, 0x200_0006, 1];
+
+        let mut words = MAGIC.to_vec();
+        for (fields, end) in [(&table[..], IMAGE), (&image, PARTITION), (&partition, DATA)] {
+            words.extend(fields);
+            words.resize(end as usize - 1, 0);
+            words.push(cdo::checksum(fields));
+        }
+        words.extend(data);
+        from_words(&words)
+    }
 }
 
 pub(crate) fn is_pdi(bytes: &[u8]) -> bool {
-    bytes.starts_with(&crate::bytes::from_words(&MAGIC))
+    bytes.starts_with(&from_words(&MAGIC))
 }

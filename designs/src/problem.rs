@@ -38,6 +38,7 @@ macro_rules! named {
         }
     };
 }
+pub(crate) use named;
 
 /// An element type of A, B or C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

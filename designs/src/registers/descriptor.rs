@@ -1,7 +1,8 @@
 //! Buffer descriptors: what a DMA channel moves, in which order, and under which locks.
 
-use crate::TileKind;
+use super::Register;
 use crate::field::{Field, bits};
+use crate::{Operation, Tile, TileKind};
 
 /// A buffer descriptor of any kind of tile. Lengths, steps and the base count 32-bit words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,6 +174,17 @@ impl Descriptor {
         }
         // Whatever was cut, or has no field here, shows on the way back.
         (Self::decode(kind, &words) == *self).then_some(words)
+    }
+
+    /// The operation that makes this descriptor number `id` of `tile`, if it fits there.
+    pub fn write(&self, tile: Tile, id: u8) -> Option<Operation> {
+        let kind = tile.kind();
+        let words = self.encode(kind).filter(|_| id < kind.descriptors())?;
+        let used = if kind == TileKind::Core { 6 } else { 8 };
+        Some(Operation::BlockWrite {
+            address: Register::Descriptor { id, word: 0 }.address(tile),
+            data: words[..used].to_vec(),
+        })
     }
 
     /// How far from the base word `index` of a run lies, without the iteration offset.

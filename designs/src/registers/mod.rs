@@ -12,7 +12,7 @@ pub use channel::{Channel, Direction, TASK_QUEUE_DEPTH, Task};
 pub use descriptor::{Descriptor, Dimension, Iteration, LockAction, Packet};
 pub use switch::{Master, PACKET_SLOTS, PacketRule, Port, Slave};
 
-use crate::{Address, Tile, TileKind};
+use crate::{Address, Operation, Tile, TileKind};
 
 /// The largest value that a lock holds.
 pub const LOCK_MAX: u8 = 63;
@@ -129,6 +129,12 @@ impl Register {
             let (index, slot) = entry(map.switch + SLOTS, slaves.len(), 16)?;
             Some(Self::PacketSlot(slaves[usize::from(index)], slot))
         }
+    }
+
+    /// The operation that sets this register of `tile`.
+    pub(crate) fn write(self, tile: Tile, value: u32) -> Operation {
+        let address = self.address(tile);
+        Operation::Write { address, value }
     }
 
     /// Where this register is in `tile`.

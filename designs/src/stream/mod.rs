@@ -130,7 +130,9 @@ impl Stream {
         }
         let words = match Encoding::of(bytes) {
             Encoding::Text => HexWords::new(&plain_text(bytes)).collect::<Result<_, _>>()?,
-            Encoding::Binary if bytes.len() % 4 != 0 && (bytes.len() < 4 || is_stream(bytes)) => {
+            Encoding::Binary
+                if !bytes.len().is_multiple_of(4) && (bytes.len() < 4 || is_stream(bytes)) =>
+            {
                 return Err(malformed!(
                     "the file is cut short: its {} bytes are not a whole number of 32-bit words",
                     bytes.len()

@@ -3,11 +3,13 @@
 mod kernel;
 mod layout;
 mod partition;
+mod write;
 
 use std::path::Path;
 
 pub use kernel::{Argument, Kernel};
 pub use partition::{Partition, Pdi};
+pub(crate) use write::Contents;
 
 use self::layout::{FileHeader, SectionHeader};
 use crate::bytes::Region;

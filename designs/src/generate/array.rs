@@ -1,0 +1,190 @@
+//! The configuration of the array: buffers in the memory tiles and cores, and the routes
+//! between them. It follows mlir-aie's `whole_array.py`, of which a single core is the 1 x 1 case.
+
+use super::fifo::TileBuilder;
+use super::pattern::Pattern;
+use super::plan::{Plan, core};
+use super::router::{Endpoint, Router};
+use super::wiring::Wiring;
+use super::{IllegalDesign, tracing};
+use crate::registers::{Channel, Register};
+use crate::{Configuration, Layout, Operation, Shape, Tile};
+
+/// The channels by which a core receives A and B and sends C.
+pub(super) const CORE_CHANNELS: [Channel; 3] =
+    [Channel::s2mm(0), Channel::s2mm(1), Channel::mm2s(0)];
+
+pub(super) fn configure(plan: &Plan) -> Result<Configuration, IllegalDesign> {
+    let wiring = Wiring::stock(plan);
+    let mut router = Router::default();
+    tracing::route(plan, &mut router);
+    let mut operations = Vec::new();
+    for column in 0..plan.columns {
+        operations.extend(memory_tile(plan, &wiring, column, &mut router)?);
+        router.tokens(Tile::new(column, 0));
+    }
+    for tile in plan.cores() {
+        let mut builder = TileBuilder::new(tile);
+        for (channel, bytes) in CORE_CHANNELS.into_iter().zip(plan.tile_bytes()) {
+            let fifo = builder.fifo(bytes);
+            builder.ring(channel, &[fifo], None)?;
+        }
+        operations.extend(builder.operations);
+    }
+    operations.extend(router.operations);
+    operations.extend(plan.cores().map(|tile| Operation::MaskedWrite {
+        address: Register::CoreControl.address(tile),
+        value: 1,
+        mask: 1,
+    }));
+    Ok(Configuration { operations })
+}
+
+/// Sets up a column's memory tile, which splits A among rows of cores, passes B to its column
+/// and joins that column's tiles of C.
+fn memory_tile(
+    plan: &Plan,
+    wiring: &Wiring,
+    column: u8,
+    router: &mut Router,
+) -> Result<Vec<Operation>, IllegalDesign> {
+    let [a_in, b_in, c_out] = CORE_CHANNELS;
+    let [a_bytes, b_bytes, c_bytes] = plan.tile_bytes();
+    let [a_order, b_order, c_order] = reorderings(plan);
+    let mut tile = MemoryTile::new(column, router);
+
+    if let Some(stream) = wiring.a.iter().position(|(shim, _)| shim.column == column) {
+        let share = plan.rows / plan.a_streams();
+        let rows = (0..share).map(|row| stream as u8 * share + row);
+        let row_of_cores = |row| {
+            (0..plan.columns)
+                .map(|column| (core(column, row), a_in))
+                .collect()
+        };
+        tile.split(
+            wiring.a[stream],
+            rows.map(row_of_cores).collect(),
+            a_bytes,
+            &a_order,
+        )?;
+    }
+    let cores = |channel| {
+        (0..plan.rows)
+            .map(|row| (core(column, row), channel))
+            .collect()
+    };
+    let index = usize::from(column);
+    tile.split(wiring.b[index], vec![cores(b_in)], b_bytes, &b_order)?;
+    tile.join(cores(c_out), wiring.c[index], c_bytes, &c_order)?;
+    Ok(tile.builder.operations)
+}
+
+/// The orders in which a memory tile sends a tile of A, B and C. The host's rows become
+/// micro-tiles on the way to a core, and micro-tiles become rows on the way back.
+fn reorderings(plan: &Plan) -> [Pattern; 3] {
+    let problem = plan.recipe.problem;
+    let (Shape { m, k, n }, Shape { m: r, k: s, n: t }) = (plan.recipe.tile, plan.micro_tile);
+    let into_blocks = |rows: usize, columns: usize, height: usize, width: usize| Pattern {
+        element_bytes: problem.dtype_in.bytes(),
+        start: 0,
+        loops: [
+            (rows / height, height * columns),
+            (columns / width, width),
+            (height, columns),
+            (width, 1),
+        ],
+    };
+    let into_rows = |rows: usize, columns: usize, height: usize, width: usize| Pattern {
+        element_bytes: problem.dtype_out.bytes(),
+        start: 0,
+        loops: [
+            (rows / height, height * columns),
+            (height, width),
+            (columns / width, height * width),
+            (width, 1),
+        ],
+    };
+    // A column-major matrix is its transpose in row-major order.
+    let b = match problem.b_layout {
+        Layout::RowMajor => into_blocks(k, n, s, t),
+        Layout::ColumnMajor => into_blocks(n, k, t, s),
+    };
+    let c = match problem.c_layout {
+        Layout::RowMajor => into_rows(m, n, r, t),
+        Layout::ColumnMajor => into_rows(n, m, t, r),
+    };
+    [into_blocks(m, k, r, s), b, c]
+}
+
+/// A memory tile whose channels are handed out in order.
+struct MemoryTile<'a> {
+    tile: Tile,
+    builder: TileBuilder,
+    router: &'a mut Router,
+    inputs: u8,
+    outputs: u8,
+}
+
+impl<'a> MemoryTile<'a> {
+    fn new(column: u8, router: &'a mut Router) -> Self {
+        let tile = Tile::new(column, 1);
+        Self {
+            tile,
+            builder: TileBuilder::new(tile),
+            router,
+            inputs: 0,
+            outputs: 0,
+        }
+    }
+
+    /// Deals tiles of `bytes` bytes from `source` to each group of sinks in turn.
+    fn split(
+        &mut self,
+        source: Endpoint,
+        groups: Vec<Vec<Endpoint>>,
+        bytes: usize,
+        order: &Pattern,
+    ) -> Result<(), IllegalDesign> {
+        let fifos: Vec<_> = groups.iter().map(|_| self.builder.fifo(bytes)).collect();
+        let input = self.input(source);
+        self.builder.ring(input, &fifos, None)?;
+        for (fifo, sinks) in fifos.into_iter().zip(groups) {
+            let output = self.output(sinks);
+            self.builder.ring(output, &[fifo], Some(order))?;
+        }
+        Ok(())
+    }
+
+    /// Sends `sink` a tile of `bytes` bytes from each source in turn.
+    fn join(
+        &mut self,
+        sources: Vec<Endpoint>,
+        sink: Endpoint,
+        bytes: usize,
+        order: &Pattern,
+    ) -> Result<(), IllegalDesign> {
+        let fifos: Vec<_> = sources.iter().map(|_| self.builder.fifo(bytes)).collect();
+        for (&fifo, source) in fifos.iter().zip(sources) {
+            let input = self.input(source);
+            self.builder.ring(input, &[fifo], None)?;
+        }
+        let output = self.output(vec![sink]);
+        self.builder.ring(output, &fifos, Some(order))
+    }
+
+    /// The next S2MM channel, routed from `source`.
+    fn input(&mut self, source: Endpoint) -> Channel {
+        let channel = Channel::s2mm(self.inputs);
+        self.inputs += 1;
+        self.router.circuit(source, [(self.tile, channel)]);
+        channel
+    }
+
+    /// The next MM2S channel, routed to `sinks`.
+    fn output(&mut self, sinks: Vec<Endpoint>) -> Channel {
+        let channel = Channel::mm2s(self.outputs);
+        self.outputs += 1;
+        self.router.circuit((self.tile, channel), sinks);
+        channel
+    }
+}
