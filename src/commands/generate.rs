@@ -1,14 +1,169 @@
-//! The `generate` command.
+//! The `generate` command: writes a design for the simulator.
 
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
+use designs::generate::{Family, Generated, Recipe, TraceRequest};
+use designs::{Dtype, Encoding, Layout, Problem, Shape, Target, Xclbin};
 use host::record::Record;
-use host::{Error, Result};
+use host::{Error, Result, output};
 
-use crate::console::Console;
+use crate::console::{Console, say};
+
+const EXAMPLES: &str = "\
+Examples:
+  npu-matmul generate --out build
+  npu-matmul generate --out build -M 1024 -K 2048 -N 1024 --target npu2 --array-columns 8 --dtype-in bf16
+  npu-matmul generate --out build --family single-core --tile 32,32,32 -t 65536";
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The folder for final.xclbin and insts.txt
+    #[arg(short, long, value_name = "DIR")]
+    out: PathBuf,
+    /// Rows of A and C
+    #[arg(short = 'M', long = "rows", alias = "M", default_value_t = 512)]
+    m: usize,
+    /// Columns of A and rows of B
+    #[arg(short = 'K', long = "inner", alias = "K", default_value_t = 512)]
+    k: usize,
+    /// Columns of B and C
+    #[arg(short = 'N', long = "columns", alias = "N", default_value_t = 512)]
+    n: usize,
+    /// What a core multiplies at a time
+    #[arg(long, value_name = "m,k,n", default_value = "64,64,32")]
+    tile: Shape,
+    /// single-core or whole-array
+    #[arg(long, default_value_t = Family::WholeArray)]
+    family: Family,
+    /// npu1 or npu2
+    #[arg(long, default_value_t = Target::Npu1)]
+    target: Target,
+    /// Columns of a whole-array design: 1, 2, 4, or on npu2 8 [default: 4]
+    #[arg(long, value_name = "N", aliases = ["n-aie-cols", "n_aie_cols"])]
+    array_columns: Option<u8>,
+    /// The type of A and B: i8, i16 or bf16 [default: i16, or what --dtype-out needs]
+    #[arg(long, value_name = "TYPE", alias = "dtype_in")]
+    dtype_in: Option<Dtype>,
+    /// The type of C: i8, i16, i32, bf16 or f32 [default: i32, or bf16 for bf16 inputs]
+    #[arg(long, value_name = "TYPE", alias = "dtype_out")]
+    dtype_out: Option<Dtype>,
+    /// Whether B is stored column by column
+    #[arg(long, value_name = "0|1", alias = "b_col_maj", default_value = "0")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    b_col_maj: bool,
+    /// Whether C is stored column by column
+    #[arg(long, value_name = "0|1", alias = "c_col_maj", default_value = "0")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    c_col_maj: bool,
+    /// Whether bf16 is multiplied as block floats (npu2 only)
+    #[arg(long, value_name = "BOOL", default_value = "false")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    bfp16: bool,
+    /// Trace the first core into a buffer of this size; 0 for no trace
+    #[arg(short = 't', long, value_name = "BYTES", aliases = ["trace_sz", "trace-sz"], default_value_t = 0)]
+    trace_size: u32,
+}
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`generate` is not built yet"))
+impl Args {
+    fn recipe(&self) -> Result<Recipe> {
+        let dtype_in = self.dtype_in.unwrap_or(match self.dtype_out {
+            Some(Dtype::Bf16 | Dtype::F32) => Dtype::Bf16,
+            Some(Dtype::I8) => Dtype::I8,
+            _ => Dtype::I16,
+        });
+        let dtype_out = self.dtype_out.unwrap_or(match dtype_in {
+            Dtype::Bf16 => Dtype::Bf16,
+            _ => Dtype::I32,
+        });
+        let [b_layout, c_layout] =
+            [self.b_col_maj, self.c_col_maj].map(|by_column| match by_column {
+                true => Layout::ColumnMajor,
+                false => Layout::RowMajor,
+            });
+        if let (Family::SingleCore, Some(columns @ (0 | 2..))) = (self.family, self.array_columns) {
+            let message = format!("a single-core design has one column, not {columns}");
+            return Err(Error::input(message));
+        }
+        let shape = Shape::new(self.m, self.k, self.n);
+        let stock = Recipe::new(Problem {
+            shape,
+            dtype_in,
+            dtype_out,
+            b_layout,
+            c_layout,
+        });
+        Ok(Recipe {
+            tile: self.tile,
+            family: self.family,
+            target: self.target,
+            columns: self.array_columns.unwrap_or(stock.columns),
+            bfp16: self.bfp16,
+            trace: (self.trace_size > 0).then(|| TraceRequest::new(self.trace_size)),
+            ..stock
+        })
+    }
+}
+
+pub(crate) fn run(args: &Args, console: &Console, _: &mut Record) -> Result<()> {
+    let recipe = args.recipe()?;
+    let design = recipe.generate().map_err(Error::input)?;
+    let [xclbin, stream] = ["final.xclbin", "insts.txt"].map(|name| args.out.join(name));
+    output::prepare_folder(&args.out)?;
+    spare_a_built_design(&xclbin, &design)?;
+    write_pair(&design, &xclbin, &stream)?;
+
+    let Problem {
+        shape,
+        dtype_in,
+        dtype_out,
+        ..
+    } = recipe.problem;
+    say!(
+        console,
+        "Wrote a {} design for {}: {shape}, tile {}, {dtype_in} to {dtype_out}.",
+        recipe.family,
+        recipe.target,
+        recipe.tile
+    );
+    say!(
+        console,
+        "It holds no core programs, so it runs on the simulator only:"
+    );
+    let [xclbin, stream] = [xclbin, stream].map(|path| {
+        let path = path.display().to_string();
+        shlex::try_quote(&path).map_or(path.clone(), Into::into)
+    });
+    let trace = recipe
+        .trace
+        .map_or(String::new(), |trace| format!(" -t {}", trace.bytes));
+    say!(console, "  npu-matmul -x {xclbin} -i {stream}{trace}");
+    Ok(())
+}
+
+/// Refuses to replace an xclbin that took a toolchain to build.
+fn spare_a_built_design(path: &Path, design: &Generated) -> Result<()> {
+    let is_built = |xclbin: Xclbin| xclbin.has_core_programs(&design.stream);
+    if path.is_file() && Xclbin::open(path).is_ok_and(is_built) {
+        let error = Error::in_file(
+            path,
+            "this design has core programs, and would be overwritten",
+        );
+        return Err(error.with_remedy("Choose another folder, or move the file away."));
+    }
+    Ok(())
+}
+
+/// Neither file is replaced until both are written, so a failure leaves no mixed pair.
+fn write_pair(design: &Generated, xclbin: &Path, stream: &Path) -> Result<()> {
+    let text = design.stream.to_bytes(Encoding::Text);
+    output::write(xclbin, |out| {
+        out.write_all(design.xclbin.bytes())?;
+        out.flush()?;
+        output::write(stream, |out| out.write_all(&text)).map_err(io::Error::other)
+    })
 }

@@ -9,6 +9,9 @@ use crate::{Operation, Tile, TileKind};
 /// A DMA channel of a tile.
 pub(super) type Endpoint = (Tile, Channel);
 
+/// A side of a switch: the port of each number on it.
+type Side = fn(u8) -> Port;
+
 /// Takes the first free port at each hop. The stock designs never run out of them.
 #[derive(Default)]
 pub(super) struct Router {
@@ -93,7 +96,7 @@ impl Router {
     }
 
     /// Takes a free master of `tile` in `direction`, and gives it with the slave that it feeds.
-    fn claim(&mut self, tile: Tile, direction: fn(u8) -> Port) -> (Port, Port) {
+    fn claim(&mut self, tile: Tile, direction: Side) -> (Port, Port) {
         let mut masters = (0..=u8::MAX).map(direction);
         let master = masters.find(|&master| self.taken.insert((tile, master)));
         let ends = master.and_then(|master| Some((master, master.across(tile)?.1)));
@@ -126,7 +129,7 @@ impl Router {
 }
 
 /// The next tile on the way from `from` to `to` and the side that it is on; rows come first.
-fn step(from: Tile, to: Tile) -> Option<(Tile, fn(u8) -> Port)> {
+fn step(from: Tile, to: Tile) -> Option<(Tile, Side)> {
     let direction = match (to.row.cmp(&from.row), to.column.cmp(&from.column)) {
         (Ordering::Greater, _) => Port::North,
         (Ordering::Less, _) => Port::South,
