@@ -51,7 +51,7 @@ impl Console {
         }
     }
 
-    /// Makes this process print nothing but errors and write no reports: another rank does.
+    /// Makes this process print nothing and write no reports: another rank does.
     pub(crate) fn silence(&self) {
         self.silent.store(true, Ordering::Relaxed);
     }
@@ -99,6 +99,9 @@ impl Console {
     }
 
     fn aside(&self, label: &str, colour: AnsiColor, text: &str) {
+        if self.is_silent() {
+            return;
+        }
         let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let style = match io::stderr().is_terminal() && !no_colour {
             true => colour.on_default().bold(),
@@ -159,14 +162,12 @@ impl Observer for Console {
     }
 
     fn notice(&self, text: &str) {
-        if !self.is_silent() {
-            self.aside("note", AnsiColor::Cyan, text);
-        }
+        self.aside("note", AnsiColor::Cyan, text);
     }
 
     /// Each warning is shown once, however many iterations raise it.
     fn warn(&self, text: &str) {
-        if self.is_silent() || self.state().warnings.iter().any(|seen| seen == text) {
+        if self.state().warnings.iter().any(|seen| seen == text) {
             return;
         }
         self.state().warnings.push(text.into());

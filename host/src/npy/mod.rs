@@ -7,4 +7,4 @@ mod tests;
 mod write;
 
 pub use read::Array;
-pub use write::{Storable, write, write_matrix};
+pub use write::{Storable, write, write_matrix, write_with};

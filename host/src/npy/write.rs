@@ -1,5 +1,6 @@
 //! Saves arrays as `.npy`.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use bytemuck::Pod;
@@ -47,6 +48,18 @@ pub fn write<T: Storable>(
     values: &[T],
 ) -> Result<()> {
     assert_eq!(shape.iter().product::<usize>(), values.len());
+    write_with::<T>(path, shape, layout, |out| {
+        out.write_all(bytemuck::cast_slice(values))
+    })
+}
+
+/// Writes an array whose bytes `fill` supplies piece by piece.
+pub fn write_with<T: Storable>(
+    path: &Path,
+    shape: &[usize],
+    layout: Layout,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let header = Header {
         descr: T::DESCR.into(),
         fortran_order: layout == Layout::ColumnMajor,
@@ -54,7 +67,7 @@ pub fn write<T: Storable>(
     };
     output::write(path, |out| {
         out.write_all(&header.to_bytes())?;
-        out.write_all(bytemuck::cast_slice(values))
+        fill(out)
     })
 }
 
