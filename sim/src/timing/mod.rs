@@ -1,0 +1,158 @@
+//! A simple cycle model of a tiled product: its floors, and the trace that it would leave.
+//!
+//! A core multiplies at its peak rate and moves C through its load and store units, and a stream
+//! carries a fixed number of bytes a cycle. Bank conflicts, loop overhead, DDR and the host are
+//! left out, so real designs are slower.
+
+mod capture;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use designs::{Dtype, Shape, Target};
+use serde::Serialize;
+
+/// The multiply-accumulates that one core can do in a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Peak {
+    /// The rate.
+    pub macs: u32,
+    /// Set where no figure is published, and the nearest known one stands in.
+    pub assumed: bool,
+}
+
+impl Peak {
+    /// The rate for inputs of `dtype`, from the shapes of the multiply instructions.
+    pub fn of(target: Target, dtype: Dtype, bfp16: bool) -> Self {
+        let (macs, assumed) = match (target, dtype) {
+            (Target::Npu1, Dtype::I8) => (256, false),
+            (Target::Npu1, Dtype::I16) => (64, false),
+            (Target::Npu1, Dtype::Bf16) => (128, false),
+            (Target::Npu2, Dtype::I8) => (512, false),
+            (Target::Npu2, Dtype::I16) => (128, false),
+            (Target::Npu2, Dtype::Bf16) if bfp16 => (512, false),
+            (Target::Npu2, Dtype::Bf16) => (128, true),
+            // A 32-bit product is built from at least four 16-bit ones.
+            (_, Dtype::I32 | Dtype::F32) => (Self::of(target, Dtype::I16, false).macs / 4, true),
+        };
+        Self { macs, assumed }
+    }
+}
+
+/// The bytes that a stream moves in a cycle, as `PORT_RUNNING` shows in captures of each device.
+const fn stream_bytes_per_cycle(target: Target) -> u64 {
+    match target {
+        Target::Npu1 => 4,
+        Target::Npu2 => 8,
+    }
+}
+
+/// One core's part in a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CoreWork {
+    /// The column, counted from the partition's first.
+    pub column: u8,
+    /// The row.
+    pub row: u8,
+    /// The tiles of C that it makes.
+    pub c_tiles: usize,
+    /// Its DMA channels: S2MM for A and B, MM2S for C.
+    pub channels: [u8; 3],
+    /// How many buffers it has for each of A, B and C.
+    pub buffers: [usize; 3],
+}
+
+/// What one launch asks of the array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    /// The device.
+    pub target: Target,
+    /// The element type of A and B.
+    pub dtype_in: Dtype,
+    /// The element type of C.
+    pub dtype_out: Dtype,
+    /// Whether bf16 is multiplied as block floats.
+    pub bfp16: bool,
+    /// What one kernel call multiplies.
+    pub tile: Shape,
+    /// The tile products in a tile of C: K / k.
+    pub steps: usize,
+    /// The cores that work.
+    pub cores: Vec<CoreWork>,
+    /// The bytes that the busiest shim channel of each of A, B and C moves.
+    pub shim_bytes: [u64; 3],
+}
+
+/// The fewest cycles that a launch can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Floors {
+    /// The busiest core's multiply-accumulates at the peak rate.
+    pub compute_cycles: u64,
+    /// The busiest stream's bytes at the full rate.
+    pub data_cycles: u64,
+    /// The matrix that this stream carries.
+    pub busiest_operand: char,
+    /// The peak rate of a core.
+    pub peak: Peak,
+    /// The rate of a stream.
+    pub stream_bytes_per_cycle: u64,
+}
+
+impl Workload {
+    /// The compute floor and the data-movement floor.
+    pub fn floors(&self) -> Floors {
+        let c_tiles = self.cores.iter().map(|core| core.c_tiles as u64).max();
+        let c_tiles = c_tiles.unwrap_or(0);
+        let products = c_tiles * self.steps as u64;
+        let transfers = [products, products, c_tiles];
+        let bytes = |operand: usize| {
+            self.shim_bytes[operand].max(self.tile_bytes()[operand] * transfers[operand])
+        };
+        let busiest = (0..3).rev().max_by_key(|&operand| bytes(operand));
+        let busiest = busiest.unwrap_or(0);
+        let rate = stream_bytes_per_cycle(self.target);
+        Floors {
+            compute_cycles: products * self.mac_cycles(),
+            data_cycles: bytes(busiest).div_ceil(rate),
+            busiest_operand: ['A', 'B', 'C'][busiest],
+            peak: self.peak(),
+            stream_bytes_per_cycle: rate,
+        }
+    }
+
+    fn peak(&self) -> Peak {
+        Peak::of(self.target, self.dtype_in, self.bfp16)
+    }
+
+    /// The cycles in which one tile product multiplies.
+    fn mac_cycles(&self) -> u64 {
+        (self.tile.macs() / f64::from(self.peak().macs)).ceil() as u64
+    }
+
+    /// The sizes of a tile of A, B and C.
+    fn tile_bytes(&self) -> [u64; 3] {
+        let Shape { m, k, n } = self.tile;
+        let (input, output) = (self.dtype_in.bytes(), self.dtype_out.bytes());
+        [m * k * input, k * n * input, m * n * output].map(|bytes| bytes as u64)
+    }
+}
+
+/// Two lines, one for each floor.
+impl fmt::Display for Floors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let assumed = if self.peak.assumed { "an assumed " } else { "" };
+        writeln!(
+            f,
+            "compute floor: {} cycles (modelled: the busiest core at {assumed}{} MACs a cycle)",
+            self.compute_cycles, self.peak.macs
+        )?;
+        write!(
+            f,
+            "data-movement floor: {} cycles (modelled: the busiest stream, of {}, at {} bytes a \
+             cycle)",
+            self.data_cycles, self.busiest_operand, self.stream_bytes_per_cycle
+        )
+    }
+}
