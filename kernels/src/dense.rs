@@ -7,6 +7,13 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+/// Cuts `range` into runs of `size`, of which the last may be shorter.
+#[inline(always)]
+pub fn runs(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    (range.step_by(size)).map(move |start| start..end.min(start.saturating_add(size)))
+}
+
 /// Where the elements of a view lie. Strides are in elements.
 #[derive(Clone, Copy, Debug)]
 struct Geometry {

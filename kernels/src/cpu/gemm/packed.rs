@@ -4,13 +4,11 @@
 //! A few rows of A stay in L1 while a block of B streams past them from L2. Everything is inlined
 //! into the entry points in `isa`, and so is compiled once for each instruction set.
 
-use std::ops::Range;
-
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::integer::{Product, TILE_MULTIPLE};
 use super::{Update, thin};
-use crate::dense::{MatMut, MatRef};
+use crate::dense::{MatMut, MatRef, runs};
 
 /// The k of one pass over C.
 const DEPTH: usize = 1024;
@@ -54,24 +52,23 @@ pub(super) fn multiply<V: Pod, const ROWS: usize, const VECTORS: usize>(
     let lines = k.min(DEPTH).div_ceil(2) * n.min(width).div_ceil(tile_cols);
     let mut packed_b = vec![[V::zeroed(); VECTORS]; lines];
 
-    for rows in blocks(0..m, HEIGHT) {
-        for ks in blocks(0..k, DEPTH) {
+    for rows in runs(0..m, HEIGHT) {
+        for ks in runs(0..k, DEPTH) {
             let update = if ks.start == 0 {
                 update
             } else {
                 Update::Accumulate
             };
             let pairs = ks.len().div_ceil(2);
-            for cols in blocks(0..n, width) {
+            for cols in runs(0..n, width) {
                 pack_b(&mut packed_b, b.block(ks.clone(), cols.clone()));
-                for slab in blocks(rows.clone(), TILE_MULTIPLE) {
+                for slab in runs(rows.clone(), TILE_MULTIPLE) {
                     let slot = &mut packed_a[(slab.start - rows.start) % kept_rows..];
                     if cols.start == 0 {
                         pack_a(slot, a.block(slab.clone(), ks.clone()));
                     }
-                    for (rows, a) in blocks(slab, ROWS).zip(slot.as_chunks::<ROWS>().0) {
-                        for (cols, b) in blocks(cols.clone(), tile_cols).zip(packed_b.chunks(pairs))
-                        {
+                    for (rows, a) in runs(slab, ROWS).zip(slot.as_chunks::<ROWS>().0) {
+                        for (cols, b) in runs(cols.clone(), tile_cols).zip(packed_b.chunks(pairs)) {
                             store(c.block(rows.clone(), cols), update, &tile(a, b, dot));
                         }
                     }
@@ -79,12 +76,6 @@ pub(super) fn multiply<V: Pod, const ROWS: usize, const VECTORS: usize>(
             }
         }
     }
-}
-
-#[inline(always)]
-fn blocks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = range.end;
-    (range.step_by(size)).map(move |start| start..end.min(start + size))
 }
 
 /// Copies rows. What follows them is stale: it meets zeros in B, or gives sums that are not stored.
