@@ -1,3 +1,29 @@
-//! Runs an AIE design in software.
+//! Runs an AIE design in software, and works out what a design computes.
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
+//!
+//! [`Analysis`] reads sizes, types and layouts off a design's descriptors and routes.
+//! [`Simulator`] executes those descriptors and routes, with the stock matmul kernel standing in
+//! for each core's program.
+
+mod analysis;
+mod array;
+mod buffers;
+mod declared;
+mod failure;
+mod fault;
+mod kernel;
+mod processor;
+mod sequencer;
+mod simulator;
+pub mod timing;
+mod walk;
+
+pub use analysis::{Analysis, Argument, Generation, TraceRegion};
+pub use array::{DeadEnd, Endpoint, Route};
+pub use declared::Declared;
+pub use failure::Failure;
+pub use fault::Fault;
+pub use kernel::Kernel;
+pub use sequencer::Limits;
+pub use simulator::{Options, Simulator};

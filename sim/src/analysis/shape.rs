@@ -1,0 +1,182 @@
+//! Works out M, K and N, and chooses among the kernels that fit the cores.
+
+use std::cmp::Reverse;
+
+use designs::{Layout, Problem, Shape, Target};
+
+use super::Argument;
+use super::geometry::Geometry;
+use super::probe::{Sampled, TURNS};
+use super::stock::{self, OPERANDS};
+use crate::{Declared, Kernel};
+
+/// Requires the buffers of a product: 0 and 1 read, 2 written.
+pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3], String> {
+    let uses: Vec<_> = arguments
+        .iter()
+        .map(|argument| (argument.index, argument.read, argument.written))
+        .collect();
+    if uses == [(0, true, false), (1, true, false), (2, false, true)] {
+        return Ok([arguments[0], arguments[1], arguments[2]]);
+    }
+    let list = |wanted: fn(&Argument) -> bool| {
+        let indices = arguments
+            .iter()
+            .filter(|argument| wanted(argument))
+            .map(|argument| argument.index);
+        format!("{:?}", indices.take(16).collect::<Vec<_>>())
+    };
+    Err(format!(
+        "the stream reads buffer arguments {} and writes {}, where a product reads [0, 1] and writes [2]",
+        list(|argument| argument.read),
+        list(|argument| argument.written)
+    ))
+}
+
+/// Chooses among readings of a design: the highest `score`, then the device's own kernel, then
+/// the user's word, then the first. Also returns those that score as high.
+pub(super) fn choose<T: Copy>(
+    readings: &[(Kernel, T)],
+    score: impl Fn(&Kernel, T) -> usize,
+    target: Target,
+    declared: &Declared,
+) -> Option<((Kernel, T), Vec<Kernel>)> {
+    let rank = |&(kernel, reading): &(Kernel, T)| {
+        (
+            score(&kernel, reading),
+            stock::target_of(&kernel) == Some(target),
+        )
+    };
+    let top = readings.iter().map(rank).max()?;
+    let tied: Vec<_> = readings
+        .iter()
+        .filter(|reading| rank(reading) == top)
+        .collect();
+    let chosen = tied
+        .iter()
+        .min_by_key(|(kernel, _)| Reverse(declared.agreement(kernel)))?;
+    Some((**chosen, tied.iter().map(|(kernel, _)| *kernel).collect()))
+}
+
+/// The products that `kernel` could be computing, or why there is none.
+///
+/// K is the pitch of A. Any two of the three buffers' extents then give M and N, which must
+/// match the pitches of B and C. The third extent may differ: that is what one wrong descriptor
+/// looks like.
+pub(super) fn products(
+    geometry: Geometry,
+    kernel: &Kernel,
+    arguments: &[Argument; 3],
+) -> Result<Vec<Problem>, String> {
+    let Kernel {
+        tile,
+        dtype_in,
+        dtype_out,
+        b_layout,
+        c_layout,
+        ..
+    } = *kernel;
+    let widths = [dtype_in, dtype_in, dtype_out].map(|dtype| dtype.bytes() as u64);
+    let mut pitches: [Vec<u64>; 3] = Default::default();
+    for (operand, name) in OPERANDS.into_iter().enumerate() {
+        pitches[operand] = geometry
+            .pitches(kernel, operand)
+            .into_iter()
+            .map(|words| 4 * words / widths[operand])
+            .collect();
+        if pitches[operand].is_empty() {
+            return Err(format!(
+                "the shims' descriptors do not cut {name} into the rectangles that the cores' {tile} tile needs"
+            ));
+        }
+    }
+    let [a, b, c] = std::array::from_fn(|operand| arguments[operand].bytes / widths[operand]);
+    let quotient = |elements: u64, by: u64| {
+        elements
+            .checked_div(by)
+            .filter(|&size| size > 0 && size * by == elements)
+    };
+    let mut problems = Vec::new();
+    for &k in &pitches[0] {
+        let (m, n) = (quotient(a, k), quotient(b, k));
+        let pairs = [
+            m.zip(n),
+            m.and_then(|m| Some((m, quotient(c, m)?))),
+            n.and_then(|n| Some((quotient(c, n)?, n))),
+        ];
+        for (m, n) in pairs.into_iter().flatten() {
+            let shape = Shape::new(m as usize, k as usize, n as usize);
+            let b_pitch = if b_layout == Layout::RowMajor { n } else { k };
+            let c_pitch = if c_layout == Layout::RowMajor { n } else { m };
+            let whole_tiles = shape.m % tile.m + shape.k % tile.k + shape.n % tile.n == 0;
+            if whole_tiles && pitches[1].contains(&b_pitch) && pitches[2].contains(&c_pitch) {
+                problems.push(Problem {
+                    shape,
+                    dtype_in,
+                    dtype_out,
+                    b_layout,
+                    c_layout,
+                });
+            }
+        }
+    }
+    if problems.is_empty() {
+        let [a_pitch, b_pitch, c_pitch] = pitches.map(|pitches| pitches[0]);
+        return Err(format!(
+            "A, B and C have {a}, {b} and {c} elements, in lines {a_pitch}, {b_pitch} and {c_pitch} apart, which fits no product of dense matrices in {tile} tiles"
+        ));
+    }
+    Ok(problems)
+}
+
+/// How well a reading explains the design; the sizes of the buffers count for most.
+pub(super) fn score(
+    geometry: Geometry,
+    kernel: &Kernel,
+    problem: &Problem,
+    arguments: &[Argument; 3],
+) -> usize {
+    let bytes = problem.operand_bytes().map(|bytes| bytes as u64);
+    let extents = arguments
+        .iter()
+        .zip(bytes)
+        .filter(|(argument, bytes)| argument.bytes == *bytes)
+        .count();
+    let sizes = extents + usize::from(arguments[2].bytes_moved == bytes[2]);
+    // Square tiles of square matrices fit both layouts. Only the order of the tiles tells.
+    let steps = (problem.shape.k / kernel.tile.k) as u64;
+    let is_coherent = |core: &Sampled, tile: u64, step: u64| {
+        let corner = |operand, turns| {
+            Some(element_at(
+                problem,
+                operand,
+                geometry.origin(core, operand, turns)?,
+            ))
+        };
+        let turns = tile.saturating_mul(steps).saturating_add(step);
+        let corners = [corner(0, turns), corner(1, turns), corner(2, tile)];
+        matches!(corners, [Some(a), Some(b), Some(c)] if a[1] == b[0] && c == [a[0], b[1]])
+    };
+    let checks = [(0, 0), (0, 1.min(steps - 1)), (TURNS as u64 - 1, 0)];
+    let coherent = geometry
+        .cores
+        .iter()
+        .flat_map(|core| checks.map(|(tile, step)| is_coherent(core, tile, step)));
+    sizes * (checks.len() * geometry.cores.len() + 1)
+        + coherent.filter(|&coherent| coherent).count()
+}
+
+/// The row and column of the element that starts at a word of the buffer of A, B or C.
+pub(super) fn element_at(problem: &Problem, operand: usize, word: u64) -> [usize; 2] {
+    let Shape { m, k, n } = problem.shape;
+    let (rows, columns, dtype, layout) = [
+        (m, k, problem.dtype_in, Layout::RowMajor),
+        (k, n, problem.dtype_in, problem.b_layout),
+        (m, n, problem.dtype_out, problem.c_layout),
+    ][operand];
+    let element = 4 * word as usize / dtype.bytes();
+    match layout {
+        Layout::RowMajor => [element / columns, element % columns],
+        Layout::ColumnMajor => [element % rows, element / rows],
+    }
+}

@@ -1,0 +1,201 @@
+//! The registers that keep what is written to them: descriptors, switches and core controls.
+
+use std::collections::HashMap;
+
+use designs::registers::{Descriptor, Register};
+use designs::{Address, Operation, Tile, TileKind};
+
+use super::{RESET, TILES, in_array, tile_index};
+use crate::walk::Walk;
+
+const DESCRIPTORS_PER_TILE: usize = TileKind::Memory.descriptors() as usize;
+
+/// The words of a shim's descriptor that hold its host address, and the bits of each that do.
+const ADDRESS_LOW: u8 = 1;
+const ADDRESS_HIGH: u8 = 2;
+const ADDRESS_HIGH_MASK: u32 = 0xFFFF;
+
+/// A descriptor as a channel finds it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    pub(crate) id: u8,
+    pub(crate) descriptor: Descriptor,
+    /// The host buffer that a patch has pointed it into.
+    pub(crate) argument: Option<usize>,
+}
+
+impl Link {
+    pub(crate) fn walk(&self) -> Walk {
+        let dimensions = self.descriptor.dimensions.iter();
+        Walk::new(dimensions.map(|dimension| (dimension.wrap as usize, dimension.step as usize)))
+    }
+
+    /// The first word of the run that comes `run` runs from now.
+    pub(crate) fn base(&self, run: u64) -> u64 {
+        let iteration = self.descriptor.iteration;
+        let index = (u64::from(iteration.current) + run) % u64::from(iteration.wrap);
+        self.descriptor.base + index * u64::from(iteration.step)
+    }
+
+    /// One past the highest word that the next `runs` runs touch; 0 if they touch none.
+    pub(crate) fn reach(&self, runs: u64) -> u64 {
+        let iteration = self.descriptor.iteration;
+        let until_wrap = u64::from(iteration.wrap - iteration.current % iteration.wrap);
+        match self.walk().reach(self.descriptor.length as usize) {
+            0 => 0,
+            words => self.base(runs.min(until_wrap) - 1) + words as u64,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Slot {
+    words: [u32; 8],
+    argument: Option<usize>,
+    /// Decoded at its first use. Its iteration count is then more recent than that in `words`.
+    decoded: Option<Descriptor>,
+}
+
+/// The stored registers of every tile.
+pub(crate) struct Registers {
+    slots: Vec<Slot>,
+    others: HashMap<(Tile, Register), u32>,
+}
+
+impl Registers {
+    pub(crate) fn new() -> Self {
+        Self {
+            slots: vec![Slot::default(); TILES * DESCRIPTORS_PER_TILE],
+            others: HashMap::new(),
+        }
+    }
+
+    /// Sets the bits of `mask`, and returns the register with its new value. Of a register that
+    /// is not stored here, that value is the written bits alone.
+    pub(crate) fn write(
+        &mut self,
+        address: Address,
+        value: u32,
+        mask: u32,
+    ) -> Option<(Register, u32)> {
+        let tile = address.tile();
+        let register = Register::at(address).filter(|_| in_array(tile))?;
+        let stored = match register {
+            Register::Descriptor { id, word } => {
+                let slot = self.slot(tile, id);
+                let iterating = slot
+                    .decoded
+                    .take()
+                    .filter(|decoded| decoded.iteration.wrap > 1);
+                if let Some(words) = iterating.and_then(|decoded| decoded.encode(tile.kind())) {
+                    slot.words = words;
+                }
+                if word == ADDRESS_LOW {
+                    slot.argument = None;
+                }
+                &mut slot.words[usize::from(word)]
+            }
+            Register::Master(_)
+            | Register::Slave(_)
+            | Register::ShimMux
+            | Register::ShimDemux
+            | Register::CoreControl => self.others.entry((tile, register)).or_default(),
+            _ => return Some((register, value & mask)),
+        };
+        *stored = *stored & !mask | value & mask;
+        Some((register, *stored))
+    }
+
+    /// Performs `operation` if it is a patch. False if it is one that misses every shim
+    /// descriptor's address.
+    pub(crate) fn patch(&mut self, operation: &Operation) -> bool {
+        let &Operation::Patch {
+            address,
+            argument,
+            offset,
+        } = operation
+        else {
+            return true;
+        };
+        let tile = address.tile();
+        let Some(Register::Descriptor {
+            id,
+            word: ADDRESS_LOW,
+        }) = Register::at(address)
+        else {
+            return false;
+        };
+        if !in_array(tile) || tile.kind() != TileKind::Shim {
+            return false;
+        }
+        let high = (offset >> 32).min(ADDRESS_HIGH_MASK.into()) as u32;
+        self.write(address, offset as u32, u32::MAX);
+        self.write(
+            Register::Descriptor {
+                id,
+                word: ADDRESS_HIGH,
+            }
+            .address(tile),
+            high,
+            ADDRESS_HIGH_MASK,
+        );
+        self.slot(tile, id).argument = Some(argument as usize);
+        true
+    }
+
+    pub(super) fn stored(&self, tile: Tile, register: Register) -> u32 {
+        self.others.get(&(tile, register)).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn core_is_enabled(&self, tile: Tile) -> bool {
+        const ENABLE: u32 = 1;
+        self.stored(tile, Register::CoreControl) & (ENABLE | RESET) == ENABLE
+    }
+
+    /// The descriptor numbered `id`; an invalid one if the tile has none.
+    pub(crate) fn link(&self, tile: Tile, id: u8) -> Link {
+        let absent = Slot::default();
+        let slot = if id < tile.kind().descriptors() {
+            &self.slots[slot_index(tile, id)]
+        } else {
+            &absent
+        };
+        let descriptor = slot
+            .decoded
+            .unwrap_or_else(|| Descriptor::decode(tile.kind(), &slot.words));
+        Link {
+            id,
+            descriptor,
+            argument: slot.argument,
+        }
+    }
+
+    /// The descriptors from `first` on, each once, to the chain's end or until it loops.
+    pub(crate) fn chain(&self, tile: Tile, first: u8) -> impl Iterator<Item = Link> {
+        let (mut next, mut seen) = (Some(first), 0u64);
+        std::iter::from_fn(move || {
+            let link = self.link(tile, next.filter(|id| seen >> id & 1 == 0)?);
+            seen |= 1 << link.id;
+            next = link.descriptor.next.filter(|_| link.descriptor.valid);
+            Some(link)
+        })
+    }
+
+    /// Moves a descriptor's iteration count on by `runs`.
+    pub(crate) fn count_runs(&mut self, tile: Tile, link: &Link, runs: u32) {
+        if link.descriptor.valid {
+            let mut descriptor = link.descriptor;
+            let iteration = &mut descriptor.iteration;
+            iteration.current = (iteration.current + runs) % iteration.wrap;
+            self.slot(tile, link.id).decoded = Some(descriptor);
+        }
+    }
+
+    fn slot(&mut self, tile: Tile, id: u8) -> &mut Slot {
+        &mut self.slots[slot_index(tile, id)]
+    }
+}
+
+fn slot_index(tile: Tile, id: u8) -> usize {
+    tile_index(tile) * DESCRIPTORS_PER_TILE + usize::from(id)
+}

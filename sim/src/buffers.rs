@@ -1,0 +1,60 @@
+//! The caller's buffers as host memory. The shims read and write them in place.
+
+use crate::array::{Host, Transfer};
+use crate::walk::Word;
+use crate::{Endpoint, Failure};
+
+pub(crate) struct Buffers<'a, 'b>(pub(crate) &'a mut [&'b mut [u8]]);
+
+impl Buffers<'_, '_> {
+    /// The bytes `start..reach` of a buffer, which a descriptor of `endpoint` touches.
+    pub(crate) fn span(
+        &mut self,
+        endpoint: Endpoint,
+        argument: usize,
+        start: usize,
+        reach: usize,
+    ) -> Result<&mut [u8], Failure> {
+        let buffer = self
+            .0
+            .get_mut(argument)
+            .map_or(&mut [][..], |buffer| buffer);
+        let size = buffer.len() as u64;
+        buffer.get_mut(start..reach).ok_or(Failure::OutOfBounds {
+            endpoint,
+            argument,
+            reach: reach as u64,
+            size,
+        })
+    }
+
+    fn words(&mut self, transfer: &Transfer) -> Result<&mut [Word], Failure> {
+        let Transfer {
+            endpoint,
+            argument,
+            base,
+            reach,
+            ..
+        } = *transfer;
+        Ok(self
+            .span(endpoint, argument, 4 * base, 4 * reach)?
+            .as_chunks_mut()
+            .0)
+    }
+}
+
+impl Host for Buffers<'_, '_> {
+    fn read(&mut self, transfer: &Transfer, words: &mut [Word]) -> Result<(), Failure> {
+        transfer
+            .walk
+            .gather(self.words(transfer)?, transfer.done, words);
+        Ok(())
+    }
+
+    fn write(&mut self, transfer: &Transfer, words: &[Word]) -> Result<(), Failure> {
+        transfer
+            .walk
+            .scatter(self.words(transfer)?, transfer.done, words);
+        Ok(())
+    }
+}

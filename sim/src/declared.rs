@@ -1,0 +1,46 @@
+//! What the user says about a design that its files cannot show.
+
+use designs::{Dtype, Layout, Rounding};
+
+use crate::Kernel;
+
+/// The user's word on a design; `None` where none was given.
+///
+/// An [`Analysis`](crate::Analysis) uses it only to choose between readings that fit the design
+/// equally well. A [`Simulator`](crate::Simulator) also takes from it whatever no descriptor can
+/// show: integer or float for types of one width, bfp16 and the rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    /// The element type of A and B.
+    pub dtype_in: Option<Dtype>,
+    /// The element type of C.
+    pub dtype_out: Option<Dtype>,
+    /// How B is stored.
+    pub b_layout: Option<Layout>,
+    /// How C is stored.
+    pub c_layout: Option<Layout>,
+    /// Whether bf16 is multiplied as block floats. By default the micro-tile decides.
+    pub bfp16: Option<bool>,
+    /// How floats are narrowed. The default is floor.
+    pub rounding: Option<Rounding>,
+}
+
+impl Declared {
+    /// How many of the declared types and layouts `kernel` has.
+    pub(crate) fn agreement(&self, kernel: &Kernel) -> usize {
+        usize::from(self.dtype_in == Some(kernel.dtype_in))
+            + usize::from(self.dtype_out == Some(kernel.dtype_out))
+            + usize::from(self.b_layout == Some(kernel.b_layout))
+            + usize::from(self.c_layout == Some(kernel.c_layout))
+    }
+
+    /// The kernel that the simulator's cores run in place of the inferred one.
+    pub(crate) fn overriding(&self, inferred: Kernel) -> Kernel {
+        let kernel = match inferred.reinterpreted() {
+            Some(other) if self.agreement(&other) > self.agreement(&inferred) => other,
+            _ => inferred,
+        };
+        let bfp16 = kernel.dtype_in.is_float() && self.bfp16.unwrap_or(kernel.bfp16);
+        Kernel { bfp16, ..kernel }
+    }
+}

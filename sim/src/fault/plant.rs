@@ -1,0 +1,270 @@
+//! Plants a fault: in the cores' arithmetic, or in the buffers before and after a launch.
+
+use std::ops::Range;
+
+use designs::{Layout, Shape};
+
+use super::Fault;
+use super::result::{Block, Product, transpose};
+use crate::analysis::Model;
+use crate::kernel::Arithmetic;
+use crate::processor::{MatmulCore, Slip};
+use crate::{Failure, Kernel};
+
+const B: usize = 1;
+const C: usize = 2;
+
+/// The host's cache line, in bytes.
+const LINE: usize = 64;
+
+/// What [`Fault::Scaled`] multiplies by: the error once seen in a bf16 design that passed.
+const SCALE: f64 = 1.08;
+
+/// One fault, and what it has to remember between launches.
+pub(crate) struct Saboteur {
+    fault: Fault,
+    seed: u64,
+    /// C as it was before the launch.
+    c_before: Vec<u8>,
+    /// B as the caller gave it, while the launch sees it transposed.
+    b_given: Vec<u8>,
+    last_result: Vec<u8>,
+    /// The bytes of C that the next read gets from `c_before`.
+    stale: Option<Range<usize>>,
+}
+
+impl Saboteur {
+    pub(crate) fn new(fault: Fault, seed: u64) -> Self {
+        Self {
+            fault,
+            seed,
+            c_before: Vec::new(),
+            b_given: Vec::new(),
+            last_result: Vec::new(),
+            stale: None,
+        }
+    }
+
+    /// A number below `count` that depends only on the seed and on `purpose` (SplitMix64).
+    fn pick(&self, purpose: u64, count: usize) -> usize {
+        let mut mixed = self
+            .seed
+            .wrapping_add((purpose + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        mixed = (mixed ^ mixed >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        ((mixed ^ mixed >> 31) % count.max(1) as u64) as usize
+    }
+
+    /// Two different numbers below `count`, which is at least 2.
+    fn pick_two(&self, count: usize) -> [usize; 2] {
+        let first = self.pick(0, count);
+        [first, (first + 1 + self.pick(1, count - 1)) % count]
+    }
+
+    /// What the cores run in place of `kernel`, and how they treat integers.
+    pub(crate) fn core_kernel(&self, kernel: Kernel) -> (Kernel, Arithmetic) {
+        match self.fault {
+            Fault::Unsigned => (kernel, Arithmetic::UnsignedInputs),
+            Fault::Saturate => (kernel, Arithmetic::Saturating),
+            Fault::I16AsBf16 => (
+                kernel.reinterpreted().unwrap_or(kernel),
+                Arithmetic::Wrapping,
+            ),
+            _ => (kernel, Arithmetic::Wrapping),
+        }
+    }
+
+    /// Prepares a launch. The buffers hold at least the model's three operands.
+    pub(crate) fn before(
+        &mut self,
+        model: &Model,
+        cores: &mut [MatmulCore],
+        buffers: &mut [&mut [u8]],
+    ) {
+        let problem = &model.problem;
+        let sizes = problem.operand_bytes();
+        self.c_before = buffers[C][..sizes[C]].to_vec();
+        match self.fault {
+            Fault::BLayout => {
+                // Afterwards the design's own layout gives it what the other layout would have.
+                let lines = if problem.b_layout == Layout::RowMajor {
+                    problem.shape.n
+                } else {
+                    problem.shape.k
+                };
+                self.b_given = buffers[B][..sizes[B]].to_vec();
+                transpose(
+                    &self.b_given,
+                    lines,
+                    problem.dtype_in.bytes(),
+                    &mut buffers[B][..sizes[B]],
+                );
+            }
+            Fault::KDropped | Fault::KDoubled => {
+                let mut working: Vec<_> = cores
+                    .iter_mut()
+                    .zip(&model.c_tiles)
+                    .filter(|(_, tiles)| **tiles > 0)
+                    .collect();
+                let victim = self.pick(0, working.len());
+                if let Some((core, tiles)) = working.get_mut(victim) {
+                    let times = if self.fault == Fault::KDropped { 0 } else { 2 };
+                    core.slip = Some(Slip {
+                        after_tiles: self.pick(1, **tiles),
+                        step: self.pick(2, model.steps()),
+                        times,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the caller its inputs back, however the launch ended.
+    pub(crate) fn restore(&mut self, buffers: &mut [&mut [u8]]) {
+        let given = std::mem::take(&mut self.b_given);
+        buffers[B][..given.len()].copy_from_slice(&given);
+    }
+
+    /// Spoils the result of a launch that completed. `used` is the part of C's buffer that the
+    /// design may write, trace included.
+    pub(crate) fn after(
+        &mut self,
+        shape: Shape,
+        kernel: &Kernel,
+        c: &mut [u8],
+        used: usize,
+    ) -> Result<(), Failure> {
+        let (length, right) = (self.c_before.len(), c[..self.c_before.len()].to_vec());
+        if self.fault == Fault::Overrun {
+            let beyond = c
+                .get_mut(used..)
+                .filter(|beyond| !beyond.is_empty())
+                .ok_or_else(|| {
+                    Failure::InapplicableFault(
+                        "the fault overrun needs room after C in its buffer".to_owned(),
+                    )
+                })?;
+            beyond.iter_mut().take(LINE).for_each(|byte| *byte = !*byte);
+        }
+        let mut product = Product {
+            bytes: &mut c[..length],
+            shape,
+            kernel,
+        };
+        self.misplace(&mut product, &right);
+        self.miscompute(&mut product);
+        match self.fault {
+            Fault::PreviousResult => {
+                if self.last_result.len() == length {
+                    product.bytes.copy_from_slice(&self.last_result);
+                }
+                self.last_result = right;
+            }
+            Fault::StaleRead => {
+                let start = LINE * self.pick(0, length / LINE);
+                self.stale = Some(start..length.min(start + LINE));
+            }
+            Fault::Hang => return Err(Failure::Timeout),
+            Fault::State(state) => return Err(Failure::State(state)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The faults that put right values in wrong places, or leave places unwritten.
+    fn misplace(&self, c: &mut Product, right: &[u8]) {
+        let (tiles, shape) = (c.tiles(), c.shape);
+        let unwrite = |c: &mut Product, tiles: Range<usize>| {
+            for tile in tiles {
+                let block = c.tile(tile);
+                c.copy(block, &self.c_before, block.corner);
+            }
+        };
+        let victim = self.pick(0, tiles);
+        match self.fault {
+            Fault::NeverWritten => unwrite(c, 0..tiles),
+            Fault::UnwrittenTile => unwrite(c, victim..victim + 1),
+            Fault::Hang | Fault::State(_) => unwrite(c, tiles / 4..tiles),
+            Fault::Zeros => c.bytes.fill(0),
+            Fault::ZeroTile => c.copy(c.tile(victim), &vec![0; right.len()], [0, 0]),
+            Fault::Transposed => {
+                let lines = if c.kernel.c_layout == Layout::RowMajor {
+                    shape.m
+                } else {
+                    shape.n
+                };
+                transpose(right, lines, c.kernel.dtype_out.bytes(), c.bytes);
+            }
+            Fault::TilesSwapped => {
+                let [first, second] = self.pick_two(tiles).map(|tile| c.tile(tile));
+                c.copy(first, right, second.corner);
+                c.copy(second, right, first.corner);
+            }
+            Fault::TilesShifted => {
+                for tile in 0..tiles {
+                    c.copy(c.tile((tile + 1) % tiles), right, c.tile(tile).corner);
+                }
+            }
+            Fault::WrongRows => {
+                let rows = 4.min(shape.m / 2);
+                let [to, from] = self.pick_two(shape.m / rows).map(|band| [band * rows, 0]);
+                c.copy(
+                    Block {
+                        corner: to,
+                        size: [rows, shape.n],
+                    },
+                    right,
+                    from,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// The faults that change values where they stand.
+    fn miscompute(&self, c: &mut Product) {
+        let count = c.elements().len();
+        let victim = self.pick(0, count);
+        match self.fault {
+            Fault::BitFlip => {
+                if let Some(element) = c.elements().nth(victim) {
+                    // Not the sign of a zero, since -0 equals 0.
+                    let bit = self.pick(
+                        1,
+                        8 * element.bytes.len() - usize::from(element.get() == 0.0),
+                    );
+                    element.bytes[bit / 8] ^= 1 << (bit % 8);
+                }
+            }
+            Fault::Nan => c
+                .elements()
+                .skip(victim)
+                .take(1)
+                .for_each(|mut element| element.set(f64::NAN)),
+            Fault::Constant => {
+                let mean = c.elements().map(|element| element.get()).sum::<f64>() / count as f64;
+                // A mean that rounds to 0 would be the fault of zeros.
+                let value = if mean.abs() < 1.0 { 1.0 } else { mean };
+                c.elements().for_each(|mut element| element.set(value));
+            }
+            Fault::Scaled => c
+                .elements()
+                .for_each(|mut element| element.set(SCALE * element.get())),
+            _ => {}
+        }
+    }
+
+    /// Makes the first read that covers the stale line return its old bytes.
+    pub(crate) fn after_read(&mut self, argument: usize, offset: usize, bytes: &mut [u8]) {
+        let end = offset.saturating_add(bytes.len());
+        if let Some(line) = self
+            .stale
+            .take_if(|line| argument == C && line.start < end && offset < line.end)
+        {
+            let shared = line.start.max(offset)..line.end.min(end);
+            bytes[shared.start - offset..shared.end - offset]
+                .copy_from_slice(&self.c_before[shared]);
+        }
+    }
+}
