@@ -17,6 +17,14 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
+/// A borrowed part of a [`Buffer`].
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    pub(crate) address: u64,
+    pub(crate) len: usize,
+    buffer: PhantomData<&'a Buffer<T>>,
+}
+
 impl Gpu {
     /// A buffer of zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
@@ -78,6 +86,18 @@ impl<T: Pod> Buffer<T> {
     pub fn address(&self, index: usize) -> u64 {
         assert!(index <= self.len, "element {index} of {}", self.len);
         self.address + (index * size_of::<T>()) as u64
+    }
+
+    /// The elements from `start` to the end.
+    ///
+    /// # Panics
+    /// If `start` is past the end.
+    pub fn view(&self, start: usize) -> View<'_, T> {
+        View {
+            address: self.address(start),
+            len: self.len - start,
+            buffer: PhantomData,
+        }
     }
 
     /// Queues clearing every byte.

@@ -57,6 +57,12 @@ pub enum Error {
     /// A problem that a kernel or a vendor call cannot take. The text says why.
     #[error("{0}")]
     Unsupported(String),
+    /// The arguments of an asum are not valid.
+    #[error(transparent)]
+    Asum(#[from] crate::asum::ArgumentError),
+    /// The arguments of an nnz are not valid.
+    #[error(transparent)]
+    Nnz(#[from] crate::nnz::ArgumentError),
     /// A call returned a failing status.
     #[error("{library} returned {status}")]
     Status {
@@ -91,7 +97,7 @@ impl Error {
             | Self::NoSuchDevice { .. }
             | Self::Compile { .. } => Fault::Machine,
             Self::OutOfMemory { .. } => Fault::OutOfMemory,
-            Self::Unsupported(_) => Fault::Unsupported,
+            Self::Unsupported(_) | Self::Asum(_) | Self::Nnz(_) => Fault::Unsupported,
             Self::Status { fault, .. } => *fault,
         }
     }

@@ -15,12 +15,12 @@ mod tests;
 mod timer;
 mod vendor;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, View};
 pub use ceiling::{CacheFlush, read_ceiling_gbps};
 pub use compile::{Program, nvrtc_version};
 pub use device::{Gpu, Properties, sign_of_gpu};
 pub use error::{Error, Fault, Result};
 pub use kernel::{Argument, Grid, Kernel, Module};
 pub use library::Library;
-pub use timer::{Timer, Timing};
+pub use timer::{Stopwatch, Timer, Timing};
 pub use vendor::{Blas, Sparse};

@@ -34,6 +34,20 @@ struct alignas(sizeof(T) * N) Pack {
     T at[N];
 };
 
+template <int BYTES> struct Word;
+template <> struct Word<4> { using type = u32; };
+template <> struct Word<8> { using type = uint2; };
+template <> struct Word<16> { using type = uint4; };
+
+// Reads a value of 4, 8 or 16 bytes in one load, from global memory that the kernel does not write.
+template <class T>
+__device__ inline T read_only(const T* at) {
+    const auto word = __ldg(reinterpret_cast<const typename Word<sizeof(T)>::type*>(at));
+    T value;
+    memcpy(&value, &word, sizeof value);
+    return value;
+}
+
 // The value of the lane whose index differs by the bits of `mask`. All 32 lanes must call it.
 template <class T>
 __device__ inline T shuffle_xor(T value, int mask) {

@@ -36,33 +36,20 @@ pub struct Timing {
     pub submit: Duration,
 }
 
-/// A pair of events on a card's stream.
+/// Times calls with the stream held while they are submitted.
 pub struct Timer {
-    gpu: Gpu,
+    watch: Stopwatch,
     delay: Kernel,
-    start: CudaEvent,
-    stop: CudaEvent,
     hold: Duration,
-    elapsed_ms: ElapsedMs,
 }
-
-/// Called by address, since for CUDA 12.8 and later cudarc may ask for a newer driver's version.
-type ElapsedMs = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
 
 impl Timer {
     /// A timer for `gpu`. Needs NVRTC.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let context = gpu.stream().context();
-        let event = || context.new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        let elapsed_ms = Library::Driver.address("cuEventElapsedTime")?;
         Ok(Self {
-            gpu: gpu.clone(),
+            watch: Stopwatch::new(gpu)?,
             delay: gpu.load(&instruments())?.kernel("delay")?,
-            start: event()?,
-            stop: event()?,
             hold: SHORTEST_HOLD,
-            // SAFETY: this is the function's signature in `cuda.h`.
-            elapsed_ms: unsafe { std::mem::transmute::<*const (), ElapsedMs>(elapsed_ms) },
         })
     }
 
@@ -71,27 +58,56 @@ impl Timer {
         &mut self,
         queue: impl FnOnce() -> std::result::Result<(), E>,
     ) -> std::result::Result<Timing, E> {
-        self.begin()?;
-        let began = Instant::now();
-        queue()?;
-        let submit = began.elapsed();
-        let kernel = self.end()?;
-        self.hold = (SHORTEST_HOLD + 2 * submit).min(LONGEST_HOLD);
-        Ok(Timing { kernel, submit })
-    }
-
-    fn begin(&self) -> Result<()> {
         let nanoseconds = self.hold.as_nanos() as u64;
         // SAFETY: the kernel takes one `u64` and touches no memory.
         unsafe { self.delay.launch(Grid::new(1, 1), &[&nanoseconds]) }?;
+        self.watch.start()?;
+        let began = Instant::now();
+        queue()?;
+        let submit = began.elapsed();
+        let kernel = self.watch.stop()?;
+        self.hold = (SHORTEST_HOLD + 2 * submit).min(LONGEST_HOLD);
+        Ok(Timing { kernel, submit })
+    }
+}
+
+/// A pair of events on a card's stream, with no hold: all that happens between them counts.
+pub struct Stopwatch {
+    gpu: Gpu,
+    start: CudaEvent,
+    stop: CudaEvent,
+    elapsed_ms: ElapsedMs,
+}
+
+/// Called by address, since cudarc asks for a version that only drivers from CUDA 12.8 on have.
+type ElapsedMs = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
+
+impl Stopwatch {
+    /// A stopwatch for `gpu`. Needs only the driver.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let context = gpu.stream().context();
+        let event = || context.new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        let elapsed_ms = Library::Driver.address("cuEventElapsedTime")?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            start: event()?,
+            stop: event()?,
+            // SAFETY: this is the function's signature in `cuda.h`.
+            elapsed_ms: unsafe { std::mem::transmute::<*const (), ElapsedMs>(elapsed_ms) },
+        })
+    }
+
+    /// Queues the first event.
+    pub fn start(&self) -> Result<()> {
         Ok(self.start.record(self.gpu.stream())?)
     }
 
-    fn end(&self) -> Result<Duration> {
+    /// Queues the second event, waits for it, and gives the time since the first.
+    pub fn stop(&self) -> Result<Duration> {
         self.stop.record(self.gpu.stream())?;
         self.stop.synchronize()?;
         let mut ms = 0.0;
-        // SAFETY: both events are live and complete, and the call writes one float.
+        // SAFETY: both events are live, and the call writes one float.
         unsafe { (self.elapsed_ms)(&mut ms, self.start.cu_event(), self.stop.cu_event()) }
             .result()?;
         Ok(Duration::from_nanos((f64::from(ms) * 1e6).round() as u64))
