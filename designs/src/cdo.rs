@@ -2,6 +2,7 @@
 
 use crate::error::{FormatError, malformed};
 use crate::field::{Field, bits};
+use crate::operation::check_count;
 use crate::{Address, Operation};
 
 /// The number of header words that follow, then `CDO\0`.
@@ -54,6 +55,7 @@ pub(crate) fn decode(words: &[u32]) -> Result<Vec<Operation>, FormatError> {
             ));
         };
         operations.extend(decode_command(command, &command[start..]));
+        check_count(operations.len())?;
         rest = after;
     }
     Ok(operations)

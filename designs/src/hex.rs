@@ -31,11 +31,10 @@ impl<'a> HexWords<'a> {
         let start = self.text.len() - rest.len();
         let token = rest.split(u8::is_ascii_whitespace).next()?;
         self.position = start + token.len();
-        let digits = match token {
-            [] => return None,
-            [b'0', b'x' | b'X', digits @ ..] => digits,
-            digits => digits,
-        };
+        if token.is_empty() {
+            return None;
+        }
+        let digits = digits(token);
         let mut padded = [b'0'; 8];
         if (1..=8).contains(&digits.len()) {
             padded[8 - digits.len()..].copy_from_slice(digits);
@@ -68,6 +67,14 @@ impl Iterator for HexWords<'_> {
             return Some(Ok(word));
         }
         self.next_irregular()
+    }
+}
+
+/// A word without its `0x`.
+pub(crate) fn digits(token: &[u8]) -> &[u8] {
+    match token {
+        [b'0', b'x' | b'X', digits @ ..] => digits,
+        digits => digits,
     }
 }
 

@@ -12,6 +12,8 @@ mod field;
 pub mod generate;
 pub mod hex;
 pub mod input;
+#[cfg(test)]
+mod mutation;
 mod operation;
 mod pdi;
 mod problem;

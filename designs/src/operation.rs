@@ -1,7 +1,21 @@
 //! What a CDO or an instruction stream asks of the array, whatever its encoding.
 
+use crate::error::{FormatError, malformed};
 use crate::registers::{Channel, Register};
 use crate::{Address, Tile};
+
+/// The most operations of a stream or a CDO. A 4096-cubed design has a few thousand.
+const MAX_OPERATIONS: usize = 1 << 22;
+
+/// Refuses `count` operations if that is more than are ever read.
+pub(crate) fn check_count(count: usize) -> Result<(), FormatError> {
+    if count > MAX_OPERATIONS {
+        return Err(malformed!(
+            "it has more operations than the limit of {MAX_OPERATIONS}"
+        ));
+    }
+    Ok(())
+}
 
 /// One step of a configuration or of an instruction stream.
 #[derive(Clone, Debug, PartialEq, Eq)]

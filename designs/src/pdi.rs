@@ -4,6 +4,7 @@ use zerocopy::little_endian::U32;
 
 use crate::bytes::{Region, from_words, to_words};
 use crate::error::{FormatError, malformed};
+use crate::operation::check_count;
 use crate::{Operation, cdo};
 
 /// The pattern by which a boot loader finds the width of its bus.
@@ -55,6 +56,7 @@ impl Configuration {
             }
             let data = image.part("a CDO", offset, length)?;
             operations.extend(cdo::decode(&to_words(data.bytes))?);
+            check_count(operations.len())?;
             (next, data_end) = (partition[NEXT_PARTITION], offset + length);
         }
         Ok(Self { operations })

@@ -3,6 +3,7 @@
 use super::operation_words;
 use super::transaction::{decode_wait, encode_wait};
 use crate::error::{FormatError, malformed};
+use crate::operation::check_count;
 use crate::registers::Register;
 use crate::{Operation, Tile, TileKind};
 
@@ -22,6 +23,7 @@ pub(super) fn decode(words: &[u32]) -> Result<Vec<Operation>, FormatError> {
     let mut position = operation_words(words, 0, PREAMBLE.len())?.len();
     let mut operations = Vec::new();
     while let Some(first) = words.get(position) {
+        check_count(operations.len())?;
         let [low, row, column, opcode] = first.to_le_bytes();
         let take = |length| operation_words(&words[position..], position, length);
         position += match opcode {

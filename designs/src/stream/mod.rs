@@ -30,10 +30,11 @@ pub enum StreamFormat {
 impl StreamFormat {
     /// The format of a stream that starts with `word`.
     fn announced_by(word: u32) -> Option<Self> {
+        // The generation and the row count tell a transaction from a trace dump's first word.
         match word.to_le_bytes() {
             _ if word == legacy::PREAMBLE[0] => Some(Self::Legacy),
-            [0, 1, _, _] => Some(Self::V0_1),
-            [1, 0, _, _] => Some(Self::V1_0),
+            [0, 1, 1..16, 1..32] => Some(Self::V0_1),
+            [1, 0, 1..16, 1..32] => Some(Self::V1_0),
             _ => None,
         }
     }
@@ -129,7 +130,7 @@ impl Stream {
             ));
         }
         let words = match Encoding::of(bytes) {
-            Encoding::Text => HexWords::new(&plain_text(bytes)).collect::<Result<_, _>>()?,
+            Encoding::Text => read_text(&plain_text(bytes))?,
             Encoding::Binary
                 if !bytes.len().is_multiple_of(4) && (bytes.len() < 4 || is_stream(bytes)) =>
             {
@@ -211,6 +212,23 @@ impl Stream {
     pub fn operations(&self) -> &[Operation] {
         &self.operations
     }
+}
+
+fn read_text(text: &[u8]) -> Result<Vec<u32>, FormatError> {
+    let words = HexWords::new(text).collect::<Result<_, _>>()?;
+    // A cut inside the last word changes its value but not the count that the header checks.
+    // The first word starts with a zero, so it shows whether the file pads its words.
+    let mut tokens = text.trim_ascii_start().split(u8::is_ascii_whitespace);
+    if let (Some(first), Some(last @ [_, ..])) = (tokens.next(), tokens.next_back())
+        && hex::digits(first).len() == 8
+        && hex::digits(last).len() < 8
+    {
+        let last = last.escape_ascii();
+        return Err(malformed!(
+            "the file is cut short: it ends inside a word, after \"{last}\""
+        ));
+    }
+    Ok(words)
 }
 
 /// Whether a file starts as an instruction stream does.

@@ -2,6 +2,7 @@
 
 use super::{StreamFormat, StreamHeader, operation_words};
 use crate::error::{FormatError, malformed};
+use crate::operation::check_count;
 use crate::registers::{Channel, Direction};
 use crate::{Address, Operation, Tile};
 
@@ -74,6 +75,7 @@ pub(super) fn decode(
     while position < words.len() {
         let (operation, length) = decode_operation(format, &words[position..], position)?;
         operations.push(operation);
+        check_count(operations.len())?;
         position += length;
     }
     if operations.len() != count as usize {

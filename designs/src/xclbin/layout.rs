@@ -1,13 +1,13 @@
 //! The records of an xclbin, as `xclbin.h` of Xilinx/XRT defines them.
 
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy::{FromBytes, Immutable, IntoBytes};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 /// Declares records that can be read from, and written as, their bytes.
 macro_rules! records {
     ($($(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)+ })+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+        #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout)]
         #[repr(C)]
         pub(super) struct $name { $($(#[$field_doc])* pub(super) $field: $type,)+ }
     )+};

@@ -3,6 +3,8 @@
 mod kernel;
 mod layout;
 mod partition;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::Path;
