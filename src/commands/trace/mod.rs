@@ -1,14 +1,194 @@
-//! The `trace` command.
+//! The `trace` command, and the same explanation straight after a traced run.
 
+mod plot;
+mod svg;
+mod text;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+use designs::trace::TraceConfig;
+use designs::{Dtype, Shape, Stream, StreamHeader, Target, Xclbin};
+use host::observer::Observer;
 use host::record::Record;
+use host::sim::timing::Workload;
+use host::sim::{Analysis, Declared};
+use host::trace::{Capture, Context, Kernel};
 use host::{Error, Result};
 
+use self::view::{Outputs, ViewArgs};
 use crate::console::Console;
+
+const EXAMPLES: &str = "\
+Examples:
+  npu-matmul trace trace.txt -x final.xclbin -i insts.txt --plot trace.svg
+  npu-matmul trace trace.txt -i insts.txt --output perfetto.json
+  npu-matmul trace trace.bin --slots default --slots mem=DMA_S2MM_0_START_TASK,21
+  npu-matmul trace trace.txt --slots matmul --tile 64,64,32 --dtype-in i16 --target npu1";
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The capture: hexadecimal words, one a line, or the raw buffer
+    dump: PathBuf,
+    /// The design's instruction file, which names the slots and ports
+    #[arg(short = 'i', long = "instr", alias = "insts", value_name = "INSTS")]
+    insts: Option<PathBuf>,
+    /// The design's xclbin, which gives the tile, the type and the device for MACs a cycle
+    #[arg(short = 'x', long)]
+    xclbin: Option<PathBuf>,
+    /// Write the events as JSON for ui.perfetto.dev, which shows a cycle as a microsecond
+    #[arg(short, long, value_name = "PERFETTO.json")]
+    output: Option<PathBuf>,
+    /// Draw the timeline
+    #[arg(long, value_name = "F.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    view: ViewArgs,
+    /// What one kernel call multiplies [default: from -x]
+    #[arg(long, value_name = "m,k,n")]
+    tile: Option<Shape>,
+    /// The type of A and B, for the peak rate [default: from -x]
+    #[arg(long, alias = "dtype_in", value_name = "T")]
+    dtype_in: Option<Dtype>,
+    /// Whether bf16 is multiplied as block floats, for the peak rate [default: from -x]
+    #[arg(long, value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    bfp16: Option<bool>,
+    /// The device, for the peak rate [default: from -x, or from -i]
+    #[arg(long, value_name = "npu1|npu2")]
+    target: Option<Target>,
+}
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`trace` is not built yet"))
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+    let outputs = Outputs {
+        perfetto: args.output.as_deref(),
+        plot: args.plot.as_deref(),
+    };
+    let inputs = [Some(&args.dump), args.insts.as_ref(), args.xclbin.as_ref()];
+    outputs.check(inputs.into_iter().flatten().map(PathBuf::as_path))?;
+    let context = args.context(console)?;
+    let bytes = Capture::map(&args.dump)?;
+    let capture = Capture::of_file(&args.dump, &bytes)?;
+    let title = args.dump.file_name().unwrap_or_default().to_string_lossy();
+    (args.view).explain(&capture, &title, context, outputs, console, record)
+}
+
+impl Args {
+    fn context(&self, console: &Console) -> Result<Context> {
+        let stream = self.insts.as_deref().map(Stream::open).transpose();
+        let stream = stream.map_err(Error::input)?;
+        let config = stream.as_ref().map(TraceConfig::from_stream);
+        if let (Some(path), Some([])) = (&self.insts, config.as_ref().map(|c| &c.units[..])) {
+            console.warn(&format!(
+                "{} sets up no trace unit: is it from a build without tracing?",
+                path.display()
+            ));
+        }
+        let analyse = |path| self.analyse(path, stream.as_ref());
+        let analysis = self.xclbin.as_deref().map(analyse).transpose()?;
+        let inferred = analysis.as_ref().and_then(|analysis| analysis.kernel);
+        let tile = self.tile.or(inferred.map(|kernel| kernel.tile));
+        if tile.is_none() && (self.xclbin.is_some() || self.dtype_in.is_some()) {
+            console.notice("no tile is known, so there are no MACs a cycle; give it with --tile");
+        }
+        let announced = stream
+            .and_then(|stream| stream.header())
+            .and_then(|header| {
+                let mut targets = Target::ALL.iter().copied();
+                targets.find(|&target| StreamHeader::new(target, 1).generation == header.generation)
+            });
+        Ok(Context {
+            config: config.unwrap_or_default(),
+            target: (self.target)
+                .or(analysis.map(|analysis| analysis.generation.target))
+                .or(announced),
+            kernel: tile.map(|tile| Kernel {
+                tile,
+                dtype_in: self.dtype_in.or(inferred.map(|kernel| kernel.dtype_in)),
+                bfp16: (self.bfp16).unwrap_or(inferred.is_some_and(|kernel| kernel.bfp16)),
+            }),
+            ..Context::default()
+        })
+    }
+
+    fn analyse(&self, path: &Path, stream: Option<&Stream>) -> Result<Analysis> {
+        let xclbin = Xclbin::open(path).map_err(Error::input)?;
+        let declared = Declared {
+            dtype_in: self.dtype_in,
+            bfp16: self.bfp16,
+            ..Declared::default()
+        };
+        let kernel = xclbin
+            .kernel(None)
+            .map_err(|error| Error::in_file(path, error))?;
+        Ok(Analysis::of(&xclbin, kernel, stream, &declared))
+    }
+}
+
+/// The run command's flags for explaining its capture.
+#[derive(clap::Args, Clone)]
+#[group(skip)]
+pub(crate) struct AfterRun {
+    /// Decode the capture and say what bounds the design
+    #[arg(long)]
+    trace_summary: bool,
+    /// Also write the events as JSON for ui.perfetto.dev
+    #[arg(long, value_name = "PERFETTO.json")]
+    trace_output: Option<PathBuf>,
+    /// Also draw the timeline
+    #[arg(long, value_name = "F.svg")]
+    trace_plot: Option<PathBuf>,
+    #[command(flatten)]
+    view: ViewArgs,
+}
+
+impl AfterRun {
+    fn outputs(&self) -> Outputs<'_> {
+        Outputs {
+            perfetto: self.trace_output.as_deref(),
+            plot: self.trace_plot.as_deref(),
+        }
+    }
+
+    fn is_asked(&self) -> bool {
+        let has_output = self.trace_output.is_some() || self.trace_plot.is_some();
+        self.trace_summary || has_output || self.view.is_set()
+    }
+
+    /// Fails before the run if what is asked for cannot be had. `traced` says that `-t` is given.
+    pub(crate) fn check(&self, traced: bool) -> Result<()> {
+        if self.is_asked() && !traced {
+            let error = Error::input("without -t there is no capture to decode");
+            return Err(error.with_remedy("add -t BYTES, the size that the design was built with"));
+        }
+        self.outputs().check([])
+    }
+
+    /// Explains `buffer` if that is asked for. An empty one is left to the run's own warning.
+    pub(crate) fn report(
+        &self,
+        buffer: &[u8],
+        stream: &Stream,
+        workload: Option<&Workload>,
+        console: &Console,
+        record: &mut Record,
+    ) -> Result<()> {
+        if !self.is_asked() || buffer.iter().all(|&byte| byte == 0) {
+            return Ok(());
+        }
+        let context = Context {
+            config: TraceConfig::from_stream(stream),
+            target: workload.map(|workload| workload.target),
+            kernel: workload.map(|workload| Kernel {
+                tile: workload.tile,
+                dtype_in: Some(workload.dtype_in),
+                bfp16: workload.bfp16,
+            }),
+            ..Context::default()
+        };
+        let capture = Capture::of_buffer(buffer);
+        let title = "The last launch";
+        (self.view).explain(&capture, title, context, self.outputs(), console, record)
+    }
 }

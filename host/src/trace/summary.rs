@@ -1,0 +1,293 @@
+//! The figures of a capture, as they go into the record.
+
+use std::cmp::Reverse;
+
+use designs::trace::{Decoder, Mode, SLOTS, Unit, UnitKind, slots_in};
+use designs::{Dtype, Shape, Target};
+use serde::Serialize;
+use sim::timing::Peak;
+
+use super::bound::{self, Bound};
+use super::calls::{CallStats, Sorted};
+use super::slots::Source;
+use super::survey::Survey;
+use super::tally::{Counts, Tally, Work};
+use super::{Context, is_modelled};
+
+/// The program counters that are listed for each slot of an event-PC stream.
+const TOP_PCS: usize = 3;
+
+/// What one call of a matrix kernel computes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Kernel {
+    pub tile: Shape,
+    pub dtype_in: Option<Dtype>,
+    pub bfp16: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The cycles come from the simulator's model, not from hardware.
+    pub modelled: bool,
+    pub aligned: bool,
+    pub target: Option<Target>,
+    pub kernel: Option<Kernel>,
+    pub buffer_bytes: u64,
+    pub used_bytes: u64,
+    /// The data reach the buffer's end before every unit has stopped.
+    pub full: bool,
+    pub packets: u64,
+    pub damaged_packets: u64,
+    /// The last cycle of any unit.
+    pub cycles: u64,
+    /// The verdict on the busiest core, which stands for the design.
+    pub bound: Option<Bound>,
+    pub units: Vec<UnitSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct UnitSummary {
+    #[serde(flatten)]
+    pub unit: Unit,
+    pub mode: Mode,
+    pub packets: u64,
+    /// From its Start frame to its last frame.
+    pub cycles: u64,
+    pub start_timer: Option<u64>,
+    /// What is added to its cycles to put it on the common clock.
+    pub offset: u64,
+    pub stopped: bool,
+    pub overruns: u64,
+    pub unknown_bytes: u64,
+    /// Whether any slot's event is known.
+    pub named: bool,
+    pub slots: Vec<SlotSummary>,
+    /// For a core, shares of `cycles`.
+    pub stalls: Option<Stalls>,
+    pub calls: Option<CallSummary>,
+    pub bound: Option<Bound>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SlotSummary {
+    pub name: String,
+    /// The stream port that a `PORT_*` event watches.
+    pub port: Option<String>,
+    /// How often the slot went high. In an event-PC stream, the number of events.
+    pub count: u64,
+    /// The cycles in which it was high, and their share of the unit's.
+    pub cycles: u64,
+    pub share: f64,
+    /// Its share of the core's working time.
+    pub working_share: Option<f64>,
+    /// In an event-PC stream, the commonest program counters, with their counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub top_pcs: Vec<(u16, u64)>,
+}
+
+/// The share of time in each kind of stall; `None` for a kind that is not traced.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Stalls {
+    pub lock: Option<f64>,
+    pub memory: Option<f64>,
+    pub stream: Option<f64>,
+    pub cascade: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CallSummary {
+    /// The calls other than zeroing.
+    pub kernel: CallStats,
+    pub zeroing: Option<CallStats>,
+    /// Both together, as mlir-aie's summary script counts them.
+    pub all: CallStats,
+    pub working: Working,
+    pub rate: Option<Rate>,
+    /// The entry of a call in the steady part of the capture.
+    #[serde(skip)]
+    pub(super) landmark: u64,
+}
+
+/// The time from the first kernel entry to the last exit, less a pause.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Working {
+    pub cycles: u64,
+    pub share_in_calls: f64,
+    pub stalls: Stalls,
+    /// The first cycle and the length of one gap between calls that outweighs all the others, such
+    /// as the wait for a launch.
+    pub pause: Option<(u64, u64)>,
+}
+
+/// Multiply-accumulates a cycle.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Rate {
+    /// In a call of mean length.
+    pub in_kernel: f64,
+    /// Over the working time.
+    pub sustained: f64,
+    pub peak: Option<Peak>,
+}
+
+impl Summary {
+    pub(super) fn new(
+        survey: &Survey,
+        sources: &[Source],
+        tallies: Vec<Tally>,
+        decoders: &[Decoder],
+        context: &Context,
+    ) -> Self {
+        let timers = decoders.iter().filter_map(|decoder| decoder.start_timer);
+        let origin = timers.min().filter(|_| !context.unaligned);
+        let parts = sources.iter().zip(tallies).zip(decoders);
+        let units: Vec<_> = parts
+            .map(|((source, tally), decoder)| {
+                UnitSummary::new(source, &tally, decoder, origin, context)
+            })
+            .collect();
+        let running = |unit: &UnitSummary| unit.packets > 0 && !unit.stopped;
+        let ends = units.iter().map(|unit| unit.offset + unit.cycles);
+        let mut summary = Self {
+            modelled: decoders.iter().any(is_modelled),
+            aligned: !context.unaligned,
+            target: context.target,
+            kernel: context.kernel,
+            buffer_bytes: 4 * survey.words,
+            used_bytes: 4 * survey.used_words,
+            full: survey.reaches_end() && units.iter().any(running),
+            packets: survey.packets(),
+            damaged_packets: survey.damaged,
+            cycles: ends.max().unwrap_or(0),
+            bound: None,
+            units,
+        };
+        summary.bound = summary.busiest_core().and_then(|core| core.bound.clone());
+        summary
+    }
+
+    /// The core that spends most of its working time in calls. The others wait at least as much,
+    /// so it shows what holds the design back. One call says nothing about waiting.
+    pub fn busiest_core(&self) -> Option<&UnitSummary> {
+        let rank = |unit: &UnitSummary| {
+            let calls = unit.calls.as_ref();
+            let rank = calls.map(|calls| (calls.all.count > 1, calls.working.share_in_calls));
+            rank.unwrap_or((false, -1.0))
+        };
+        let judged = self.units.iter().rev().filter(|unit| unit.bound.is_some());
+        judged.max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("shares are numbers"))
+    }
+}
+
+impl UnitSummary {
+    fn new(
+        source: &Source,
+        tally: &Tally,
+        decoder: &Decoder,
+        origin: Option<u64>,
+        context: &Context,
+    ) -> Self {
+        let whole = Counts {
+            cycles: decoder.cycles,
+            high: tally.high,
+        };
+        let sorted = tally.work.calls.sort(context.kernel.is_some());
+        let calls = sorted.map(|sorted| CallSummary::new(source, &tally.work, sorted, context));
+        let (calls, working) = calls.unzip();
+        let slot = |slot: usize| SlotSummary {
+            name: (source.names[slot].clone()).unwrap_or_else(|| format!("slot {slot}")),
+            port: source.monitors[slot].map(|monitor| monitor.to_string()),
+            count: tally.spans(slot) + tally.by_pc.iter().map(|at| at[slot]).sum::<u64>(),
+            cycles: whole.high[slot],
+            share: share(whole.high[slot], whole.cycles),
+            working_share: working.map(|counts| share(counts.high[slot], counts.cycles)),
+            top_pcs: top_pcs(&tally.by_pc, slot),
+        };
+        let is_timed_core =
+            source.module == UnitKind::Core && decoder.mode == Mode::EventTime && whole.cycles > 0;
+        let mut summary = Self {
+            unit: source.unit,
+            mode: decoder.mode,
+            packets: source.arrival.map_or(0, |(_, packets)| packets),
+            cycles: decoder.cycles,
+            start_timer: decoder.start_timer,
+            offset: (decoder.start_timer.zip(origin)).map_or(0, |(timer, origin)| timer - origin),
+            stopped: decoder.stopped,
+            overruns: decoder.overruns,
+            unknown_bytes: decoder.unknown_bytes,
+            named: source.names.iter().any(Option::is_some),
+            slots: (0..SLOTS).map(slot).collect(),
+            stalls: is_timed_core.then(|| Stalls::new(source, whole)),
+            calls,
+            bound: None,
+        };
+        summary.bound = bound::judge(&summary);
+        summary
+    }
+}
+
+impl Stalls {
+    fn new(source: &Source, counts: Counts) -> Self {
+        let of = |event| {
+            let slot = slots_in(source.core_slot(event)).next()?;
+            Some(share(counts.high[slot], counts.cycles))
+        };
+        Self {
+            lock: of("LOCK_STALL"),
+            memory: of("MEMORY_STALL"),
+            stream: of("STREAM_STALL"),
+            cascade: of("CASCADE_STALL"),
+        }
+    }
+}
+
+impl CallSummary {
+    /// Also returns the counts of the working time.
+    fn new(source: &Source, work: &Work, sorted: Sorted, context: &Context) -> (Self, Counts) {
+        let Sorted {
+            all,
+            kernel,
+            zeroing,
+        } = sorted;
+        let in_calls = all.mean * all.count as f64;
+        let span = work.last_exit.minus(work.first_entry);
+        let (gap, gap_start) = work.longest_gap;
+        // With two calls there is one gap, and nothing to call it exceptional by.
+        let is_pause = all.count > 2
+            && gap.cycles as f64 > (span.cycles as f64 - in_calls) * 0.75
+            && gap.cycles > all.max;
+        let counts = if is_pause { span.minus(gap) } else { span };
+        let rate = context.kernel.map(|computed| Rate {
+            in_kernel: computed.tile.macs() / kernel.mean,
+            sustained: computed.tile.macs() * kernel.count as f64 / counts.cycles as f64,
+            peak: (context.target.zip(computed.dtype_in))
+                .map(|(target, dtype)| Peak::of(target, dtype, computed.bfp16)),
+        });
+        let summary = Self {
+            kernel,
+            zeroing,
+            all,
+            working: Working {
+                cycles: counts.cycles,
+                share_in_calls: in_calls / counts.cycles as f64,
+                stalls: Stalls::new(source, counts),
+                pause: is_pause.then_some((gap_start, gap.cycles)),
+            },
+            rate,
+            landmark: work.landmarks[0],
+        };
+        (summary, counts)
+    }
+}
+
+fn share(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+fn top_pcs(by_pc: &[[u64; SLOTS]], slot: usize) -> Vec<(u16, u64)> {
+    let counts = (0..).zip(by_pc).map(|(pc, counts)| (pc, counts[slot]));
+    let mut counts: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts.truncate(TOP_PCS);
+    counts.shrink_to_fit();
+    counts
+}

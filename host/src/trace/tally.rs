@@ -1,0 +1,163 @@
+//! Adds up one unit's events. This is the inner loop of the summary: constant work for each run.
+
+use designs::trace::{Run, SLOTS, Sink, slots_in};
+
+use super::calls::Calls;
+use super::levels::{Brackets, Levels};
+use super::slots::Source;
+
+/// A program counter has 14 bits.
+const PROGRAM_COUNTERS: usize = 1 << 14;
+
+/// For each 4-bit mask, all ones in the lanes of its set bits.
+const LANES: [[u64; 4]; 16] = {
+    let mut lanes = [[0; 4]; 16];
+    let mut index = 0;
+    while index < 64 {
+        let (mask, lane) = (index / 4, index % 4);
+        lanes[mask][lane] = if mask >> lane & 1 == 1 { u64::MAX } else { 0 };
+        index += 1;
+    }
+    lanes
+};
+
+/// A number of cycles, and in how many of them each slot was high.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Counts {
+    pub(super) cycles: u64,
+    pub(super) high: [u64; SLOTS],
+}
+
+impl Counts {
+    pub(super) fn minus(self, other: Self) -> Self {
+        Self {
+            cycles: self.cycles - other.cycles,
+            high: std::array::from_fn(|slot| self.high[slot] - other.high[slot]),
+        }
+    }
+
+    /// The counts up to cycle `beats` of `run`, given those before the run.
+    fn into_run(mut self, run: &Run, beats: u64) -> Self {
+        self.cycles = run.first + beats * run.period;
+        slots_in(run.slots).for_each(|slot| self.high[slot] += beats);
+        self
+    }
+}
+
+/// The complete kernel calls of a core, and the time between them.
+pub(super) struct Work {
+    pub(super) calls: Calls,
+    /// The counts from cycle 0 to the first entry, and to the last exit.
+    pub(super) first_entry: Counts,
+    pub(super) last_exit: Counts,
+    /// The longest time between two calls, and the cycle at which it began.
+    pub(super) longest_gap: (Counts, u64),
+    /// The entries of the last two calls whose number was a power of two. The earlier one is
+    /// between a quarter and half of the way through.
+    pub(super) landmarks: [u64; 2],
+    entry: Counts,
+}
+
+impl Work {
+    fn add(&mut self, exit: Counts, length: u64, count: u64) {
+        if self.calls.count == 0 {
+            self.first_entry = self.entry;
+        } else if self.entry.cycles - self.last_exit.cycles > self.longest_gap.0.cycles {
+            self.longest_gap = (self.entry.minus(self.last_exit), self.last_exit.cycles);
+        }
+        self.calls.add(length, count);
+        if self.calls.count.is_power_of_two() {
+            self.landmarks = [self.landmarks[1], self.entry.cycles];
+        }
+        self.last_exit = exit;
+    }
+}
+
+pub(super) struct Tally {
+    levels: Levels,
+    brackets: Brackets,
+    /// The cycles in which each slot was high.
+    pub(super) high: [u64; SLOTS],
+    /// How often exactly the slots of each mask rose.
+    rises: Box<[u64; 256]>,
+    pub(super) work: Work,
+    /// The events of each slot at each program counter; empty for an event-time stream.
+    pub(super) by_pc: Vec<[u64; SLOTS]>,
+}
+
+impl Tally {
+    pub(super) fn new(source: &Source) -> Self {
+        Self {
+            levels: Levels::default(),
+            brackets: Brackets::of(source),
+            high: [0; SLOTS],
+            rises: Box::new([0; 256]),
+            work: Work {
+                calls: Calls::new(),
+                first_entry: Counts::default(),
+                last_exit: Counts::default(),
+                longest_gap: Default::default(),
+                landmarks: [0; 2],
+                entry: Counts::default(),
+            },
+            by_pc: Vec::new(),
+        }
+    }
+
+    /// How often `slot` went high.
+    pub(super) fn spans(&self, slot: usize) -> u64 {
+        let masks = (0..self.rises.len()).filter(|mask| mask >> slot & 1 == 1);
+        masks.map(|mask| self.rises[mask]).sum()
+    }
+
+    #[inline(never)]
+    fn mark_calls(&mut self, run: Run, held: u8) {
+        let marks = self.brackets.mark(&run, held);
+        let now = Counts {
+            cycles: run.first,
+            high: self.high,
+        };
+        if let Some(call) = marks.ended {
+            self.work.add(now, call.end - call.start, 1);
+        }
+        if marks.began {
+            self.work.entry = now;
+        }
+        if marks.repeated > 0 {
+            let last = now.into_run(&run, marks.repeated);
+            self.work.add(last, run.period, marks.repeated);
+            self.work.entry = last;
+        }
+    }
+}
+
+impl Sink for Tally {
+    #[inline(always)]
+    fn run(&mut self, run: Run) {
+        let held = self.levels.advance(&run);
+        self.rises[usize::from(run.slots & !held)] += 1;
+        if run.count > 1 && run.period > 1 {
+            self.rises[usize::from(run.slots)] += run.count - 1;
+        }
+        if run.slots & self.brackets.slots() != 0 {
+            self.mark_calls(run, held);
+        }
+        let (low, high) = (
+            LANES[usize::from(run.slots & 15)],
+            LANES[usize::from(run.slots >> 4)],
+        );
+        for lane in 0..4 {
+            self.high[lane] += low[lane] & run.count;
+            self.high[lane + 4] += high[lane] & run.count;
+        }
+    }
+
+    fn pc(&mut self, slots: u8, pc: u16, count: u64) {
+        if self.by_pc.is_empty() {
+            self.by_pc = vec![[0; SLOTS]; PROGRAM_COUNTERS];
+        }
+        for slot in slots_in(slots) {
+            self.by_pc[usize::from(pc)][slot] += count;
+        }
+    }
+}
