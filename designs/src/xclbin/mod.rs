@@ -94,13 +94,16 @@ impl Xclbin {
             let found = sections.iter().find(|(section, _)| section.kind == kind);
             found.map(|&(_, region)| region)
         };
-        let (Some(partition), None) = (section(layout::AIE_PARTITION), section(layout::BITSTREAM))
-        else {
-            return Err(not_for_an_npu(
-                &header,
-                section(layout::BITSTREAM).is_some(),
-            ));
-        };
+        // AMD's NPU overlays name a platform and hold an empty bitstream, as FPGA files would,
+        // and Versal's files have a partition. Only an NPU's partition holds its own images.
+        let partition = section(layout::AIE_PARTITION)
+            .map(Partition::parse)
+            .transpose()?;
+        let has_bitstream = section(layout::BITSTREAM).is_some_and(|it| !it.bytes.is_empty());
+        let looks_like_fpga = has_bitstream || header.platform[0] != 0;
+        let partition = partition
+            .filter(|partition| !(partition.pdis.is_empty() && looks_like_fpga))
+            .ok_or_else(|| not_for_an_npu(&header, has_bitstream))?;
         let metadata = section(layout::EMBEDDED_METADATA).ok_or_else(|| {
             malformed!("the xclbin declares no kernels: it has no EMBEDDED_METADATA section")
         })?;
@@ -115,7 +118,7 @@ impl Xclbin {
             version: [header.major.into(), header.minor.into(), header.patch.get()],
             sections: sections.iter().map(|&(section, _)| section).collect(),
             kernels,
-            partition: Partition::parse(partition)?,
+            partition,
             bytes: bytes.to_vec(),
         })
     }

@@ -127,6 +127,18 @@ fn what_only_the_simulator_needs_may_be_missing() {
 }
 
 #[test]
+fn an_overlay_with_a_platform_and_a_bitstream_section_is_for_an_npu() {
+    let mut overlay = with_entry(layout::GROUP_TOPOLOGY, |entry, _| {
+        (entry.kind, entry.size) = (layout::BITSTREAM.into(), 0.into());
+    });
+    overlay[0x160..][..17].copy_from_slice(b"xilinx_v1_ipu_0_0");
+    assert_eq!(
+        Xclbin::parse(&overlay).unwrap().partition,
+        sample().partition
+    );
+}
+
+#[test]
 fn other_files_are_named_for_what_they_are() {
     let Generated { xclbin, stream } = design(Signature::Exact);
     let mut fpga = with_entry(layout::AIE_PARTITION, |entry, _| {
