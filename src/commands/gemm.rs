@@ -1,14 +1,223 @@
-//! The `gemm` command.
+//! The `gemm` command: TiledArray's arguments and its report.
 
-use host::record::Record;
-use host::{Error, Result};
+use std::cell::OnceCell;
 
-use crate::console::Console;
+use host::Result;
+use host::gemm::{Benchmark, Extent, Fault, Init, Progress, World};
+use host::kernels::Precision;
+use host::measure::Plan;
+use host::record::{Record, Verdict};
+
+use super::gpu_options::GpuOptions;
+use crate::console::{Console, say};
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Args {}
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Examples:
+  npu-matmul gemm 8192 256 8192 256 8192 256 --compare
+  npu-matmul gemm 32768 1024 32768 1024 32768 1024 --device-memory 8G
+  mpirun -n 4 npu-matmul gemm 4096 256 4096 256 4096 256 -r z   (built with --features mpi)"
+)]
+pub(crate) struct Args {
+    /// The rows of A and C
+    #[arg(value_name = "Nm", value_parser = positive)]
+    m: usize,
+    /// The rows of a tile of A and C
+    #[arg(value_name = "Bm", value_parser = positive)]
+    tile_m: usize,
+    /// The columns of B and C
+    #[arg(value_name = "Nn", value_parser = positive)]
+    n: usize,
+    /// The columns of a tile of B and C
+    #[arg(value_name = "Bn", value_parser = positive)]
+    tile_n: usize,
+    /// The columns of A and rows of B
+    #[arg(value_name = "Nk", value_parser = positive)]
+    k: usize,
+    /// The columns of a tile of A and rows of a tile of B
+    #[arg(value_name = "Bk", value_parser = positive)]
+    tile_k: usize,
+    /// How many products to time
+    #[arg(default_value_t = 5, value_parser = positive)]
+    repeat: usize,
+    #[command(flatten)]
+    gpu: GpuOptions,
+    /// How many products to run before timing
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    warmup: u64,
+    /// The inputs: exact (random integers, checked exactly) or constant (0.03 and 0.02)
+    #[arg(long, default_value = "exact")]
+    init: Init,
+    /// The seed of the exact inputs
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Stream the matrices if a rank's exceed this much GPU memory, as in 8G, 512MiB or 8.5GB
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    device_memory: Option<usize>,
+    /// Plant a fault: wrong-element, misplaced-tile, dropped-step or device-error
+    #[arg(long, value_name = "FAULT")]
+    inject: Option<Fault>,
+    /// Kept here so that the ranks part only when `main` ends, after the reports are written: once
+    /// one rank exits with a failure, the launcher kills the rest.
+    #[arg(skip)]
+    world: OnceCell<World>,
+}
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`gemm` is not built yet"))
+impl Args {
+    fn benchmark(&self) -> Benchmark {
+        Benchmark {
+            size: Extent {
+                m: self.m,
+                n: self.n,
+                k: self.k,
+            },
+            tile: Extent {
+                m: self.tile_m,
+                n: self.tile_n,
+                k: self.tile_k,
+            },
+            precision: self.gpu.precision.unwrap_or(Precision::D),
+            init: self.init,
+            seed: self.seed,
+            plan: Plan {
+                warmup: self.warmup,
+                iterations: self.repeat as u64,
+            },
+            device: self.gpu.device,
+            device_memory: self.device_memory,
+            compare: self.gpu.compare,
+            save: self.gpu.save.clone(),
+            fault: self.inject,
+        }
+    }
+}
+
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+    let world = World::join()?;
+    let world = args.world.get_or_init(|| world);
+    if world.rank() > 0 {
+        console.silence();
+    }
+    let benchmark = args.benchmark();
+    let show = |progress: Progress| match progress {
+        Progress::Planned {
+            device,
+            grid,
+            schedule,
+        } => {
+            print_problem(&benchmark, world.size(), console);
+            say!(console, "  Precision    = {}", benchmark.precision);
+            say!(console, "  Device       = {device}");
+            say!(console, "  Grid         = {} x {}", grid.0, grid.1);
+            say!(console, "  Schedule     = {schedule}");
+        }
+        Progress::Timed(index, time) => {
+            let seconds = time.as_secs_f64();
+            let [time, gflops] = [seconds, benchmark.flops() / seconds / 1e9].map(six_digits);
+            say!(
+                console,
+                "  iter {}  time={time} s  gflops={gflops}",
+                index + 1
+            );
+        }
+    };
+    let outcome = benchmark.run(world, console, &show, record);
+    print_outcome(&benchmark, record, console);
+    outcome
+}
+
+fn print_problem(benchmark: &Benchmark, ranks: usize, console: &Console) {
+    let shapes = |Extent { m, n, k }| [(m, k), (k, n), (m, n)];
+    say!(console, "npu-matmul: tiled dense matrix multiply");
+    say!(console, "  Nodes        = {ranks}");
+    for (name, (rows, cols)) in ["A", "B", "C"].into_iter().zip(shapes(benchmark.size)) {
+        let gb = six_digits(rows as f64 * cols as f64 * benchmark.precision.bytes() as f64 / 1e9);
+        say!(console, "  {name}            = {rows} x {cols} ({gb} GB)");
+    }
+    let tiles = shapes(benchmark.tile).map(|(rows, cols)| format!("{rows}x{cols}"));
+    say!(console, "  Tile A,B,C   = {}", tiles.join(", "));
+    say!(console, "  Iterations   = {}", benchmark.plan.iterations);
+}
+
+/// Prints as much as the run got to.
+fn print_outcome(benchmark: &Benchmark, record: &Record, console: &Console) {
+    let Some((ours, others)) = record.results.split_first() else {
+        return;
+    };
+    let seconds = ours.stats.mean_us / 1e6;
+    say!(console, "  Average time   = {} s", six_digits(seconds));
+    say!(
+        console,
+        "  Average gflops = {}",
+        six_digits(benchmark.flops() / seconds / 1e9)
+    );
+    for other in others {
+        let (gflops, ratio) = (six_digits(other.gflops), ours.gflops / other.gflops);
+        say!(
+            console,
+            "  {:17}  gflops={gflops}  (ours is {ratio:.3}x that, by medians)",
+            other.name
+        );
+    }
+    for line in record.failure.iter().flat_map(|failure| failure.lines()) {
+        say!(console, "  {line}");
+    }
+    match record.verdict {
+        Verdict::Pass => say!(console, "  Verification PASSED"),
+        Verdict::Fail => say!(console, "  Verification FAILED"),
+        Verdict::Unverified | Verdict::Error => {}
+    }
+}
+
+/// Rounds as a C++ stream does by default.
+fn six_digits(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
+}
+
+fn positive(text: &str) -> Result<usize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&number| number > 0)
+        .ok_or("expected a positive whole number")
+}
+
+/// `G` and `GiB` are powers of 1024, and `GB` is a power of 1000.
+fn bytes(text: &str) -> Result<usize, &'static str> {
+    const EXPECTED: &str = "expected a size such as 8G, 512MiB, 8.5GB or a number of bytes";
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let suffix = unit.trim_start_matches(['k', 'm', 'g', 't']);
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|&prefix| unit.strip_suffix(suffix) == Some(prefix));
+    let base: f64 = match suffix {
+        "" | "ib" => 1024.0,
+        "b" => 1000.0,
+        _ => return Err(EXPECTED),
+    };
+    let size = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * base.powi(power as i32));
+    size.filter(|&size| size >= 1.0)
+        .map(|size| size as usize)
+        .ok_or(EXPECTED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_binary_and_decimal_units() {
+        let sizes = ["40", "40B", "8G", "512 MiB", "8.5GB", "1k"].map(|text| bytes(text).unwrap());
+        assert_eq!(sizes, [40, 40, 8 << 30, 512 << 20, 8_500_000_000, 1024]);
+        for bad in ["", "G", "0", "-1G", "8GG", "8X", "inf", "8é"] {
+            assert!(bytes(bad).is_err(), "{bad:?}");
+        }
+    }
 }

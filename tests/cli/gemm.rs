@@ -1,1 +1,402 @@
-//! The `gemm` command.
+//! `npu-matmul gemm`, on one rank and under `mpirun`.
+
+use host::kernels::Complex64;
+
+use crate::support::{Ran, Scratch, binary};
+
+/// No size is a multiple of its tile.
+const RAGGED: &str = "gemm 75 16 61 8 53 5 2";
+
+const WRONG_RESULTS: [&str; 3] = ["wrong-element", "misplaced-tile", "dropped-step"];
+
+/// The elements of a row-major `.npy` file of f64 or complex f64.
+fn saved(scratch: &Scratch, name: &str) -> Vec<Complex64> {
+    let file = scratch.read(name);
+    let (header, data) = file.split_at(10 + usize::from(u16::from_le_bytes([file[8], file[9]])));
+    let header = String::from_utf8_lossy(header);
+    assert!(header.contains("'fortran_order': False"), "{header}");
+    let parts: Vec<f64> = data
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| f64::from_le_bytes(*bytes))
+        .collect();
+    match header.contains("<c16") {
+        true => parts
+            .chunks(2)
+            .map(|z| Complex64::new(z[0], z[1]))
+            .collect(),
+        false => parts.into_iter().map(Complex64::from).collect(),
+    }
+}
+
+/// Multiplies the saved operands with a plain loop.
+fn assert_saved_product(scratch: &Scratch, [m, n, k]: [usize; 3]) {
+    let [a, b, c] = ["out/a.npy", "out/b.npy", "out/c.npy"].map(|name| saved(scratch, name));
+    assert_eq!([a.len(), b.len(), c.len()], [m * k, k * n, m * n]);
+    assert!(a.iter().any(|&value| value != a[0]));
+    for (at, &found) in c.iter().enumerate() {
+        let expected: Complex64 = (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum();
+        assert_eq!(found, expected, "element {at}");
+    }
+}
+
+/// Runs `arguments` as `ranks` ranks on this machine, over shared memory. Each rank's exit code is
+/// printed, and hidden from `mpirun`, which would kill the others at the first failure.
+fn mpirun(scratch: &Scratch, ranks: usize, arguments: &str) -> Ran {
+    let mut command = scratch.program("mpirun");
+    command
+        .args([
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--bind-to",
+            "none",
+            "--timeout",
+            "120",
+        ])
+        .args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader"])
+        .args([
+            "--mca",
+            "oob_tcp_if_include",
+            "lo",
+            "-n",
+            &ranks.to_string(),
+        ])
+        .args([
+            "sh",
+            "-c",
+            &format!("\"$0\" {arguments}; echo \"[exit $?]\""),
+        ])
+        .arg(binary());
+    Ran::of(&mut command).exits(0)
+}
+
+#[track_caller]
+fn every_rank_exits(scratch: &Scratch, ranks: usize, arguments: &str, code: i32) -> Ran {
+    let ran = mpirun(scratch, ranks, arguments);
+    assert_eq!(
+        ran.stdout.matches(&format!("[exit {code}]")).count(),
+        ranks,
+        "{ran}"
+    );
+    ran
+}
+
+#[test]
+fn prints_what_tiledarray_prints() {
+    let ran = Scratch::new()
+        .run("gemm 300 128 200 64 100 32 --device cpu")
+        .exits(0);
+    ran.prints(
+        "
+  Nodes        = 1
+  A            = 300 x 100 (0.00024 GB)
+  B            = 100 x 200 (0.00016 GB)
+  C            = 300 x 200 (0.00048 GB)
+  Tile A,B,C   = 128x32, 32x64, 128x64
+  Iterations   = 5
+",
+    )
+    .prints("\n  iter 5  time=")
+    .prints("\n  Average time   = ")
+    .prints("\n  Average gflops = ")
+    .prints("\n  Verification PASSED\n");
+}
+
+#[test]
+fn every_precision_passes_and_counts_ragged_tiles() {
+    for (precision, flops_per_term) in [("s", 2.0), ("d", 2.0), ("c", 8.0), ("z", 8.0)] {
+        for init in ["exact", "constant"] {
+            let arguments = format!("{RAGGED} -r {precision} --init {init} --device cpu --json -");
+            let record = Scratch::new().run(&arguments).exits(0).record();
+            assert_eq!(record["verdict"], "pass");
+            assert_eq!(record["verify"]["checked"], 75 * 61);
+            let [gflops, us] =
+                ["gflops", "median_us"].map(|key| record["results"][0][key].as_f64().unwrap());
+            assert_eq!(
+                (gflops * us * 1e3).round(),
+                flops_per_term * 75.0 * 61.0 * 53.0
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tile_may_be_just_smaller_than_the_matrix_or_larger() {
+    for (sizes, shape) in [("5 4 2 2 1 1", [5, 2, 1]), ("3 9 4 9 5 9 -r z", [3, 4, 5])] {
+        let scratch = Scratch::new();
+        scratch
+            .run(&format!("gemm {sizes} --device cpu --save out"))
+            .exits(0);
+        assert_saved_product(&scratch, shape);
+    }
+}
+
+#[test]
+fn each_planted_fault_fails_in_every_precision() {
+    for precision in ["s", "d", "c", "z"] {
+        for fault in WRONG_RESULTS {
+            Scratch::new()
+                .run(&format!(
+                    "{RAGGED} -r {precision} --device cpu --inject {fault}"
+                ))
+                .exits(1)
+                .prints("\n  MISMATCH at tile ")
+                .prints("\n  Verification FAILED\n");
+        }
+    }
+}
+
+#[test]
+fn compare_adds_both_other_schedules() {
+    let record = Scratch::new()
+        .run("gemm 40 8 40 8 40 1 1 --device cpu --compare --json -")
+        .exits(0)
+        .record();
+    let results = record["results"].as_array().unwrap();
+    let names: Vec<_> = results.iter().map(|result| &result["name"]).collect();
+    assert_eq!(names, ["tiled", "gemm-monolithic", "gemm-per-tile"]);
+    assert_eq!(results[2]["timed_mnk"], serde_json::json!([40, 40, 32]));
+}
+
+#[test]
+fn bad_arguments_are_refused_with_their_cause() {
+    for (arguments, cause) in [
+        ("8 8 8 8 8", "<Bk>"),
+        ("8 0 8 8 8 8", "positive"),
+        ("8 8 -8 8 8 8", "positive"),
+        ("8 8 8 8 8 8 0", "positive"),
+        ("8 8 8 8 8 8 99999999999", "limit"),
+        ("8 8 8 8 3000000000 8", "Nk is 3000000000"),
+        ("2147483647 1 2147483647 1 2147483647 1 -r z", "of memory"),
+        (
+            "1 1 1 1 9000000 8 -r s --init constant",
+            "could hide any error",
+        ),
+        ("8 8 8 8 8 8 --inject misplaced-tile", "two tiles"),
+        ("8 8 8 8 8 8 --save /dev/null/out", "cannot write"),
+    ] {
+        Scratch::new()
+            .run(&format!("gemm {arguments} --device cpu"))
+            .exits(2)
+            .tells(cause)
+            .omits("PASSED");
+    }
+}
+
+#[test]
+#[cfg(not(feature = "mpi"))]
+fn without_mpi_a_launch_of_several_ranks_is_refused() {
+    let scratch = Scratch::new();
+    let launch = |variable, value| {
+        Ran::of(
+            scratch
+                .command(&format!("{RAGGED} --device cpu"))
+                .env(variable, value),
+        )
+    };
+    for variable in [
+        "OMPI_COMM_WORLD_SIZE",
+        "PMI_SIZE",
+        "SLURM_STEP_NUM_TASKS",
+        "PMIX_RANK",
+    ] {
+        launch(variable, "2")
+            .exits(3)
+            .tells(variable)
+            .tells("--features mpi")
+            .omits("PASSED");
+    }
+    launch("OMPI_COMM_WORLD_SIZE", "1").exits(0);
+}
+
+mod with_mpi {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn every_grid_gives_the_product_and_one_report() {
+        for (ranks, grid) in [
+            (1, [1, 1]),
+            (2, [2, 1]),
+            (3, [3, 1]),
+            (4, [2, 2]),
+            (6, [3, 2]),
+        ] {
+            let scratch = Scratch::new();
+            let arguments = format!("{RAGGED} -r z --device cpu --save out --json record.json");
+            let ran = every_rank_exits(&scratch, ranks, &arguments, 0)
+                .prints(&format!("Nodes        = {ranks}\n"));
+            assert_eq!(
+                ran.stdout.matches("Verification PASSED").count(),
+                1,
+                "{ran}"
+            );
+            assert_saved_product(&scratch, [75, 61, 53]);
+            let record = scratch.json("record.json");
+            assert_eq!(record["grid"], serde_json::json!(grid));
+            assert_eq!(record["verify"]["checked"], 75 * 61);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn many_steps_and_many_saved_pieces_keep_their_order() {
+        let scratch = Scratch::new();
+        every_rank_exits(&scratch, 6, "gemm 21 4 30 7 7001 30 1 -r s --device cpu", 0)
+            .prints("18 steps");
+        every_rank_exits(
+            &scratch,
+            4,
+            "gemm 1001 70 1103 90 3 1 1 --device cpu --save out",
+            0,
+        );
+        assert_saved_product(&scratch, [1001, 1103, 3]);
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn a_rank_may_own_nothing() {
+        for (sizes, shape) in [("5 8 4 8 3 8", [5, 4, 3]), ("5 8 4 8 30 2", [5, 4, 30])] {
+            let scratch = Scratch::new();
+            every_rank_exits(
+                &scratch,
+                6,
+                &format!("gemm {sizes} 1 --device cpu --save out"),
+                0,
+            );
+            assert_saved_product(&scratch, shape);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn a_half_tile_is_communicated() {
+        let scratch = Scratch::new();
+        every_rank_exits(
+            &scratch,
+            4,
+            "gemm 128 128 576 128 128 128 1 --init constant --device cpu --save out",
+            0,
+        );
+        let c = saved(&scratch, "out/c.npy");
+        assert_eq!(c.len(), 128 * 576);
+        assert!(c.iter().all(|value| (value.re - 0.0768).abs() < 1e-14));
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn a_wrong_result_on_the_last_rank_fails_every_rank() {
+        for fault in WRONG_RESULTS {
+            let scratch = Scratch::new();
+            let arguments = format!("{RAGGED} --device cpu --inject {fault} --json record.json");
+            every_rank_exits(&scratch, 4, &arguments, 1)
+                .prints("rank 3)")
+                .prints("Verification FAILED");
+            assert_eq!(scratch.json("record.json")["verdict"], "fail");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn an_error_on_one_rank_ends_them_all_and_is_told_once() {
+        for (arguments, code, cause) in [
+            ("--inject device-error", 4, "rank 2: the device failed"),
+            ("--save /dev/null/out", 2, "rank 0: cannot write"),
+            ("--seed $OMPI_COMM_WORLD_RANK", 2, "different arguments"),
+        ] {
+            let scratch = Scratch::new();
+            let arguments = format!("{RAGGED} --device cpu --json record.json {arguments}");
+            let ran = every_rank_exits(&scratch, 3, &arguments, code);
+            assert_eq!(ran.stderr.matches(cause).count(), 1, "{ran}");
+            assert_eq!(scratch.json("record.json")["verdict"], "error");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI, --features mpi and 5 GiB of memory"]
+    fn a_message_may_exceed_2_gib() {
+        // A is one tile of 2.2 GB, which rank 0 sends to rank 1.
+        every_rank_exits(
+            &Scratch::new(),
+            2,
+            "gemm 11600 11600 2 1 11600 11600 1 -r z --warmup 0 --device cpu",
+            0,
+        );
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn another_mpis_launcher_is_refused() {
+        // This is what MPICH's launcher sets. Open MPI ignores it, and starts a job of one rank.
+        let scratch = Scratch::new();
+        let mut command = scratch.command(&format!("{RAGGED} --device cpu"));
+        command.envs([("PMI_RANK", "0"), ("PMI_SIZE", "4")]);
+        command.envs([
+            ("OMPI_MCA_ess_singleton_isolated", "1"),
+            ("OMPI_MCA_pml", "ob1"),
+            ("OMPI_MCA_btl", "self"),
+        ]);
+        Ran::of(&mut command)
+            .exits(3)
+            .tells("one of 4 ranks")
+            .tells("sees rank 0 of 1")
+            .omits("PASSED");
+    }
+}
+
+mod on_gpu {
+    use super::*;
+
+    const LARGER: &str = "gemm 1501 128 1303 100 2909 256 2 --device cuda";
+
+    #[test]
+    #[ignore = "needs a CUDA GPU"]
+    fn resident_and_streamed_products_are_right() {
+        for (limit, schedule) in [("", "resident"), ("--device-memory 40k", "streamed")] {
+            let scratch = Scratch::new();
+            scratch
+                .run(&format!("{RAGGED} -r z --device cuda --save out {limit}"))
+                .exits(0)
+                .prints(schedule);
+            assert_saved_product(&scratch, [75, 61, 53]);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a CUDA GPU"]
+    fn compare_times_cublas_even_when_ours_streams() {
+        let record = Scratch::new()
+            .run(&format!("{LARGER} --device-memory 20M --compare --json -"))
+            .exits(0)
+            .record();
+        assert_eq!(record["streamed"], true);
+        assert_eq!(record["results"][1]["name"], "cublas-monolithic");
+        assert_eq!(record["results"][2]["name"], "cublas-per-tile");
+    }
+
+    #[test]
+    #[ignore = "needs a CUDA GPU"]
+    fn faults_and_too_little_memory_are_reported() {
+        let scratch = Scratch::new();
+        scratch
+            .run(&format!("{LARGER} -r s --inject dropped-step"))
+            .exits(1)
+            .prints("FAILED");
+        scratch
+            .run(&format!("{LARGER} --device-memory 8"))
+            .exits(2)
+            .tells("too little");
+    }
+
+    #[test]
+    #[cfg(feature = "mpi")]
+    #[ignore = "needs a CUDA GPU and Open MPI"]
+    fn ranks_can_share_a_card() {
+        let scratch = Scratch::new();
+        every_rank_exits(&scratch, 4, LARGER, 0).prints("resident");
+        every_rank_exits(&scratch, 4, &format!("{LARGER} -r c --device-memory 3M"), 0)
+            .prints("streamed");
+        every_rank_exits(&scratch, 4, "gemm 5 8 4 8 30 2 --device cuda", 0);
+    }
+}

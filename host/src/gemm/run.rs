@@ -1,0 +1,250 @@
+//! One rank's course through the benchmark: lay out, time, verify, save and compare.
+
+use std::time::{Duration, Instant};
+
+use kernels::Scalar;
+use kernels::cuda::gemm::ProfilerRange;
+
+use super::engine::{Clock, Engine, Residence};
+use super::inputs::{Init, Operand};
+use super::layout::Layout;
+use super::summa::Summa;
+use super::verify::{LISTED_MISMATCHES, Verifier};
+use super::{Benchmark, Fault, Progress, World, compare, placement, save, work};
+use crate::Result;
+use crate::gpu::Backend;
+use crate::measure::{Call, measure};
+use crate::npy::Storable;
+use crate::observer::Observer;
+use crate::record::{Measurement, Record, Verification};
+
+/// The k of a step on the CPU: about one cache block of the `gemm` crate.
+const CPU_PANEL_DEPTH: usize = 512;
+/// On GPUs there are about this many steps, as nothing hides the first one's broadcast...
+const GPU_STEPS: usize = 16;
+/// ...within these depths. Shallower calls are slower, and deeper ones only take more memory.
+const GPU_PANEL_DEPTHS: (usize, usize) = (512, 8192);
+
+pub(super) struct Run<'a> {
+    benchmark: &'a Benchmark,
+    world: &'a World,
+    backend: Backend,
+    layout: Layout,
+    /// Set on the rank that is to have it.
+    fault: Option<Fault>,
+    observer: &'a dyn Observer,
+    progress: &'a dyn Fn(Progress),
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        benchmark: &'a Benchmark,
+        world: &'a World,
+        backend: Backend,
+        observer: &'a dyn Observer,
+        progress: &'a dyn Fn(Progress),
+    ) -> Self {
+        let Benchmark { size, tile, .. } = *benchmark;
+        let panel_depth = match backend {
+            Backend::Cpu => CPU_PANEL_DEPTH,
+            Backend::Cuda(_) => (size.k / GPU_STEPS).clamp(GPU_PANEL_DEPTHS.0, GPU_PANEL_DEPTHS.1),
+        };
+        let layout = Layout::new(size, tile, panel_depth, world.rank(), world.size());
+        let fault = benchmark.fault.filter(|_| Fault::strikes(&layout));
+        Self {
+            benchmark,
+            world,
+            backend,
+            layout,
+            fault,
+            observer,
+            progress,
+        }
+    }
+
+    pub(super) fn execute<T: Scalar + Storable>(&self, record: &mut Record) -> Result<()> {
+        let (
+            &Benchmark {
+                size, init, seed, ..
+            },
+            layout,
+        ) = (self.benchmark, self.layout);
+        let verifier = Verifier { layout, init, seed };
+        verifier.check_is_meaningful::<T>()?;
+        self.require_host_memory::<T>(&verifier)?;
+        let residence = self.choose_residence::<T>()?;
+        self.announce(&residence, record);
+
+        let operands = Operand::pair::<T>(init, seed, size.k);
+        let mut summa = Summa::<T>::new(self.world, layout, operands, &residence)?;
+        let mut engine = Engine::new(&residence, &layout, summa.shares())?;
+        record.results.extend(self.time(&mut summa, &mut engine)?);
+
+        let c = engine.result()?;
+        if let Some(fault) = self.fault {
+            fault.spoil(c, &layout)?;
+        }
+        self.judge(&verifier, c, record)?;
+        if let Some(folder) = &self.benchmark.save {
+            save::save(folder, self.world, &layout, operands, c)?;
+        }
+        if self.benchmark.compare {
+            drop(engine);
+            record.results.extend(self.compare(summa.shares())?);
+        }
+        Ok(())
+    }
+
+    fn require_host_memory<T: Scalar>(&self, verifier: &Verifier) -> Result<()> {
+        let (layout, size) = (&self.layout, self.layout.size);
+        let lens = layout
+            .share_lens()
+            .into_iter()
+            .chain([layout.visitor_len()]);
+        let matrices = lens.map(|len| len as f64).sum::<f64>() * size_of::<T>() as f64;
+        let indices = (size.k * size_of::<u32>()) as f64;
+        let what = format!(
+            "a {}x{}x{} product in {}",
+            size.m,
+            size.n,
+            size.k,
+            T::PRECISION
+        );
+        placement::require_host_memory(
+            matrices + indices + verifier.bytes_needed(),
+            &what,
+            self.world,
+        )
+    }
+
+    fn choose_residence<T>(&self) -> Result<Residence> {
+        let limit = self.benchmark.device_memory;
+        let Backend::Cuda(gpu) = &self.backend else {
+            if limit.is_some() {
+                self.observer
+                    .warn("--device-memory has no effect on the CPU");
+            }
+            return Ok(Residence::Host);
+        };
+        let budget = placement::device_budget(gpu, self.world)?;
+        Residence::on_card::<T>(gpu, &self.layout, budget.min(limit.unwrap_or(budget)))
+    }
+
+    fn announce(&self, residence: &Residence, record: &mut Record) {
+        let (grid, steps) = (self.layout.grid, self.layout.stages().count());
+        let plural = if steps == 1 { "" } else { "s" };
+        let schedule = &format!("{steps} step{plural}, {}", residence.describe());
+        record
+            .details
+            .set("grid", grid)
+            .set("steps", steps)
+            .set("streamed", matches!(residence, Residence::Streamed(..)))
+            .set("schedule", schedule);
+        let device = &self.backend.info().name;
+        (self.progress)(Progress::Planned {
+            device,
+            grid,
+            schedule,
+        });
+    }
+
+    /// Each sample runs from a barrier until the slowest rank's device has finished.
+    fn time<T: Scalar>(
+        &self,
+        summa: &mut Summa<T>,
+        engine: &mut Engine<T>,
+    ) -> Result<Option<Measurement>> {
+        let (plan, clock) = (self.benchmark.plan, Clock::new(&self.backend)?);
+        let mut profiled = None;
+        let samples = measure(plan, "tiled", self.observer, |call| {
+            if let (Call::Timed(0), Backend::Cuda(gpu)) = (call, &self.backend) {
+                profiled = Some(ProfilerRange::start(gpu)?);
+            }
+            if matches!(call, Call::Timed(index) if index + 1 == plan.iterations) {
+                engine.poison()?;
+            }
+            self.world.barrier()?;
+            let own = clock.time(|| summa.multiply(engine, self.fault))?;
+            let slowest = self.slowest(own)?;
+            if let Call::Timed(index) = call {
+                (self.progress)(Progress::Timed(index, slowest));
+            }
+            Ok(slowest)
+        })?;
+        drop(profiled);
+        Ok(Measurement::new(
+            "tiled",
+            samples.hot_us,
+            work(self.layout.size, T::PRECISION),
+        ))
+    }
+
+    fn slowest(&self, own: Duration) -> Result<Duration> {
+        let nanoseconds = self.world.all_gather(own.as_nanos() as u64)?;
+        Ok(Duration::from_nanos(
+            nanoseconds.into_iter().max().unwrap_or(0),
+        ))
+    }
+
+    /// Every rank gets the verdict, and rank 0 the mismatches too.
+    fn judge<T: Scalar>(&self, verifier: &Verifier, c: &[T], record: &mut Record) -> Result<()> {
+        let began = Instant::now();
+        let findings = verifier.check(c);
+        let seconds = self.slowest(began.elapsed())?.as_secs_f64();
+        let errors: u64 = self.world.all_gather(findings.errors)?.iter().sum();
+        let checked: u64 = self.world.all_gather(c.len() as u64)?.iter().sum();
+        let lines: String = findings
+            .mismatches
+            .iter()
+            .flat_map(|line| [line, "\n"])
+            .collect();
+        let lines = self.world.gather(lines.as_bytes())?.concat();
+
+        let mode = match verifier.init {
+            Init::Exact => "stochastic",
+            Init::Constant => "full",
+        };
+        let mut verification = Verification::new(mode, errors, seconds);
+        verification.details.set("checked", checked);
+        record.judge(verification);
+        if errors > 0 {
+            let lines = String::from_utf8_lossy(&lines);
+            let listed: Vec<&str> = lines.lines().take(LISTED_MISMATCHES).collect();
+            record.failure = Some(format!(
+                "{}\nWrong elements: at least {errors} of {checked}",
+                listed.join("\n")
+            ));
+        }
+        Ok(())
+    }
+
+    /// The other schedules need the whole product on one device, so `--device-memory` is lifted.
+    fn compare<T: Scalar>(&self, shares: [&[T]; 2]) -> Result<Vec<Measurement>> {
+        let skip = |reason| {
+            self.observer
+                .warn(&format!("--compare is skipped: {reason}"));
+            Ok(Vec::new())
+        };
+        let residence = match &self.backend {
+            _ if self.world.size() > 1 => return skip("no rank holds the whole matrices"),
+            Backend::Cpu => Residence::Host,
+            Backend::Cuda(gpu) => Residence::on_card::<T>(
+                gpu,
+                &self.layout,
+                placement::device_budget(gpu, self.world)?,
+            )?,
+        };
+        if matches!(residence, Residence::Streamed(..)) {
+            return skip("the matrices do not fit the GPU");
+        }
+        let mut engine = Engine::new(&residence, &self.layout, shares)?;
+        compare::time_schedules(
+            &mut engine,
+            shares,
+            &self.layout,
+            &self.backend,
+            self.benchmark.plan,
+            self.observer,
+        )
+    }
+}
