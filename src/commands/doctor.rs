@@ -1,10 +1,8 @@
 //! The `doctor` command: checks what a run on an NPU needs, and lists the GPUs too.
 
-use host::kernels::cuda::runtime::{Gpu, nvrtc_version, sign_of_gpu};
-use host::memory::human_size;
 use host::npu::xrt::Survey;
 use host::record::{Record, Verdict};
-use host::{Error, Result};
+use host::{Error, Result, gpu};
 
 use crate::console::{Console, say};
 
@@ -33,6 +31,9 @@ pub(crate) fn run(_: &Args, console: &Console, record: &mut Record) -> Result<()
 
     let gpus = list_gpus();
     say!(console, "GPU");
+    if gpus.is_empty() {
+        say!(console, "  no NVIDIA GPU and no CUDA driver");
+    }
     for line in &gpus {
         say!(console, "  {line}");
     }
@@ -51,30 +52,13 @@ pub(crate) fn run(_: &Args, console: &Console, record: &mut Record) -> Result<()
     Ok(())
 }
 
+/// A line for each card and library, whether it works or not.
 fn list_gpus() -> Vec<String> {
-    if sign_of_gpu().is_none() {
-        return vec!["no NVIDIA GPU and no CUDA driver".into()];
-    }
-    let describe = |index| match Gpu::open(index) {
-        Ok(gpu) => {
-            let card = gpu.properties();
-            let (major, minor) = card.driver;
-            let memory = human_size(card.memory_bytes as f64);
-            format!(
-                "{index}: {}, sm_{}, {memory}, driver for CUDA {major}.{minor}",
-                card.name, card.architecture
-            )
-        }
-        Err(error) => format!("{index}: {error}"),
-    };
-    let mut lines = match Gpu::count() {
-        Ok(0) => vec!["the CUDA driver sees no GPU".into()],
-        Ok(count) => (0..count).map(describe).collect(),
-        Err(error) => vec![error.to_string()],
-    };
-    lines.push(match nvrtc_version() {
-        Ok((major, minor)) => format!("NVRTC {major}.{minor}"),
-        Err(error) => error.to_string(),
+    let lines = gpu::describe().into_iter().map(|(name, found)| {
+        format!(
+            "{name}: {}",
+            found.unwrap_or_else(|error| error.to_string())
+        )
     });
-    lines
+    lines.collect()
 }

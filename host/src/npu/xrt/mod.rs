@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use designs::Target;
 use serde_json::Value;
+use sim::Generation;
 use xrt_sys::{Context, Device, Info, Kernel, LoadError, Memory, Run, State, Xclbin, Xrt};
 
 use self::arguments::Positions;
@@ -102,7 +103,17 @@ impl XrtNpu {
         let Some(ours) = self.card.as_ref().and_then(Card::target) else {
             return Ok(None);
         };
-        let (theirs, certain, evidence) = generation(design);
+        let configuration = design.xclbin.configuration(&design.kernel).ok();
+        let Generation {
+            target: theirs,
+            certain,
+            evidence,
+            ..
+        } = Generation::of(
+            Some(&design.xclbin),
+            configuration.as_ref(),
+            Some(&design.stream),
+        );
         if theirs == ours {
             return Ok(None);
         }
@@ -110,7 +121,8 @@ impl XrtNpu {
             "built for {theirs} ({evidence}), but {} is an {ours}",
             self.info.name
         );
-        if !certain {
+        // Only an old toolchain's header can mislead, and a generated design is from none.
+        if !certain && design.xclbin.has_core_programs(&design.stream) {
             return Ok(Some(format!("the design may have been {facts}")));
         }
         let remedy = format!(
@@ -251,13 +263,6 @@ impl Npu for XrtNpu {
         run.buffer(positions.data.start + buffer)
             .and_then(|buffer| buffer.read(offset, bytes))
             .map_err(|error| self.failure("read a buffer", &error))
-    }
-}
-
-fn generation(design: &Design) -> (Target, bool, String) {
-    match design.stream.header().map(|header| header.generation) {
-        Some(4) => (Target::Npu2, true, "the instruction header says so".into()),
-        _ => (Target::Npu1, false, "the instruction header says so".into()),
     }
 }
 

@@ -1,1 +1,0 @@
-//! The real XRT library over a stand-in device.

@@ -1,0 +1,208 @@
+//! The firmware: reads a command packet, and runs it on the simulator.
+
+use std::mem;
+
+use designs::{Configuration, Shape, Stream, Target};
+use sim::{Failure, Limits, Options, Simulator};
+
+use crate::journal;
+use crate::memory::Memory;
+use crate::script::{Fault, SCRIPT};
+use crate::uapi;
+
+/// The packet opcode that starts a compute unit, and the kernel opcode that runs a stream.
+const START_UNIT: u32 = 0;
+const RUN_TRANSACTIONS: u64 = 3;
+
+/// A hardware context.
+pub(crate) struct Context {
+    target: Target,
+    /// The buffer that holds each compute unit's PDI.
+    pub(crate) pdis: Vec<u32>,
+    pub(crate) submitted: u64,
+    pub(crate) ended: u64,
+    /// Configured at the first launch, and kept as an array's state is.
+    simulator: Option<Simulator>,
+    /// The last launch's instructions, decoded.
+    stream: Option<Stream>,
+    /// The last launch's data buffers.
+    buffers: Vec<Option<u32>>,
+}
+
+/// What a packet asks for, with addresses resolved to buffers.
+struct Call {
+    unit: usize,
+    opcode: Option<u64>,
+    words: Vec<u32>,
+    buffers: Vec<Option<u32>>,
+}
+
+impl Call {
+    /// The payload is a mask of compute units, then the kernel's arguments with no padding.
+    fn read(memory: &mut Memory, command: u32) -> Result<Self, String> {
+        let (packet_opcode, payload) = memory.get(command).map_err(|_| "no command")?.command();
+        if packet_opcode != START_UNIT {
+            return Err(format!("packet opcode {packet_opcode}"));
+        }
+        let mut rest = &payload[..];
+        let mut take = |bytes: usize| {
+            let field = rest.split_off(..bytes)?;
+            Some(
+                field
+                    .iter()
+                    .rfold(0, |value, &byte| value << 8 | u64::from(byte)),
+            )
+        };
+        let short = "a short packet";
+        let unit = take(4).ok_or(short)?.trailing_zeros() as usize;
+        let (opcode, address, count) = match take(8).ok_or(short)? {
+            RUN_TRANSACTIONS => (Some(RUN_TRANSACTIONS), take(8).ok_or(short)?, take(4)),
+            address => (None, address, take(8)),
+        };
+        let instructions = memory.find(uapi::BO_IN_HEAP, address);
+        let instructions = instructions.and_then(|handle| memory.get(handle).ok());
+        let instructions = instructions.ok_or(format!("no instructions at {address:#x}"))?;
+        let (words, _) = instructions.device_copy.as_chunks();
+        let words = words.get(..count.ok_or(short)? as usize);
+        let words = words.ok_or("more words than their buffer holds")?;
+        let words = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+
+        let buffers = std::iter::from_fn(|| take(8)).map(|address| match address {
+            0 => Ok(None),
+            _ => (memory.find(uapi::BO_DATA, address).map(Some))
+                .ok_or(format!("no buffer at {address:#x}")),
+        });
+        Ok(Self {
+            unit,
+            opcode,
+            words,
+            buffers: buffers.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl Context {
+    pub(crate) fn new(target: Target) -> Self {
+        Self {
+            target,
+            pdis: Vec::new(),
+            submitted: 0,
+            ended: 0,
+            simulator: None,
+            stream: None,
+            buffers: Vec::new(),
+        }
+    }
+
+    /// Returns the command's final state, or `None` if it hangs.
+    pub(crate) fn execute(&mut self, memory: &mut Memory, command: u32) -> Option<u32> {
+        let (state, reason) = match self.run(memory, command) {
+            Ok(Ok(())) => return Some(uapi::STATE_COMPLETED),
+            Ok(Err(failure)) => {
+                let state = match failure {
+                    Failure::State(state) => Some(state),
+                    Failure::Timeout => None,
+                    // What the driver's hang detection ends in.
+                    Failure::Deadlock(..) | Failure::Runaway { .. } => Some(uapi::STATE_TIMEOUT),
+                    _ => Some(uapi::STATE_ABORT),
+                };
+                (state, failure.to_string())
+            }
+            Err(malformed) => (Some(uapi::STATE_ERROR), malformed),
+        };
+        journal::note(format_args!("failed {reason}"));
+        state
+    }
+
+    /// Fails outside for a command that makes no sense, and inside for one that goes wrong.
+    fn run(&mut self, memory: &mut Memory, command: u32) -> Result<Result<(), Failure>, String> {
+        let call = Call::read(memory, command)?;
+        if self
+            .stream
+            .as_ref()
+            .is_none_or(|last| last.words() != call.words)
+        {
+            self.stream = Some(Stream::from_words(call.words).map_err(|error| error.to_string())?);
+        }
+        if self.simulator.is_none() {
+            self.simulator = Some(self.configure(memory, call.unit)?);
+        }
+
+        self.buffers = call.buffers;
+        let mut copies = vec![Vec::new(); self.buffers.len()];
+        self.exchange(memory, &mut copies);
+        let mut slices: Vec<&mut [u8]> = copies.iter_mut().map(Vec::as_mut_slice).collect();
+        if self.ended == 0 {
+            let sizes: Vec<String> = slices.iter().map(|it| it.len().to_string()).collect();
+            let opcode = call.opcode.map_or("none".into(), |it| it.to_string());
+            journal::note(format_args!(
+                "call opcode={opcode} buffers={}",
+                sizes.join(",")
+            ));
+        }
+        let outcome = match (SCRIPT.product, &mut self.simulator, &self.stream) {
+            (None, Some(simulator), Some(stream)) => {
+                simulator.launch(stream, &mut slices, Limits::default())
+            }
+            _ => Ok(()),
+        };
+        if let Some(shape) = SCRIPT.product {
+            multiply(shape, &mut slices);
+        }
+        self.exchange(memory, &mut copies);
+        Ok(match outcome {
+            // A real NPU would run it, so the launch completes, with nothing computed.
+            Err(Failure::Unmodelled(_)) => Ok(()),
+            outcome => outcome,
+        })
+    }
+
+    fn configure(&self, memory: &mut Memory, unit: usize) -> Result<Simulator, String> {
+        let pdi = self.pdis.get(unit).and_then(|&pdi| memory.get(pdi).ok());
+        let configuration =
+            Configuration::from_pdi(&pdi.ok_or("no such compute unit")?.device_copy);
+        let options = Options {
+            target: Some(self.target),
+            fault: match SCRIPT.fault {
+                Some(Fault::Simulated(fault)) => Some(fault),
+                _ => None,
+            },
+            ..Options::default()
+        };
+        Ok(Simulator::load(
+            &configuration.map_err(|error| error.to_string())?,
+            options,
+        ))
+    }
+
+    /// Swaps `copies` with the device's copies of the data buffers.
+    fn exchange(&self, memory: &mut Memory, copies: &mut [Vec<u8>]) {
+        for (handle, copy) in self.buffers.iter().zip(copies) {
+            if let Some(buffer) = handle.and_then(|handle| memory.get(handle).ok()) {
+                mem::swap(&mut buffer.device_copy, copy);
+            }
+        }
+    }
+
+    /// Lets the simulator play a stale read on bytes that were just synced to the host.
+    pub(crate) fn after_read(&mut self, handle: u32, offset: usize, bytes: &mut [u8]) {
+        let argument = self.buffers.iter().position(|&it| it == Some(handle));
+        if let (Some(simulator), Some(argument)) = (&mut self.simulator, argument) {
+            simulator.after_read(argument, offset, bytes);
+        }
+    }
+}
+
+/// The row-major i16 product, into i32, that a design which cannot be simulated is said to compute.
+fn multiply(Shape { m, k, n }: Shape, buffers: &mut [&mut [u8]]) {
+    let [a, b, c, ..] = buffers else {
+        panic!("a product needs three buffers");
+    };
+    let at =
+        |matrix: &[u8], index: usize| i32::from(i16::from_le_bytes(matrix.as_chunks().0[index]));
+    for (index, element) in c.as_chunks_mut().0[..m * n].iter_mut().enumerate() {
+        let (row, column) = (index / n, index % n);
+        let terms = (0..k).map(|step| at(a, row * k + step) * at(b, step * n + column));
+        *element = terms.fold(0, i32::wrapping_add).to_le_bytes();
+    }
+}
