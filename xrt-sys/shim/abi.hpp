@@ -21,6 +21,7 @@ namespace mirror {
 using device = npu_xrt_object;
 using xclbin = npu_xrt_object;
 using xclbin_kernel = npu_xrt_object;
+using xclbin_ip = npu_xrt_object;
 using xclbin_arg = npu_xrt_object;
 using xclbin_mem = npu_xrt_object;
 using hw_context = npu_xrt_object;
@@ -65,6 +66,8 @@ enum class command_state : unsigned { completed = 4 };
         "_ZNK3xrt6xclbin11get_kernelsEv")                                                          \
     METHOD(kernel_name, const xclbin_kernel, get_name, std::string(),                              \
         "_ZNK3xrt6xclbin6kernel8get_nameB5cxx11Ev")                                                \
+    METHOD(compute_units, const xclbin_kernel, get_cus, std::vector<xclbin_ip>(),                  \
+        "_ZNK3xrt6xclbin6kernel7get_cusEv")                                                        \
     METHOD(arguments, const xclbin_kernel, get_args, std::vector<xclbin_arg>(),                    \
         "_ZNK3xrt6xclbin6kernel8get_argsEv")                                                       \
     METHOD(argument_offset, const xclbin_arg, get_offset, std::uint64_t(),                         \

@@ -167,6 +167,7 @@ bool npu_xrt_xclbin_signature(const npu_xrt_object *xclbin, size_t kernel,
             throw std::length_error("a kernel has " + std::to_string(arguments.size()) +
                                     " arguments, more than a command can carry");
         copy(signature->name, api.kernel_name(declared).c_str());
+        signature->compute_units = api.compute_units(declared).size();
         signature->count = 0;
         for (const xclbin_arg &argument : arguments)
             signature->arguments[signature->count++] = {api.argument_offset(argument),
@@ -195,7 +196,12 @@ bool npu_xrt_buffer_create(const npu_xrt_object *device, const npu_xrt_object *k
                            int32_t position, size_t bytes, npu_xrt_memory memory,
                            npu_xrt_object **buffer, npu_xrt_error *error) noexcept {
     return create(buffer, error, [&] {
-        return api.new_buffer(*device, bytes, bo_flags(memory), api.group_id(*kernel, position));
+        // A group's low half is its bank, or all ones for none.
+        const int group = api.group_id(*kernel, position);
+        if ((group & 0xffff) == 0xffff)
+            throw std::invalid_argument("argument " + std::to_string(position) +
+                                        " is connected to no memory bank that is in use");
+        return api.new_buffer(*device, bytes, bo_flags(memory), group);
     });
 }
 

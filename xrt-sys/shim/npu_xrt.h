@@ -49,6 +49,7 @@ typedef struct npu_xrt_argument {
 /** A kernel as its xclbin declares it. */
 typedef struct npu_xrt_signature {
     npu_xrt_text name;
+    size_t compute_units;
     size_t count;
     npu_xrt_argument arguments[NPU_XRT_MAX_ARGUMENTS];
 } npu_xrt_signature;
@@ -103,7 +104,7 @@ bool npu_xrt_context_create(npu_xrt_object *device, const npu_xrt_object *xclbin
 bool npu_xrt_kernel_open(const npu_xrt_object *context, const char *name, npu_xrt_object **kernel,
                          npu_xrt_error *error) NPU_XRT_NOEXCEPT;
 
-/** Allocates in the memory group of the kernel's buffer argument at `position`. */
+/** Allocates in the memory group of the kernel's argument at `position`, if it has one. */
 bool npu_xrt_buffer_create(const npu_xrt_object *device, const npu_xrt_object *kernel,
                            int32_t position, size_t bytes, npu_xrt_memory memory,
                            npu_xrt_object **buffer, npu_xrt_error *error) NPU_XRT_NOEXCEPT;
@@ -116,7 +117,7 @@ bool npu_xrt_run_create(const npu_xrt_object *kernel, npu_xrt_object **run,
                         npu_xrt_error *error) NPU_XRT_NOEXCEPT;
 bool npu_xrt_run_set_scalar(npu_xrt_object *run, int32_t position, const uint8_t *value,
                             size_t bytes, npu_xrt_error *error) NPU_XRT_NOEXCEPT;
-/** XRT crashes on a position past the kernel's last argument. */
+/** XRT crashes unless every compute unit of the kernel has a memory group at this position. */
 bool npu_xrt_run_set_buffer(npu_xrt_object *run, int32_t position, const npu_xrt_object *buffer,
                             npu_xrt_error *error) NPU_XRT_NOEXCEPT;
 bool npu_xrt_run_start(npu_xrt_object *run, npu_xrt_error *error) NPU_XRT_NOEXCEPT;

@@ -86,6 +86,7 @@ const _: () = {
 #[derive(Debug, Copy, Clone)]
 pub struct npu_xrt_signature {
     pub name: npu_xrt_text,
+    pub compute_units: usize,
     pub count: usize,
     pub arguments: [npu_xrt_argument; 256usize],
 }
@@ -93,7 +94,7 @@ pub struct npu_xrt_signature {
 const _: () = {
     [
         "Size of npu_xrt_signature",
-    ][::std::mem::size_of::<npu_xrt_signature>() - 10248usize];
+    ][::std::mem::size_of::<npu_xrt_signature>() - 10256usize];
     [
         "Alignment of npu_xrt_signature",
     ][::std::mem::align_of::<npu_xrt_signature>() - 8usize];
@@ -101,11 +102,14 @@ const _: () = {
         "Offset of field: npu_xrt_signature::name",
     ][::std::mem::offset_of!(npu_xrt_signature, name) - 0usize];
     [
+        "Offset of field: npu_xrt_signature::compute_units",
+    ][::std::mem::offset_of!(npu_xrt_signature, compute_units) - 4096usize];
+    [
         "Offset of field: npu_xrt_signature::count",
-    ][::std::mem::offset_of!(npu_xrt_signature, count) - 4096usize];
+    ][::std::mem::offset_of!(npu_xrt_signature, count) - 4104usize];
     [
         "Offset of field: npu_xrt_signature::arguments",
-    ][::std::mem::offset_of!(npu_xrt_signature, arguments) - 4104usize];
+    ][::std::mem::offset_of!(npu_xrt_signature, arguments) - 4112usize];
 };
 pub const NPU_XRT_LOADED: npu_xrt_load_status = 0;
 /// The message is dlerror's.
@@ -192,7 +196,7 @@ unsafe extern "C" {
     ) -> bool;
 }
 unsafe extern "C" {
-    /// Allocates in the memory group of the kernel's buffer argument at `position`.
+    /// Allocates in the memory group of the kernel's argument at `position`, if it has one.
     pub fn npu_xrt_buffer_create(
         device: *const npu_xrt_object,
         kernel: *const npu_xrt_object,
@@ -236,7 +240,7 @@ unsafe extern "C" {
     ) -> bool;
 }
 unsafe extern "C" {
-    /// XRT crashes on a position past the kernel's last argument.
+    /// XRT crashes unless every compute unit of the kernel has a memory group at this position.
     pub fn npu_xrt_run_set_buffer(
         run: *mut npu_xrt_object,
         position: i32,

@@ -52,6 +52,13 @@ impl Kernel {
         let (Some(signature), Ok(name)) = (signature, CString::new(name)) else {
             return Err(Error::refused(format!("the xclbin has no kernel {name:?}")));
         };
+        // XRT tells the memory groups of the first unit only, and crashes if another has fewer.
+        if signature.compute_units != 1 {
+            return Err(Error::refused(format!(
+                "expected kernel {} to have one compute unit, found {}",
+                signature.name, signature.compute_units
+            )));
+        }
         // SAFETY: the object is a context, and the name ends in a zero byte.
         let object = unsafe {
             Object::create(|out, error| {
@@ -67,7 +74,9 @@ impl Kernel {
 
     /// What the kernel takes at `position`. XRT checks neither the position nor the kind.
     pub(crate) fn argument(&self, position: usize) -> Result<Argument> {
-        let Signature { name, arguments } = &self.signature;
+        let Signature {
+            name, arguments, ..
+        } = &self.signature;
         arguments.get(position).copied().ok_or_else(|| {
             Error::refused(format!(
                 "kernel {name} has {} arguments, so none at position {position}",

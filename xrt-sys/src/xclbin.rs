@@ -26,6 +26,7 @@ pub struct Signature {
     pub name: String,
     /// The arguments, by position.
     pub arguments: Vec<Argument>,
+    pub(crate) compute_units: usize,
 }
 
 /// What a kernel takes at one position.
@@ -90,5 +91,9 @@ fn signature(xclbin: &Object, kernel: usize) -> Result<Signature> {
             Argument::Scalar { bytes }
         });
     }
-    Ok(Signature { name, arguments })
+    Ok(Signature {
+        name,
+        arguments,
+        compute_units: raw.compute_units,
+    })
 }

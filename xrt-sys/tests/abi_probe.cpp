@@ -26,6 +26,7 @@ namespace real {
 using device = xrt::device;
 using xclbin = xrt::xclbin;
 using xclbin_kernel = xrt::xclbin::kernel;
+using xclbin_ip = xrt::xclbin::ip;
 using xclbin_arg = xrt::xclbin::arg;
 using xclbin_mem = xrt::xclbin::mem;
 using hw_context = xrt::hw_context;
@@ -57,6 +58,7 @@ template <class T> constexpr bool is_shared_ptr<std::shared_ptr<T>> = true;
 HANDLE(device)
 HANDLE(xclbin)
 HANDLE(xclbin_kernel)
+HANDLE(xclbin_ip)
 HANDLE(xclbin_arg)
 HANDLE(xclbin_mem)
 HANDLE(hw_context)
