@@ -8,7 +8,7 @@ use super::summary::{CallSummary, SlotSummary, Stalls, UnitSummary};
 /// is the first thing to mend.
 const NOTABLE_STALL: f64 = 0.15;
 /// A port that runs this much cannot go much faster.
-const SATURATED_PORT: f64 = 0.85;
+const SATURATED_PORT: f64 = 0.75;
 /// Below this share of time in calls, what happens between them matters more than the kernel.
 const MOSTLY_IN_CALLS: f64 = 0.75;
 
@@ -105,9 +105,7 @@ fn port_clause(slots: &[SlotSummary], working: bool) -> String {
     };
     let running = percent(share(busiest));
     if share(busiest) >= SATURATED_PORT {
-        format!(
-            ", and {name} is saturated at {running}, so reuse more of each tile that it carries"
-        )
+        format!(", and {name} runs in {running} of it, so reuse more of what that carries")
     } else {
         format!(
             ", while its busiest traced port, {name}, runs in only {running}, so look at the \

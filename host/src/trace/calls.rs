@@ -72,7 +72,7 @@ impl Group {
 pub(super) struct Calls {
     groups: Vec<Option<Group>>,
     pub(super) count: u64,
-    last_length: Option<u64>,
+    pub(super) last_length: Option<u64>,
     /// No two calls in a row were both shorter than this.
     never_twice_below: u64,
 }

@@ -101,6 +101,8 @@ pub struct CallSummary {
     pub zeroing: Option<CallStats>,
     /// Both together, as mlir-aie's summary script counts them.
     pub all: CallStats,
+    /// The mean cycles from one kernel call's entry to the next one's, while working.
+    pub period: Option<f64>,
     pub working: Working,
     pub rate: Option<Rate>,
     /// The entry of a call in the steady part of the capture.
@@ -262,10 +264,12 @@ impl CallSummary {
             peak: (context.target.zip(computed.dtype_in))
                 .map(|(target, dtype)| Peak::of(target, dtype, computed.bfp16)),
         });
+        let before_last = counts.cycles - work.calls.last_length.unwrap_or(0);
         let summary = Self {
             kernel,
             zeroing,
             all,
+            period: (kernel.count > 1).then(|| before_last as f64 / (kernel.count - 1) as f64),
             working: Working {
                 cycles: counts.cycles,
                 share_in_calls: in_calls / counts.cycles as f64,
@@ -273,7 +277,10 @@ impl CallSummary {
                 pause: is_pause.then_some((gap_start, gap.cycles)),
             },
             rate,
-            landmark: work.landmarks[0],
+            landmark: match all.count {
+                ..8 => work.first_entry.cycles,
+                _ => work.landmarks[0],
+            },
         };
         (summary, counts)
     }

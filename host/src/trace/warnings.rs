@@ -67,10 +67,15 @@ pub(super) fn about(capture: &Capture, survey: &Survey, summary: &Summary) -> Ve
 }
 
 pub(super) fn full_buffer(survey: &Survey) -> String {
+    let bytes = 4 * survey.words;
+    // Buffers have round sizes. mlir-aie's Python host leaves the zeros out of its dump.
+    let doubt = match bytes % 256 {
+        0 => "",
+        _ => ", unless the dump was cut or stripped of zeros",
+    };
     format!(
-        "the trace buffer is full ({} bytes), so later events are missing; raise the trace size, \
-         in the design and in -t, or trace fewer events",
-        4 * survey.words
+        "the trace buffer is full ({bytes} bytes{doubt}), so later events are missing; raise the \
+         trace size, in the design and in -t, or trace fewer events"
     )
 }
 

@@ -75,7 +75,7 @@ pub(super) fn draw(trace: &Trace, title: &str, cycles: Option<Range<u64>>) -> Re
     let timed = units.iter().filter(|unit| is_timed(unit)).count();
 
     let (heading, close_up) = match cycles {
-        None => ("Whole capture", trace.close_up()),
+        None => ("Whole capture, in cycles", trace.close_up()),
         Some(_) => ("Chosen cycles", None),
     };
     let Range { start, end } = cycles.unwrap_or(0..u64::MAX);
@@ -91,7 +91,7 @@ pub(super) fn draw(trace: &Trace, title: &str, cycles: Option<Range<u64>>) -> Re
         let rows = units.iter().zip(&timelines);
         let rows = rows.filter(|row| is_timed(row.0) && is_shown(row.0));
         page.panel(
-            "Close-up of the marked cycles",
+            "The cycles marked in yellow",
             &rows.collect::<Vec<_>>(),
             None,
         );
@@ -152,11 +152,7 @@ impl Page {
             self.svg
                 .text(x_of(tick, window), self.y, centred, &grouped(tick));
         }
-        let unit = Font {
-            anchor: "end",
-            ..NOTE
-        };
-        self.svg.text(WIDTH - MARGIN, self.y + 18.0, unit, "cycles");
+
         self.y += 4.0;
         for (unit, timeline) in units {
             let rows = rows(unit, timeline);

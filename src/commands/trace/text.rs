@@ -95,6 +95,12 @@ fn print_calls(summary: &Summary, calls: &CallSummary, console: &Console) {
     if let Some(zeroing) = calls.zeroing {
         row("zeroing", zeroing);
     }
+    if let Some(period) = calls.period {
+        say!(
+            console,
+            "  period: {period:.1} cycles from one kernel call to the next"
+        );
+    }
     let (Some(rate), Some(kernel)) = (calls.rate, summary.kernel) else {
         return;
     };
@@ -198,5 +204,8 @@ pub(super) fn label(slot: &SlotSummary) -> String {
 }
 
 pub(super) fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
+    match share > 0.0 && share < 0.0005 {
+        true => "<0.1%".into(),
+        false => format!("{:.1}%", 100.0 * share),
+    }
 }
