@@ -127,7 +127,7 @@ impl Calls {
         let splits = (1..groups.len()).filter_map(|split| {
             let (short, long) = (Group::of(&groups[..split])?, Group::of(&groups[split..])?);
             let ratio = long.min as f64 / short.max as f64;
-            let expected = is_product || short.is_periodic();
+            let expected = is_product || short.is_periodic() && long.count > 1;
             let needed = if expected { LEAST_RATIO } else { CLEAR_RATIO };
             // One long call and then one short one is more likely a slow start.
             let in_order = short.first.0 < long.last_index || long.count > 1;

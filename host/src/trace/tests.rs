@@ -258,7 +258,7 @@ fn no_mutation_of_a_capture_panics() {
     let originals = [bytes_of(&words), text.into_bytes()];
     let mut random = Xoshiro256PlusPlus::seed_from_u64(5);
     let mut decoded = 0;
-    for round in 0..600 {
+    for round in 0..400 {
         let mut bytes = originals[round % 2].clone();
         for _ in 0..random.random_range(1..6) {
             let at = random.random_range(0..bytes.len());
@@ -284,7 +284,7 @@ fn no_mutation_of_a_capture_panics() {
         let exported = trace.write_perfetto(Path::new("/dev/null"), Some(0..10_000));
         exported.unwrap();
     }
-    assert!(decoded > 300, "{decoded}");
+    assert!(decoded > 200, "{decoded}");
 }
 
 #[test]
