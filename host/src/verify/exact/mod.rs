@@ -1,0 +1,101 @@
+//! The comparison that allows no difference, and the test of whether it applies.
+
+mod freivalds;
+mod integers;
+mod whole_floats;
+
+use designs::{Dtype, Shape};
+
+use super::judgement::{Comparison, Failure, Judgement};
+use super::rounded::{Arithmetic, emulate};
+use super::selection::Block;
+use super::{Mode, Operands, Settings};
+use crate::matrix::{Matrix, with_elements};
+use integers::Integers;
+pub(super) use whole_floats::{BFP16_LARGEST, largest_exact_sum};
+
+/// Multiply-adds up to which `auto` compares in full, as the C++ host does.
+const ALWAYS_FULL: f64 = (1u64 << 30) as f64;
+
+/// What the operands say about whether a correct device rounds.
+pub(super) enum Exactness<'a> {
+    /// Integers, or floats whose every partial sum is a small whole number of some unit.
+    Whole(Factors<'a>),
+    /// Every element of C is one element of an operand, scaled by a power of two.
+    Selection,
+    /// It may round. With a `unit`, of which every term is a multiple, it does so only in
+    /// narrowing to the output type.
+    Rounded { unit: Option<f32> },
+}
+
+impl<'a> Exactness<'a> {
+    pub(super) fn of(operands: &'a Operands, dtype_out: Dtype, bfp16: bool) -> Self {
+        match dtype_out.is_float() {
+            true => whole_floats::classify(operands, dtype_out, bfp16),
+            false => Self::Whole(Factors::of_integers(operands)),
+        }
+    }
+}
+
+/// A and B as integers: C is their product modulo 2^32, times `unit`.
+pub(super) struct Factors<'a> {
+    a: Integers<'a>,
+    b: Integers<'a>,
+    unit: f32,
+}
+
+impl<'a> Factors<'a> {
+    pub(super) fn of_integers(operands: &'a Operands) -> Self {
+        Self {
+            a: Integers::of(&operands.a),
+            b: Integers::of(&operands.b),
+            unit: 1.0,
+        }
+    }
+
+    /// The product as a device with this output type writes it.
+    pub(super) fn product(&self, dtype_out: Dtype) -> Matrix {
+        let (a, b) = (self.a.view(), self.b.view());
+        integers::to_matrix(a.times(b), (a.rows(), b.cols()), dtype_out, self.unit)
+    }
+
+    pub(super) fn judge(&self, c: &Matrix, settings: &Settings) -> Judgement {
+        let shape = Shape::new(c.rows(), self.a.view().cols(), c.cols());
+        let mode = match settings.mode {
+            Mode::Auto if shape.macs() <= ALWAYS_FULL.max(freivalds::cost(shape)) => Mode::Full,
+            Mode::Auto => Mode::Stochastic,
+            chosen => chosen,
+        };
+        let expected = match mode {
+            Mode::Stochastic => freivalds::corrected(self, c, settings),
+            _ => Some(self.product(c.dtype())),
+        };
+        let failure = expected.and_then(|expected| compare(c, expected));
+        Judgement::new(mode, Comparison::Exact, c, failure)
+    }
+}
+
+/// Judges a C that [`Exactness::Selection`] describes. Its values span too many bits for
+/// Freivalds' check, so every mode compares in full.
+pub(super) fn judge_selection(operands: &Operands, c: &Matrix) -> Judgement {
+    let block = Block::spanning(0..c.rows(), 0..c.cols());
+    let expected = emulate(operands, &block, Arithmetic::IDEAL, c.dtype());
+    Judgement::new(Mode::Full, Comparison::Exact, c, compare(c, expected))
+}
+
+/// Compares values rather than bits, so that -0 equals +0 and NaN equals nothing.
+fn compare(c: &Matrix, expected: Matrix) -> Option<Failure> {
+    fn differences<T: bytemuck::Pod + PartialEq>(actual: &[T], expected: &[u8]) -> Vec<bool> {
+        let pairs = actual.iter().zip(bytemuck::cast_slice::<u8, T>(expected));
+        pairs.map(|(actual, expected)| actual != expected).collect()
+    }
+    if c.bytes() == expected.bytes() {
+        return None;
+    }
+    let wrong = with_elements!(c.elements(), values => differences(values, expected.bytes()));
+    wrong.contains(&true).then_some(Failure {
+        expected,
+        wrong,
+        rounded: None,
+    })
+}

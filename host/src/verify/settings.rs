@@ -1,0 +1,95 @@
+//! What the user and the design say about how a product is to be judged.
+
+use std::fmt;
+use std::str::FromStr;
+
+use designs::{Rounding, Shape};
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::Serialize;
+
+/// How much work a check does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// One of the other two, by cost.
+    #[default]
+    Auto,
+    /// Every element against a reference product.
+    Full,
+    /// Freivalds' check where the comparison is exact, and samples of every tile where it is not.
+    Stochastic,
+}
+
+impl Mode {
+    pub const fn name(self) -> &'static str {
+        ["auto", "full", "stochastic"][self as usize]
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Mode {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        [Self::Auto, Self::Full, Self::Stochastic]
+            .into_iter()
+            .find(|mode| mode.name().eq_ignore_ascii_case(text))
+            .ok_or_else(|| "expected auto, full or stochastic".into())
+    }
+}
+
+/// The user's own limit on a rounded element: |C - reference| <= absolute + relative |reference|.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Tolerance {
+    pub absolute: f64,
+    pub relative: f64,
+}
+
+/// How to judge.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    pub mode: Mode,
+    /// The fewest elements that stochastic mode compares where the comparison is not exact.
+    pub samples: Option<usize>,
+    /// The design's tile, if it is known.
+    pub tile: Option<Shape>,
+    /// The rounding that the design is declared to use.
+    pub rounding: Option<Rounding>,
+    /// Whether the design converts its inputs to block floats.
+    pub bfp16: bool,
+    /// Replaces the derived bound. Exact comparisons stay exact.
+    pub tolerance: Option<Tolerance>,
+    pub seed: u64,
+}
+
+/// What random numbers are drawn for. No two uses of a seed share them.
+#[derive(Clone, Copy)]
+pub(super) enum Draw {
+    Operands,
+    ExtraOperands,
+    Offsets,
+    Projections,
+    Samples,
+}
+
+impl Settings {
+    /// The generator for the `index`th draw of a kind.
+    pub(super) fn random(&self, draw: Draw, index: u64) -> Xoshiro256PlusPlus {
+        let stream = scramble(scramble(self.seed) ^ draw as u64);
+        Xoshiro256PlusPlus::seed_from_u64(scramble(stream ^ index))
+    }
+}
+
+/// One step of SplitMix64: a bijection in which every bit of the result depends on every bit given.
+pub(super) fn scramble(value: u64) -> u64 {
+    let value = value.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let value = (value ^ (value >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    value ^ (value >> 31)
+}
