@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
 use host::device::Request;
-use host::gpu::{Backend, Rating};
+use host::gpu::{Backend, PointerMode, Rating, Settings};
 use host::kernels::Precision;
+use host::measure::Plan;
+use host::observer::Observer;
 use host::record::{Record, Verdict};
 use host::{Result, output, stats};
 
@@ -36,6 +40,60 @@ impl GpuOptions {
         let backend = Backend::open(self.device, console)?;
         record.device = Some(backend.info());
         Ok(backend)
+    }
+}
+
+/// The flags that `asum` and `nnz` have from the benchmarks of hipBLAS and hipSPARSE.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct LoopOptions {
+    /// The hot calls, which are the measurement
+    #[arg(short, long, default_value_t = 10, value_name = "N")]
+    iters: u64,
+    /// The cold calls, which come first and are reported apart
+    #[arg(short = 'j', long, aliases = ["cold_iters", "warmup"], default_value_t = 2, value_name = "N")]
+    cold_iters: u64,
+    /// Check the result against a reference
+    #[arg(short, long, default_value = "1", value_name = "0|1", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    verify: bool,
+    /// Where a timed call leaves its result: device, or host, which adds the copy and the wait
+    #[arg(long, default_value = "device", value_name = "MODE")]
+    pointer_mode: PointerMode,
+    /// The seed of the input
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Print the original benchmark's columns as CSV, and nothing else
+    #[arg(long)]
+    pub(super) csv: bool,
+}
+
+impl LoopOptions {
+    pub(super) fn settings(&self, gpu: &GpuOptions) -> Settings {
+        Settings {
+            plan: Plan {
+                warmup: self.cold_iters,
+                iterations: self.iters,
+            },
+            pointer_mode: self.pointer_mode,
+            verify: self.verify,
+            compare: gpu.compare,
+            seed: self.seed,
+            save: gpu.save.clone(),
+        }
+    }
+}
+
+/// Prints a line of names and a line of values, which are numbers and plain words. A verdict
+/// other than a pass goes to stderr.
+pub(super) fn print_csv(console: &Console, record: &Record, columns: &[(&str, String)]) {
+    if !columns.is_empty() {
+        let (names, values): (Vec<_>, Vec<_>) = columns.iter().cloned().unzip();
+        say!(console, "{}\n{}", names.join(","), values.join(","));
+    }
+    match &record.failure {
+        Some(failure) => console.warn(&format!("FAIL\n{failure}")),
+        None if record.verdict != Verdict::Pass => console.notice("not verified"),
+        None => {}
     }
 }
 

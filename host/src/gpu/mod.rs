@@ -3,7 +3,12 @@
 mod backend;
 mod bench;
 mod error;
+#[cfg(test)]
+pub(crate) mod faults;
 mod processor;
+mod trial;
 
 pub use backend::{Backend, describe};
 pub use bench::{Bench, Rating};
+pub(crate) use trial::{Candidate, Findings, generate, try_out};
+pub use trial::{PointerMode, Settings};

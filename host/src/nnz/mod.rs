@@ -1,1 +1,149 @@
-//! The dense nnz benchmark.
+//! The benchmark of counting a dense matrix's non-zero elements, after hipSPARSE's test of `nnz`.
+
+mod candidates;
+mod input;
+mod reference;
+#[cfg(test)]
+mod tests;
+
+use candidates::{Counts, OnCard, OnCpu};
+use designs::Layout;
+pub use input::Problem;
+use kernels::cuda::nnz::Nnz;
+use kernels::cuda::runtime;
+use kernels::{Scalar, with_scalar};
+use reference::Reference;
+
+use crate::gpu::{Backend, Bench, Candidate, Findings, Settings, try_out};
+use crate::npy::{self, Storable};
+use crate::observer::Observer;
+use crate::record::Record;
+use crate::{Result, memory};
+
+/// The host's bytes for each count: its reference and three copies.
+const HOST_BYTES_PER_COUNT: f64 = 20.0;
+/// The card's: ours and the vendor's.
+const CARD_BYTES_PER_COUNT: f64 = 8.0;
+
+/// Runs, times and judges `problem`, and fills the record. The total is its key `nnz`.
+pub fn run(
+    problem: &Problem,
+    settings: &Settings,
+    backend: &Backend,
+    observer: &dyn Observer,
+    record: &mut Record,
+) -> Result<()> {
+    problem.describe(&mut record.problem);
+    record.details.set("seed", settings.seed);
+    let matrix = problem.shape.span() as f64 * problem.precision.bytes() as f64;
+    let (counts, touched) = (problem.shape.counts() as f64, problem.work().bytes);
+    let repacked = settings.save.is_some() && problem.shape.lda > problem.shape.m;
+    let saved = if repacked { touched } else { 0.0 };
+    memory::require(matrix + counts * HOST_BYTES_PER_COUNT + saved, "the matrix")?;
+    backend.require(matrix + counts * CARD_BYTES_PER_COUNT, "the matrix")?;
+    let bench = Bench::new(backend, settings.plan, touched, observer, record)?;
+    with_scalar!(problem.precision, T => {
+        let a = problem.generate::<T>(settings.seed);
+        Run::new(problem, &a, settings, bench, record).on(backend, observer)
+    })
+}
+
+struct Run<'a, T> {
+    problem: &'a Problem,
+    a: &'a [T],
+    settings: &'a Settings,
+    bench: Bench<'a>,
+    record: &'a mut Record,
+    /// `None` with verification off.
+    reference: Option<Reference>,
+    findings: Findings,
+}
+
+impl<'a, T: Scalar + Storable> Run<'a, T> {
+    fn new(
+        problem: &'a Problem,
+        a: &'a [T],
+        settings: &'a Settings,
+        bench: Bench<'a>,
+        record: &'a mut Record,
+    ) -> Self {
+        let mut findings = Findings::default();
+        let reference = || Reference::new(problem.shape, a);
+        let reference = findings.timed(|_| settings.verify.then(reference));
+        Self {
+            problem,
+            a,
+            settings,
+            bench,
+            record,
+            reference,
+            findings,
+        }
+    }
+
+    fn on(mut self, backend: &Backend, observer: &dyn Observer) -> Result<()> {
+        let (shape, compare) = (
+            self.problem.shape,
+            self.settings.compares_on(backend, observer),
+        );
+        let Backend::Cuda(gpu) = backend else {
+            let counts = self.trial("nnz", OnCpu::new(shape, self.a))?;
+            return self.finish(&counts);
+        };
+        let a = gpu.upload(self.a)?;
+        let vendor = match compare.then(|| Nnz::cusparse(gpu, shape, a.view(0))) {
+            Some(Err(runtime::Error::Unsupported(reason))) => {
+                observer.warn(&format!("--compare is skipped: {reason}"));
+                None
+            }
+            vendor => vendor.transpose()?,
+        };
+        let counts = self.trial("nnz", OnCard::new(Nnz::new(gpu, shape, a.view(0))?))?;
+        if let Some(vendor) = vendor {
+            self.trial("cusparse", OnCard::new(vendor))?;
+        }
+        self.finish(&counts)
+    }
+
+    /// Times and checks one kernel, and returns its counts.
+    fn trial(
+        &mut self,
+        name: &str,
+        mut candidate: impl Candidate<Output = Counts>,
+    ) -> Result<Counts> {
+        let (work, settings) = (self.problem.work(), self.settings);
+        let outputs = try_out(
+            name,
+            &mut candidate,
+            work,
+            settings,
+            &mut self.bench,
+            self.record,
+        )?;
+        if let Some(reference) = &self.reference {
+            self.findings
+                .timed(|findings| reference.check(name, &outputs, findings));
+        }
+        let [(_, counts), _] = outputs;
+        Ok(counts)
+    }
+
+    fn finish(self, counts: &Counts) -> Result<()> {
+        self.record.details.set("nnz", counts.total);
+        if self.reference.is_some() {
+            self.findings.conclude(self.record);
+        }
+        if let Some(folder) = &self.settings.save {
+            let (shape, each) = (self.problem.shape, &counts.each);
+            let a = self.problem.without_padding(self.a);
+            npy::write(
+                &folder.join("a.npy"),
+                &[shape.m, shape.n],
+                Layout::ColumnMajor,
+                &a,
+            )?;
+            npy::write(&folder.join("c.npy"), &[each.len()], Layout::RowMajor, each)?;
+        }
+        Ok(())
+    }
+}

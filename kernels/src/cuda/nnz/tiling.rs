@@ -14,8 +14,9 @@ const IN_FLIGHT_BYTES: usize = 128;
 const MAX_LOADS: usize = 16;
 /// The most counts that a thread keeps.
 const MAX_COUNTS: usize = 16;
-/// The most threads down one column.
-const MAX_WIDTH: usize = 256;
+/// With enough columns a tile is this many threads wide, so that a block covers more of each row
+/// and fewer blocks add to the same count.
+const NARROW_WIDTH: usize = 64;
 /// The most columns that a thread walks: enough to outweigh adding its counts to the result.
 const WALK: usize = 64;
 /// Walks are shortened until there are about this many blocks.
@@ -69,7 +70,8 @@ impl Tiling {
         let loads = (in_flight / strips).min(n);
 
         let threads_down = packs.div_ceil(strips);
-        let width = match threads_down.div_ceil(MAX_WIDTH) {
+        let max_width = (THREADS >> (n / loads).ilog2().min(THREADS.ilog2())).max(NARROW_WIDTH);
+        let width = match threads_down.div_ceil(max_width) {
             1 => threads_down,
             tiles => threads_down.div_ceil(tiles).next_multiple_of(WARP),
         };

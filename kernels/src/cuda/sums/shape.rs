@@ -7,8 +7,6 @@ const WARP: usize = 32;
 const THREADS: usize = 256;
 /// The widest load.
 const PACK_BYTES: usize = 16;
-/// Up to this size a vector is read by elements: its ragged ends would outweigh its packs.
-const UNPACKED_BYTES: usize = 32;
 /// The most loads that a lane has in flight.
 const MAX_LOADS: usize = 8;
 /// The loads that a lane gets of a short vector.
@@ -37,7 +35,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub(super) fn new(element_bytes: usize, n: usize, incx: usize) -> Self {
-        let pack = match incx == 1 && n * element_bytes > UNPACKED_BYTES {
+        let pack = match incx == 1 && n * element_bytes >= PACK_BYTES {
             true => PACK_BYTES / element_bytes,
             false => 1,
         };
