@@ -78,6 +78,20 @@ impl Dtype {
         (Self::Bf16, Self::F32),
     ];
 
+    /// Fills in what is missing of an (input, output) pair with the makefiles' i16 to i32, or
+    /// with what suits the type that is given.
+    pub fn complete_pair(input: Option<Self>, output: Option<Self>) -> (Self, Self) {
+        let input = input.unwrap_or(match output {
+            Some(Self::Bf16 | Self::F32) => Self::Bf16,
+            Some(Self::I8) => Self::I8,
+            _ => Self::I16,
+        });
+        (
+            input,
+            output.unwrap_or(if input.is_float() { input } else { Self::I32 }),
+        )
+    }
+
     /// The size of one element.
     pub const fn bytes(self) -> usize {
         match self {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use designs::generate::Generated;
 use designs::input::FileBytes;
-use designs::{Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
+use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -78,6 +79,28 @@ impl Design {
             stream,
             files,
         })
+    }
+
+    /// A design that was never written to files.
+    #[doc(hidden)]
+    pub fn generated(Generated { xclbin, stream }: Generated) -> Self {
+        let name = Path::new("(generated)");
+        let files = Files {
+            xclbin: Source::new(name, xclbin.bytes()),
+            insts: Source::new(name, &stream.to_bytes(Encoding::Text)),
+        };
+        Self {
+            kernel: xclbin.kernels[0].clone(),
+            xclbin,
+            stream,
+            files,
+        }
+    }
+
+    /// The paths and hashes of the two files, as a record holds them.
+    #[doc(hidden)]
+    pub fn files(&self) -> impl Serialize {
+        &self.files
     }
 
     #[doc(hidden)]

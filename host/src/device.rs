@@ -1,5 +1,6 @@
 //! The `--device` rule: when work goes to hardware, and when to software.
 
+use std::fmt;
 use std::str::FromStr;
 
 use crate::observer::Observer;
@@ -29,6 +30,16 @@ impl FromStr for Request {
                 .parse()
                 .map(Self::Index)
                 .map_err(|_| "expected auto, npu, sim, cuda, cpu or a device index"),
+        }
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Kind(kind) => f.write_str(kind.name()),
+            Self::Index(index) => write!(f, "{index}"),
         }
     }
 }

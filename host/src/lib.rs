@@ -1,10 +1,33 @@
-//! Runs, times and judges matrix multiplication on AMD AIE NPUs.
+//! Matrix multiplication on AMD AIE NPUs, or on a simulator of them.
+//!
+//! Load a design that mlir-aie built, then hand it slices as often as you like:
+//!
+//! ```
+//! use npu_matmul_host::{Design, Matmul, Options};
+//!
+//! # std::env::set_current_dir("../designs/examples")?;
+//! let design = Design::open("final.xclbin", "insts.txt")?;
+//! let mut matmul = Matmul::load(&design, &Options::default())?;
+//! let (m, k, n) = matmul.sizes();
+//! let (a, b) = (vec![2i16; m * k], vec![3i16; k * n]);
+//! let mut c = vec![0i32; m * n];
+//! matmul.multiply(&a, &b, &mut c)?;
+//! assert_eq!(c[0], 6 * 512);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The library never prints or exits. What these pages show is its whole API, and stays compatible.
 
 mod design;
 mod error;
 
 pub use design::Design;
 pub use error::{Error, ErrorKind, Result};
+pub use half::bf16;
+#[doc(inline)]
+pub use matmul::{Device, Matmul, Options};
+#[doc(inline)]
+pub use matrix::Element;
 
 // What follows serves the `npu-matmul` binary and changes with it. It is not part of the API.
 #[doc(hidden)]
@@ -19,6 +42,8 @@ pub mod gemm;
 pub mod gpu;
 #[doc(hidden)]
 pub mod interrupt;
+#[doc(hidden)]
+pub mod matmul;
 #[doc(hidden)]
 pub mod matrix;
 #[doc(hidden)]

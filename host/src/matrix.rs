@@ -33,6 +33,7 @@ pub(crate) use with_elements;
 /// An element type of a design: `i8`, `i16`, `i32`, [`bf16`] or `f32`.
 pub trait Element: Pod + Send + Sync + Into<f64> + sealed::Sealed {
     /// This type's run-time tag.
+    #[doc(hidden)]
     const DTYPE: Dtype;
 
     /// The nearest float, or for an integer type the value cut toward zero and clamped.

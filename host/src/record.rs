@@ -1,6 +1,6 @@
 //! The record of one command, which every output format renders.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Error;
@@ -11,7 +11,7 @@ use crate::stats::Stats;
 pub const SCHEMA: u32 = 1;
 
 /// JSON keys that only some workloads or devices have, in the order in which they were set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details(serde_json::Map<String, Value>);
 
 impl Details {
@@ -33,13 +33,18 @@ impl Details {
         self.0.get(key)
     }
 
+    /// The value of `key`, if it is text.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter()
     }
 }
 
 /// Everything that one command found out.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub schema: u32,
     pub workload: String,
@@ -52,12 +57,15 @@ pub struct Record {
     /// One entry a kernel, ours first.
     pub results: Vec<Measurement>,
     /// What was wrong with the result, in a few lines, when the verdict is `Fail`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub baseline: Vec<Comparison>,
+    /// A sweep's runs, each with a `name` among its details.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub points: Vec<Record>,
     pub warnings: Vec<String>,
     #[serde(flatten)]
     pub details: Details,
@@ -76,6 +84,7 @@ impl Record {
             failure: None,
             error: None,
             baseline: Vec::new(),
+            points: Vec::new(),
             warnings: Vec::new(),
             details: Details::default(),
         }
@@ -98,7 +107,7 @@ impl Record {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
@@ -107,7 +116,7 @@ pub enum Verdict {
     Error,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DeviceInfo {
     pub kind: DeviceKind,
     pub name: String,
@@ -126,7 +135,7 @@ impl DeviceInfo {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceKind {
     Npu,
@@ -141,7 +150,7 @@ impl DeviceKind {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verification {
     pub mode: String,
     pub errors: u64,
@@ -170,7 +179,7 @@ pub struct Work {
 }
 
 /// The timing of one kernel.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {
     pub name: String,
     pub samples_us: Vec<f64>,

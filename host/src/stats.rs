@@ -1,6 +1,6 @@
 //! Statistics of timing samples. Nothing here reads a clock.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Scales a median absolute deviation to the standard deviation of normal data.
 const MAD_TO_SIGMA: f64 = 1.4826;
@@ -14,7 +14,7 @@ const DRIFT_FLOOR: f64 = 0.05;
 const DRIFT_SIGMAS: f64 = 3.0;
 
 /// A summary of samples in microseconds.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
     pub median_us: f64,
     pub mean_us: f64,

@@ -1,6 +1,6 @@
 //! Decides whether one set of samples is really slower than another.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::stats::{median, rank_shift};
 
@@ -10,7 +10,7 @@ const SIGMAS: f64 = 2.326;
 const ASSUMED_NOISE: f64 = 0.25;
 
 /// One kernel against its baseline.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     pub name: String,
     pub baseline_median_us: f64,

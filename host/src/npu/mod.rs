@@ -1,12 +1,13 @@
 //! The seam between the host and whatever runs a design. It carries bytes only.
 
+pub(crate) mod simulator;
 pub mod xrt;
 
 use std::time::Duration;
 
-use crate::Result;
 use crate::design::Design;
 use crate::record::DeviceInfo;
+use crate::{Error, Result};
 
 /// The command state that XRT reports for a launch that ran out of time.
 pub(crate) const STATE_TIMEOUT: u32 = 8;
@@ -58,6 +59,16 @@ impl Unfinished {
     /// What the back end knows, or else what this state usually means.
     pub fn likely_cause(&self) -> &str {
         self.cause.as_deref().unwrap_or(self.meaning().1)
+    }
+
+    pub(crate) fn to_error(&self) -> Error {
+        Error::device(format!(
+            "the launch ended in state {} ({}) after {:.3} s: {}",
+            self.state,
+            self.state_name(),
+            self.elapsed.as_secs_f64(),
+            self.likely_cause()
+        ))
     }
 
     fn meaning(&self) -> (&'static str, &'static str) {

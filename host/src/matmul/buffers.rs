@@ -1,0 +1,129 @@
+//! How large each device buffer must be, and where the trace lies in them.
+
+use std::ops::Range;
+
+use designs::Problem;
+use sim::Analysis;
+
+/// The buffers that hold the operands, as the instruction stream numbers them.
+pub(super) const A: usize = 0;
+pub(super) const B: usize = 1;
+pub(super) const C: usize = 2;
+
+#[derive(Clone, Debug)]
+pub(super) struct Buffers {
+    pub(super) each: Vec<Buffer>,
+    /// The buffer and the bytes of it that a capture dumps, if one was asked for and can be made.
+    pub(super) capture: Option<(usize, Range<usize>)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Buffer {
+    /// The size of A, B or C by the problem; `None` for a further buffer.
+    operand: Option<usize>,
+    /// How far data descriptors reach.
+    reach: usize,
+    /// From the first to the last byte that trace descriptors can write or a capture reads.
+    trace: Option<Range<usize>>,
+}
+
+impl Buffer {
+    /// Enough for everything that the host or a descriptor touches, in whole words, so that even
+    /// a forced run or an uncaptured trace stays inside its own memory.
+    pub(super) fn bytes(&self) -> usize {
+        let trace_end = self.trace.as_ref().map_or(0, |trace| trace.end);
+        let used = self.operand.unwrap_or(0).max(self.reach).max(trace_end);
+        used.checked_next_multiple_of(4).unwrap_or(used)
+    }
+}
+
+impl Buffers {
+    pub(super) fn new(problem: &Problem, analysis: &Analysis, capture_bytes: usize) -> Self {
+        let operands = problem.operand_bytes().map(|bytes| Buffer {
+            operand: Some(bytes),
+            ..Buffer::default()
+        });
+        let mut buffers = Self {
+            each: operands.into(),
+            capture: None,
+        };
+        for argument in &analysis.arguments {
+            buffers.entry(argument.index).reach = argument.bytes as usize;
+        }
+        for region in &analysis.traces {
+            let (start, length) = (
+                region.offset as usize,
+                capture_bytes.max(region.bytes as usize),
+            );
+            let trace = &mut buffers.entry(region.argument).trace;
+            *trace = Some(cover(trace.take(), start..start.saturating_add(length)));
+        }
+        // Each further channel starts further into the same buffer, and the dump spans them all.
+        if let (Some(first), 1..) = (analysis.traces.first(), capture_bytes) {
+            let channels = analysis
+                .traces
+                .iter()
+                .filter(|region| region.argument == first.argument);
+            let starts = channels.map(|region| region.offset as usize);
+            let span = starts.fold(None, |span, start| {
+                Some(cover(span, start..start.saturating_add(capture_bytes)))
+            });
+            buffers.capture = span.map(|span| (first.argument, span));
+        }
+        buffers
+    }
+
+    fn entry(&mut self, index: usize) -> &mut Buffer {
+        self.each
+            .resize(self.each.len().max(index + 1), Buffer::default());
+        &mut self.each[index]
+    }
+
+    /// Says where descriptors reach outside an operand, or the trace into one.
+    pub(super) fn overreaches(&self) -> Vec<String> {
+        let describe = |(name, bytes, buffer): (String, usize, &Buffer)| match &buffer.trace {
+            _ if buffer.reach > bytes.saturating_add(3) & !3 => Some(format!(
+                "a descriptor reaches {} bytes into {name}, which has {bytes}",
+                buffer.reach
+            )),
+            Some(trace) if trace.start < bytes => Some(format!(
+                "the trace is written at byte {} of {name}, which has {bytes}",
+                trace.start
+            )),
+            _ => None,
+        };
+        self.operands().filter_map(describe).collect()
+    }
+
+    /// Says which operands the stream leaves partly untouched, the sign of sizes set too large.
+    pub(super) fn shortfalls(&self) -> Vec<String> {
+        let short = self
+            .operands()
+            .filter(|(_, bytes, buffer)| buffer.reach < *bytes);
+        short
+            .map(|(name, bytes, buffer)| {
+                format!("{name} has {bytes} bytes, but the instructions touch only {}; check the sizes and types", buffer.reach)
+            })
+            .collect()
+    }
+
+    fn operands(&self) -> impl Iterator<Item = (String, usize, &Buffer)> {
+        self.each
+            .iter()
+            .enumerate()
+            .filter_map(|(index, buffer)| Some((name(index), buffer.operand?, buffer)))
+    }
+}
+
+/// What users call a buffer.
+pub(super) fn name(index: usize) -> String {
+    ["A", "B", "C"]
+        .get(index)
+        .map_or_else(|| format!("buffer {index}"), |&name| name.into())
+}
+
+fn cover(span: Option<Range<usize>>, more: Range<usize>) -> Range<usize> {
+    span.map_or(more.clone(), |span| {
+        span.start.min(more.start)..span.end.max(more.end)
+    })
+}

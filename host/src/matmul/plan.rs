@@ -1,0 +1,255 @@
+//! Settles what will be run: the user's arguments, checked against the design and completed by it.
+
+use std::fmt::Display;
+
+use designs::{Dtype, Layout, Problem, Shape, Target};
+use sim::timing::Peak;
+use sim::{Analysis, Declared};
+
+use super::buffers::Buffers;
+use super::file_names;
+use crate::observer::Observer;
+use crate::record::Record;
+use crate::{Design, Error, Result, verify};
+use serde_json::json;
+
+/// The largest M, K or N. A shim descriptor cannot step over a row much longer than this.
+pub const MAX_DIMENSION: usize = 1 << 24;
+/// The C++ host's size, used where neither the user nor the design gives one.
+const DEFAULT_DIMENSION: usize = 512;
+
+/// What the user said. Whatever is left out comes from the design.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    pub m: Option<usize>,
+    pub k: Option<usize>,
+    pub n: Option<usize>,
+    pub declared: Declared,
+    /// Bytes of trace to capture; 0 for none.
+    pub trace_bytes: usize,
+    /// Go on, with a warning, where the arguments contradict the design.
+    pub force: bool,
+}
+
+/// A design with the problem that it is to be run on.
+#[derive(Debug)]
+pub struct Plan {
+    pub problem: Problem,
+    pub analysis: Analysis,
+    /// What was taken from the design, as in `K=512`.
+    pub inferred: Vec<String>,
+    /// What neither the user nor the design said.
+    pub assumed: Vec<String>,
+    pub(super) declared: Declared,
+    pub(super) buffers: Buffers,
+    /// Where the arguments and the design disagree.
+    contradictions: Vec<String>,
+    force: bool,
+}
+
+impl Plan {
+    /// Analyses `design` and fills in what `given` leaves out. Refuses nothing: see `check`.
+    pub fn new(design: &Design, given: &Given) -> Self {
+        let declared = &given.declared;
+        let analysis = Analysis::of(
+            &design.xclbin,
+            &design.kernel,
+            Some(&design.stream),
+            declared,
+        );
+        let known = analysis.problem.as_ref().ok();
+        let kernel = analysis.kernel.as_ref();
+        let mut notes = Notes::default();
+
+        let mut size = |name, given, size: fn(&Problem) -> usize| {
+            notes.settle(name, given, known.map(size), DEFAULT_DIMENSION)
+        };
+        let shape = Shape {
+            m: size("M", given.m, |problem| problem.shape.m),
+            k: size("K", given.k, |problem| problem.shape.k),
+            n: size("N", given.n, |problem| problem.shape.n),
+        };
+        let (default_in, default_out) = Dtype::complete_pair(declared.dtype_in, declared.dtype_out);
+        macro_rules! settle {
+            ($name:literal, $field:ident, $default:expr) => {{
+                let found = known
+                    .map(|problem| problem.$field)
+                    .or(kernel.map(|kernel| kernel.$field));
+                notes.settle($name, declared.$field, found, $default)
+            }};
+        }
+        let problem = Problem {
+            shape,
+            dtype_in: settle!("dtype-in", dtype_in, default_in),
+            dtype_out: settle!("dtype-out", dtype_out, default_out),
+            b_layout: settle!("B", b_layout, Layout::RowMajor),
+            c_layout: settle!("C", c_layout, Layout::RowMajor),
+        };
+
+        let buffers = Buffers::new(&problem, &analysis, given.trace_bytes);
+        let Notes {
+            inferred,
+            assumed,
+            mut contradictions,
+        } = notes;
+        // A wrong size puts descriptors outside their buffers too, which would only repeat it.
+        if contradictions.is_empty() {
+            contradictions = buffers.overreaches();
+        }
+        Self {
+            problem,
+            analysis,
+            inferred,
+            assumed,
+            declared: *declared,
+            buffers,
+            contradictions,
+            force: given.force,
+        }
+    }
+
+    /// The k-tile and its sides, where the design shows them.
+    pub fn tile(&self) -> Option<Shape> {
+        self.analysis.kernel.as_ref().map(|kernel| kernel.tile)
+    }
+
+    /// Whether products go through block floats: as declared, or as the micro-tile suggests.
+    pub fn bfp16(&self) -> bool {
+        let inferred = self
+            .analysis
+            .kernel
+            .as_ref()
+            .is_some_and(|kernel| kernel.bfp16);
+        self.problem.dtype_in == Dtype::Bf16 && self.declared.bfp16.unwrap_or(inferred)
+    }
+
+    /// Puts the problem, the design and its files in `record`.
+    pub(super) fn describe(&self, design: &Design, record: &mut Record) {
+        let Problem {
+            shape,
+            dtype_in,
+            dtype_out,
+            b_layout,
+            c_layout,
+        } = self.problem;
+        record.problem.merge(json!({
+            "m": shape.m, "k": shape.k, "n": shape.n,
+            "dtype_in": dtype_in, "dtype_out": dtype_out, "tile": self.tile(),
+            "b_layout": b_layout, "c_layout": c_layout, "bfp16": self.bfp16(),
+        }));
+        let summary = json!({
+            "target": self.analysis.generation.target,
+            "cores": self.analysis.cores.len(),
+            "peak_gops": self.peak_gops(),
+            "kernel": design.kernel.name,
+            "inferred": self.inferred,
+            "assumed": self.assumed,
+        });
+        record
+            .details
+            .set("design", summary)
+            .set("files", &design.files);
+    }
+
+    /// The rate of the design's cores if they never stalled, at the clock of published figures.
+    fn peak_gops(&self) -> f64 {
+        let target = self.analysis.generation.target;
+        let clock_ghz = match target {
+            Target::Npu1 => 1.0,
+            Target::Npu2 => 1.8,
+        };
+        let peak = Peak::of(target, self.problem.dtype_in, self.bfp16());
+        2.0 * f64::from(peak.macs) * self.analysis.cores.len() as f64 * clock_ghz
+    }
+
+    pub(super) fn is_forced(&self) -> bool {
+        self.force
+    }
+
+    /// Refuses what must not be launched, and warns of what is doubtful.
+    pub(super) fn check(&self, design: &Design, observer: &dyn Observer) -> Result<()> {
+        let Problem {
+            shape,
+            dtype_in,
+            dtype_out,
+            ..
+        } = self.problem;
+        if !self.contradictions.is_empty() {
+            let list = self.contradictions.join("; ");
+            if !self.force {
+                let remedy = match self.analysis.problem {
+                    Ok(_) => {
+                        "leave those arguments out to use the design's values, or pass --force"
+                    }
+                    Err(_) => {
+                        "give the sizes and types that the design was built for, or pass --force"
+                    }
+                };
+                return Err(
+                    Error::input(format!("the arguments do not fit the design: {list}"))
+                        .with_remedy(remedy),
+                );
+            }
+            observer.warn(&format!("forced past a contradiction: {list}"));
+        }
+        if [shape.m, shape.k, shape.n]
+            .iter()
+            .any(|size| !(1..=MAX_DIMENSION).contains(size))
+        {
+            return Err(Error::input(format!(
+                "each of M, K and N must be from 1 to {MAX_DIMENSION}, found {shape}"
+            )));
+        }
+        verify::check_types(dtype_in, dtype_out)
+            .map_err(|error| error.with_remedy("give both --dtype-in and --dtype-out"))?;
+        if let Err(reason) = &self.analysis.problem {
+            observer.notice(&format!(
+                "the design's shape cannot be inferred ({reason}); running it as {shape}"
+            ));
+            self.buffers
+                .shortfalls()
+                .iter()
+                .for_each(|text| observer.warn(text));
+        }
+        self.analysis
+            .warnings
+            .iter()
+            .for_each(|text| observer.warn(text));
+        if let Some(text) =
+            file_names::disagreement(&design.files.xclbin.path, &design.files.insts.path)
+        {
+            observer.warn(&text);
+        }
+        Ok(())
+    }
+}
+
+/// Where each value came from.
+#[derive(Default)]
+struct Notes {
+    inferred: Vec<String>,
+    assumed: Vec<String>,
+    contradictions: Vec<String>,
+}
+
+impl Notes {
+    fn settle<T: Copy + Display + PartialEq>(
+        &mut self,
+        name: &str,
+        given: Option<T>,
+        found: Option<T>,
+        default: T,
+    ) -> T {
+        match (given, found) {
+            (Some(given), Some(found)) if given != found => {
+                self.contradictions.push(format!(
+                    "{name} is given as {given}, but the design's is {found}"
+                ));
+            }
+            (Some(_), _) => {}
+            (None, Some(found)) => self.inferred.push(format!("{name}={found}")),
+            (None, None) => self.assumed.push(format!("{name}={default}")),
+        }
+        given.or(found).unwrap_or(default)
+    }
+}

@@ -1,0 +1,190 @@
+//! A design loaded on a device, with buffers that are written and read as matrices.
+
+use std::time::Duration;
+
+use designs::{Problem, Shape};
+
+use super::buffers::{self, A, B, Buffers, C};
+use super::plan::Plan;
+use crate::device::{self, Choice, Request};
+use crate::matrix::Matrix;
+use crate::npu::simulator::SimulatedNpu;
+use crate::npu::xrt::{XrtNpu, sign_of_npu};
+use crate::npu::{Launch, Npu};
+use crate::observer::Observer;
+use crate::record::DeviceInfo;
+use crate::{Design, Error, Result, memory};
+
+/// After each buffer lie this many bytes that nothing should write.
+const GUARD_BYTES: usize = 4096;
+const GUARD_FILL: u8 = 0xC5;
+/// The driver ends a stuck launch after about 4 s, and its verdict says more than ours.
+const NPU_TIMEOUT: Duration = Duration::from_secs(10);
+/// The simulator finds deadlocks itself, and a large product takes minutes.
+const SIMULATOR_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// Where and how a design is launched.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub device: Request,
+    /// The longest that a launch may take; `None` for the device's default.
+    pub timeout: Option<Duration>,
+    /// A fault for the simulator to plant, and the seed that places it.
+    pub fault: Option<(sim::Fault, u64)>,
+}
+
+pub(super) struct Session {
+    npu: Box<dyn Npu>,
+    pub(super) problem: Problem,
+    buffers: Buffers,
+    timeout: Duration,
+}
+
+impl Placement {
+    /// Applies the `--device` rule to this design, and refuses a design that cannot run there.
+    pub(super) fn choose(
+        &self,
+        design: &Design,
+        plan: &Plan,
+        observer: &dyn Observer,
+    ) -> Result<Choice> {
+        let generated = !design.xclbin.has_core_programs(&design.stream);
+        let choice = match self.device {
+            Request::Auto if generated => {
+                observer.notice("this design has no core programs; using the simulator");
+                Ok(Choice::Software)
+            }
+            request => device::NPU.choose(request, || sign_of_npu().is_some(), observer),
+        };
+        // What is wrong with the files or the arguments is said first, on every machine.
+        if let (Ok(Choice::Software), Some(reason)) = (&choice, plan.analysis.unmodelled()) {
+            return Err(Error::input(format!("the simulator cannot model this design: {reason}"))
+                .with_remedy("it can still be run on an NPU; `npu-matmul inspect` shows what is known of it"));
+        }
+        plan.check(design, observer)?;
+        match choice? {
+            Choice::Hardware(_) if self.fault.is_some() => {
+                Err(Error::input("faults can be injected only in the simulator")
+                    .with_remedy("add --device sim"))
+            }
+            Choice::Hardware(_) if generated && !plan.is_forced() => Err(Error::input(
+                "this generated design has no core programs, so it would hang an NPU",
+            )
+            .with_remedy("run it with --device sim")),
+            choice => Ok(choice),
+        }
+    }
+}
+
+impl Session {
+    /// Opens the device and loads the design. `host_bytes` is what the caller will allocate.
+    pub(super) fn open(
+        design: &Design,
+        plan: &Plan,
+        placement: &Placement,
+        choice: Choice,
+        host_bytes: f64,
+    ) -> Result<Self> {
+        let sizes: Vec<usize> = plan
+            .buffers
+            .each
+            .iter()
+            .map(|buffer| buffer.bytes().saturating_add(GUARD_BYTES))
+            .collect();
+        let device_bytes: f64 = sizes.iter().map(|&size| size as f64).sum();
+        memory::require(
+            device_bytes + host_bytes,
+            &format!("a {} product", plan.problem.shape),
+        )?;
+        let (mut npu, default_timeout): (Box<dyn Npu>, _) = match choice {
+            Choice::Hardware(index) => (Box::new(XrtNpu::open(index)?), NPU_TIMEOUT),
+            Choice::Software => {
+                let options = sim::Options {
+                    declared: plan.declared,
+                    target: Some(plan.analysis.generation.target),
+                    fault: placement.fault.map(|(fault, _)| fault),
+                    seed: placement.fault.map_or(0, |(_, seed)| seed),
+                };
+                (Box::new(SimulatedNpu::new(options)), SIMULATOR_TIMEOUT)
+            }
+        };
+        npu.load(design, &sizes)?;
+        for (index, size) in sizes.into_iter().enumerate() {
+            npu.write(index, size - GUARD_BYTES, &[GUARD_FILL; GUARD_BYTES])?;
+        }
+        Ok(Self {
+            npu,
+            problem: plan.problem,
+            buffers: plan.buffers.clone(),
+            timeout: placement.timeout.unwrap_or(default_timeout),
+        })
+    }
+
+    pub(super) fn device(&self) -> DeviceInfo {
+        self.npu.info()
+    }
+
+    pub(super) fn write_inputs(&mut self, a: &Matrix, b: &Matrix) -> Result<()> {
+        self.npu.write(A, 0, a.bytes())?;
+        self.npu.write(B, 0, &b.to_bytes(self.problem.b_layout))
+    }
+
+    pub(super) fn write_c(&mut self, c: &Matrix) -> Result<()> {
+        self.npu.write(C, 0, &c.to_bytes(self.problem.c_layout))
+    }
+
+    /// Launches once. A launch that completes but wrote past a buffer is an error.
+    pub(super) fn launch(&mut self) -> Result<Launch> {
+        if let Some((buffer, span)) = &self.buffers.capture {
+            self.npu.write(*buffer, span.start, &vec![0; span.len()])?;
+        }
+        let launch = self.npu.launch(self.timeout)?;
+        if let Launch::Completed(_) = launch {
+            self.check_guards()?;
+        }
+        Ok(launch)
+    }
+
+    fn check_guards(&mut self) -> Result<()> {
+        let mut guard = [0; GUARD_BYTES];
+        for (index, buffer) in self.buffers.each.iter().enumerate() {
+            self.npu.read(index, buffer.bytes(), &mut guard)?;
+            if guard != [GUARD_FILL; GUARD_BYTES] {
+                let reach = guard
+                    .iter()
+                    .rposition(|&byte| byte != GUARD_FILL)
+                    .map_or(0, |last| last + 1);
+                return Err(Error::device(format!(
+                    "overrun: the device wrote {}{reach} bytes past the end of {} ({} bytes)",
+                    if reach == GUARD_BYTES {
+                        "at least "
+                    } else {
+                        ""
+                    },
+                    buffers::name(index),
+                    buffer.bytes(),
+                ))
+                .with_remedy("check that the xclbin and the instructions come from one build"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_c(&mut self) -> Result<Matrix> {
+        let problem = self.problem;
+        let Shape { m, n, .. } = problem.shape;
+        Matrix::read_bytes(problem.dtype_out, (m, n), problem.c_layout, |bytes| {
+            self.npu.read(C, 0, bytes)
+        })
+    }
+
+    /// The last launch's trace, if one is being captured.
+    pub(super) fn read_trace(&mut self) -> Result<Option<Vec<u8>>> {
+        let Some((buffer, span)) = &self.buffers.capture else {
+            return Ok(None);
+        };
+        let mut bytes = vec![0; span.len()];
+        self.npu.read(*buffer, span.start, &mut bytes)?;
+        Ok(Some(bytes))
+    }
+}

@@ -1,0 +1,87 @@
+use std::time::Duration;
+
+use designs::generate::{Family, Recipe};
+use designs::{Dtype, Layout, Problem, Shape};
+
+use crate::{Design, Device, ErrorKind, Matmul, Options, bf16};
+
+fn design(dtype_in: Dtype, dtype_out: Dtype, layout: Layout) -> Design {
+    let problem = Problem {
+        shape: Shape::new(32, 64, 96),
+        dtype_in,
+        dtype_out,
+        b_layout: layout,
+        c_layout: layout,
+    };
+    let recipe = Recipe {
+        family: Family::SingleCore,
+        tile: Shape::new(16, 32, 32),
+        ..Recipe::new(problem)
+    };
+    Design::generated(recipe.generate().unwrap())
+}
+
+#[test]
+fn slices_are_row_major_whatever_the_designs_layout() {
+    for &layout in Layout::ALL {
+        let mut matmul = Matmul::load(
+            &design(Dtype::Bf16, Dtype::F32, layout),
+            &Options::default(),
+        )
+        .unwrap();
+        assert_eq!(
+            (matmul.sizes(), matmul.device()),
+            ((32, 64, 96), Device::Simulator)
+        );
+        for period in [7, 11] {
+            let values = |count| {
+                (0..count)
+                    .map(|index| bf16::from_f32((index % period) as f32))
+                    .collect::<Vec<_>>()
+            };
+            let (a, b, mut c) = (values(32 * 64), values(64 * 96), vec![0f32; 32 * 96]);
+            matmul.multiply(&a, &b, &mut c).unwrap();
+            let element = |index: usize| {
+                (0..64)
+                    .map(|k| a[index / 96 * 64 + k].to_f32() * b[k * 96 + index % 96].to_f32())
+                    .sum()
+            };
+            assert_eq!(c, (0..32 * 96).map(element).collect::<Vec<f32>>());
+        }
+    }
+}
+
+#[test]
+fn what_does_not_fit_the_design_is_an_input_error() {
+    let design = design(Dtype::I16, Dtype::I32, Layout::RowMajor);
+    for options in [
+        Options::default().sizes(32, 64, 64),
+        Options::default().types::<i8, i32>(),
+    ] {
+        assert_eq!(
+            Matmul::load(&design, &options).unwrap_err().kind(),
+            ErrorKind::Input
+        );
+    }
+    let mut matmul = Matmul::load(&design, &Options::default()).unwrap();
+    let (a, b) = ([0i16; 32 * 64], [0i16; 64 * 96]);
+    let short = matmul
+        .multiply(&a[1..], &b, &mut [0i32; 32 * 96])
+        .unwrap_err();
+    assert_eq!(
+        short.to_string(),
+        "A has 2047 elements of i16, but the design takes 32 x 64 of i16"
+    );
+    assert!(matmul.multiply(&a, &b, &mut [0f32; 32 * 96]).is_err());
+}
+
+#[test]
+fn a_launch_past_its_deadline_is_a_device_error() {
+    let design = Design::generated(Recipe::default().generate().unwrap());
+    let mut matmul = Matmul::load(&design, &Options::default().timeout(Duration::ZERO)).unwrap();
+    let operand = vec![0i16; 512 * 512];
+    let error = matmul
+        .multiply(&operand, &operand, &mut vec![0i32; 512 * 512])
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Device);
+}
