@@ -1,5 +1,6 @@
 //! The terminal: results on stdout; progress, notices and warnings on stderr.
 
+use std::collections::HashSet;
 use std::fmt::Arguments;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -35,6 +36,7 @@ pub(crate) struct Console {
 
 #[derive(Default)]
 struct State {
+    notices: HashSet<String>,
     warnings: Vec<String>,
     /// The outermost task, the only one that is drawn, and when it began.
     bar: Option<(ProgressBar, Instant)>,
@@ -161,11 +163,14 @@ impl Observer for Console {
         }
     }
 
+    /// A notice or a warning is shown once, however many launches raise it.
     fn notice(&self, text: &str) {
+        if !self.state().notices.insert(text.into()) {
+            return;
+        }
         self.aside("note", AnsiColor::Cyan, text);
     }
 
-    /// Each warning is shown once, however many iterations raise it.
     fn warn(&self, text: &str) {
         if self.state().warnings.iter().any(|seen| seen == text) {
             return;

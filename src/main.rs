@@ -6,6 +6,7 @@ mod console;
 mod exit;
 mod invocation;
 mod report;
+mod values;
 mod verdict;
 
 use std::process::ExitCode;

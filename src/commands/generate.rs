@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use designs::generate::{Family, Generated, Recipe, TraceRequest};
-use designs::{Dtype, Encoding, Layout, Problem, Shape, Target, Xclbin};
+use designs::generate::{Generated, Recipe, TraceRequest};
+use designs::{Encoding, Problem, Shape, Xclbin};
 use host::record::Record;
 use host::{Error, Result, output};
 
+use super::design_flags::{StockArgs, TypeArgs};
 use crate::console::{Console, say};
+use crate::values::dimension;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,40 +28,18 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "DIR")]
     out: PathBuf,
     /// Rows of A and C
-    #[arg(short = 'M', long = "rows", alias = "M", default_value_t = 512)]
+    #[arg(short = 'M', long = "rows", alias = "M", default_value_t = 512, value_parser = dimension)]
     m: usize,
     /// Columns of A and rows of B
-    #[arg(short = 'K', long = "inner", alias = "K", default_value_t = 512)]
+    #[arg(short = 'K', long = "inner", alias = "K", default_value_t = 512, value_parser = dimension)]
     k: usize,
     /// Columns of B and C
-    #[arg(short = 'N', long = "columns", alias = "N", default_value_t = 512)]
+    #[arg(short = 'N', long = "columns", alias = "N", default_value_t = 512, value_parser = dimension)]
     n: usize,
-    /// What a core multiplies at a time
-    #[arg(long, value_name = "m,k,n", default_value = "64,64,32")]
-    tile: Shape,
-    /// single-core or whole-array
-    #[arg(long, default_value_t = Family::WholeArray)]
-    family: Family,
-    /// npu1 or npu2
-    #[arg(long, default_value_t = Target::Npu1)]
-    target: Target,
-    /// Columns of a whole-array design: 1, 2, 4, or on npu2 8 [default: 4]
-    #[arg(long, value_name = "N", aliases = ["n-aie-cols", "n_aie_cols"])]
-    array_columns: Option<u8>,
-    /// The type of A and B: i8, i16 or bf16 [default: i16, or what --dtype-out needs]
-    #[arg(long, value_name = "TYPE", alias = "dtype_in")]
-    dtype_in: Option<Dtype>,
-    /// The type of C: i8, i16, i32, bf16 or f32 [default: i32, or bf16 for bf16 inputs]
-    #[arg(long, value_name = "TYPE", alias = "dtype_out")]
-    dtype_out: Option<Dtype>,
-    /// Whether B is stored column by column
-    #[arg(long, value_name = "0|1", alias = "b_col_maj", default_value = "0")]
-    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    b_col_maj: bool,
-    /// Whether C is stored column by column
-    #[arg(long, value_name = "0|1", alias = "c_col_maj", default_value = "0")]
-    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    c_col_maj: bool,
+    #[command(flatten)]
+    stock: StockArgs,
+    #[command(flatten)]
+    types: TypeArgs,
     /// Whether bf16 is multiplied as block floats (npu2 only)
     #[arg(long, value_name = "BOOL", default_value = "false")]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -71,41 +51,13 @@ pub(crate) struct Args {
 
 impl Args {
     fn recipe(&self) -> Result<Recipe> {
-        let dtype_in = self.dtype_in.unwrap_or(match self.dtype_out {
-            Some(Dtype::Bf16 | Dtype::F32) => Dtype::Bf16,
-            Some(Dtype::I8) => Dtype::I8,
-            _ => Dtype::I16,
-        });
-        let dtype_out = self.dtype_out.unwrap_or(match dtype_in {
-            Dtype::Bf16 => Dtype::Bf16,
-            _ => Dtype::I32,
-        });
-        let [b_layout, c_layout] =
-            [self.b_col_maj, self.c_col_maj].map(|by_column| match by_column {
-                true => Layout::ColumnMajor,
-                false => Layout::RowMajor,
-            });
-        if let (Family::SingleCore, Some(columns @ (0 | 2..))) = (self.family, self.array_columns) {
-            let message = format!("a single-core design has one column, not {columns}");
-            return Err(Error::input(message));
-        }
         let shape = Shape::new(self.m, self.k, self.n);
-        let stock = Recipe::new(Problem {
-            shape,
-            dtype_in,
-            dtype_out,
-            b_layout,
-            c_layout,
-        });
-        Ok(Recipe {
-            tile: self.tile,
-            family: self.family,
-            target: self.target,
-            columns: self.array_columns.unwrap_or(stock.columns),
-            bfp16: self.bfp16,
-            trace: (self.trace_size > 0).then(|| TraceRequest::new(self.trace_size)),
-            ..stock
-        })
+        let stock = self
+            .stock
+            .recipe(shape, &self.types, self.bfp16)
+            .map_err(Error::input)?;
+        let trace = (self.trace_size > 0).then(|| TraceRequest::new(self.trace_size));
+        Ok(Recipe { trace, ..stock })
     }
 }
 
@@ -153,7 +105,7 @@ fn spare_a_built_design(path: &Path, design: &Generated) -> Result<()> {
             path,
             "this design has core programs, and would be overwritten",
         );
-        return Err(error.with_remedy("Choose another folder, or move the file away."));
+        return Err(error.with_remedy("choose another folder, or move the file away"));
     }
     Ok(())
 }

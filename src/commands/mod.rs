@@ -3,6 +3,7 @@
 pub(crate) mod asum;
 pub(crate) mod check;
 pub(crate) mod completions;
+mod design_flags;
 pub(crate) mod doctor;
 pub(crate) mod gemm;
 pub(crate) mod generate;

@@ -23,9 +23,13 @@ pub(super) fn write(record: &Record, elapsed: Duration, out: &mut dyn Write) -> 
         let median = result.stats.median_us.to_string();
         suite.add_property((format!("{}.median_us", result.name), median));
     }
-    let mut whole = result_case(record);
-    whole.set_time(elapsed);
-    suite.add_test_case(whole);
+    suite.add_test_cases(record.points.iter().map(result_case));
+    // A sweep's points speak for it, unless it ended in an error that may be none of theirs.
+    if record.points.is_empty() || record.error.is_some() {
+        let mut whole = result_case(record);
+        whole.set_time(elapsed);
+        suite.add_test_case(whole);
+    }
     for comparison in &record.baseline {
         let status = match comparison.regressed {
             true => problem(
@@ -69,7 +73,8 @@ fn result_case(record: &Record) -> TestCase {
         }
         (None, _) => {
             let mut skipped = TestCaseStatus::skipped();
-            skipped.set_message("completed, but no result was verified");
+            let reason = record.details.text("skipped");
+            skipped.set_message(reason.unwrap_or("completed, but no result was verified"));
             skipped
         }
     };
@@ -82,6 +87,9 @@ fn result_case(record: &Record) -> TestCase {
 
 /// The workload and its problem, as in `matmul m=512 k=512 n=512 dtype_in=i16`.
 fn case_name(record: &Record) -> String {
+    if let Some(name) = record.details.text("name") {
+        return name.into();
+    }
     let sizes = record
         .problem
         .iter()

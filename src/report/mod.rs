@@ -38,6 +38,10 @@ impl Frame {
     ) -> Exit {
         let started = Instant::now();
         let console = Console::new(self.reports.paths().any(is_stdout));
+        if workload == "gemm" && host::gemm::is_secondary_rank() {
+            // Rank 0 reports, and other nodes need not have its files.
+            console.silence();
+        }
         let mut record = invocation::new_record(workload);
         let work = AssertUnwindSafe(|| self.attempt(args, command, &console, &mut record));
         let outcome = catch_unwind(work).unwrap_or_else(|_| {
@@ -46,11 +50,14 @@ impl Frame {
             ))
         });
         if let Err(error) = outcome {
-            console.error(&error);
-            // What goes wrong afterwards, such as a full disk, must not hide a wrong result.
-            if record.verdict != Verdict::Fail {
-                record.abandon(error);
+            // What goes wrong afterwards, such as a full disk, must not hide a failed run.
+            match record.verdict {
+                Verdict::Fail | Verdict::Error => console.error(&error),
+                Verdict::Pass | Verdict::Unverified => record.abandon(error),
             }
+        }
+        if let Some(error) = &record.error {
+            console.error(error);
         }
         record.warnings.extend(console.take_warnings());
         self.conclude(&record, &console, started.elapsed())
@@ -63,6 +70,9 @@ impl Frame {
         console: &Console,
         record: &mut Record,
     ) -> Result<()> {
+        if console.is_silent() {
+            return command(args, console, record);
+        }
         if self.reports.json.is_some() && self.reports.json == self.reports.junit {
             return Err(Error::input("--json and --junit name the same file"));
         }
@@ -75,7 +85,7 @@ impl Frame {
 
         command(args, console, record)?;
 
-        if record.verdict != Verdict::Fail && !console.is_silent() {
+        if matches!(record.verdict, Verdict::Pass | Verdict::Unverified) {
             timing::flag_unsteady(record, console);
             if let Some(baseline) = baseline {
                 record.baseline = baseline.compare(record, self.gate.threshold / 100.0, console)?;

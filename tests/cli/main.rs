@@ -1,15 +1,21 @@
 //! Tests of the built binary, as a user runs it.
 
 mod asum;
+mod bad_files;
+mod baseline;
 mod check;
 mod faults;
 mod gemm;
 mod generate;
 mod inspect;
+mod manual;
 mod nnz;
 mod on_npu;
 mod real_designs;
 mod real_xrt;
+mod reports;
+mod run;
 mod spmv;
 mod support;
+mod sweep;
 mod trace;

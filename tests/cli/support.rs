@@ -27,6 +27,22 @@ impl Scratch {
         Self(TempDir::new().unwrap())
     }
 
+    /// A folder that holds a generated `final.xclbin` and `insts.txt`: one core, 64x96x128,
+    /// unless `flags` say otherwise.
+    pub(crate) fn with_design(flags: &str) -> Self {
+        let scratch = Self::new();
+        let small = "--family single-core -M 64 -K 96 -N 128 --tile 32,32,32";
+        scratch
+            .run(&format!("generate --out . {small} {flags}"))
+            .exits(0);
+        scratch
+    }
+
+    /// Runs the design in this folder.
+    pub(crate) fn run_design(&self, flags: &str) -> Ran {
+        self.run(&format!("-x final.xclbin -i insts.txt {flags}"))
+    }
+
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(name)
     }

@@ -1,14 +1,95 @@
-//! The `run` command.
+//! The main job: run a design, time it, verify it.
 
+mod args;
+mod cpp_timing;
+mod own_operands;
+mod text;
+
+use host::matmul::{self, Given, Plan};
+use host::observer::Observer;
 use host::record::Record;
-use host::{Error, Result};
+use host::{Design, Error, Result, measure, output, trace};
 
+pub(crate) use self::args::{Args, LaunchArgs};
+use self::own_operands::OwnOperands;
+use self::text::Narrator;
 use crate::console::Console;
 
-#[derive(clap::Args)]
-#[group(skip)]
-pub(crate) struct Args {}
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+    let (Some(xclbin), Some(instructions)) = (&args.xclbin, &args.instr) else {
+        return Err(Error::input("both -x and -i are needed"));
+    };
+    let design = Design::open_kernel(xclbin, instructions, args.kernel.as_deref())?;
+    let own = args
+        .a
+        .as_deref()
+        .zip(args.b.as_deref())
+        .map(|(a, b)| OwnOperands::open(a, b))
+        .transpose()?;
+    let mut given = Given {
+        m: args.m,
+        k: args.inner,
+        n: args.n,
+        trace_bytes: args.trace_bytes,
+        force: args.force,
+        ..args.launch.given(&args.types)
+    };
+    if let Some(own) = &own {
+        own.supply_sizes(&mut given)?;
+    }
+    let plan = Plan::new(&design, &given);
+    prepare_outputs(args, &plan, console)?;
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`run` is not built yet"))
+    let calls = measure::Plan {
+        warmup: args.warmup,
+        iterations: args.iters,
+    };
+    let mut job = args.launch.job(&plan, calls, args.inject);
+    job.operands = own
+        .map(|own| own.convert(plan.problem.dtype_in, console))
+        .transpose()?;
+    job.save.clone_from(&args.save);
+
+    let narrator = Narrator {
+        console,
+        args,
+        design: &design,
+        plan: &plan,
+    };
+    let outcome = matmul::run(
+        &design,
+        &plan,
+        &job,
+        console,
+        &mut |event| narrator.event(event),
+        record,
+    )?;
+    let traced = outcome.trace.map_or(Ok(()), |capture| {
+        trace::write_dump(&args.trace_file, &capture)?;
+        if let Some(warning) = trace::capture_warning(&capture) {
+            console.warn(&warning);
+        }
+        let workload = plan.analysis.workload();
+        args.after_trace.report(
+            &capture,
+            design.stream(),
+            workload.as_ref(),
+            console,
+            record,
+        )
+    });
+    narrator.ending(&outcome.ending, record);
+    traced
+}
+
+fn prepare_outputs(args: &Args, plan: &Plan, console: &Console) -> Result<()> {
+    args.after_trace.check(args.trace_bytes > 0)?;
+    match (args.trace_bytes, plan.analysis.traces.is_empty()) {
+        (0, _) => {}
+        (_, true) => {
+            console.warn("-t was given, but these instructions set up no trace, so none is written")
+        }
+        (_, false) => output::check_writable(&args.trace_file)?,
+    }
+    args.save.as_deref().map_or(Ok(()), output::prepare_folder)
 }

@@ -1,14 +1,221 @@
-//! The `sweep` command.
+//! `sweep`: runs, verifies and times many designs, keeping each result as it comes.
 
-use host::record::Record;
-use host::{Error, Result};
+mod args;
+mod build;
+mod folder;
+mod journal;
+mod plot;
+mod point;
+mod summary;
+mod table;
 
-use crate::console::Console;
+use std::collections::HashMap;
 
-#[derive(clap::Args)]
-#[group(skip)]
-pub(crate) struct Args {}
+use host::device::Request;
+use host::matmul::{self, Given, Plan};
+use host::npu::xrt::XrtNpu;
+use host::observer::{Observer, Task};
+use host::record::{DeviceKind, Record, Verdict};
+use host::{Error, ErrorKind, Result, interrupt, output};
+use serde_json::{Value, json};
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`sweep` is not built yet"))
+pub(crate) use self::args::Args;
+use self::journal::Journal;
+use self::point::{Point, Prepared};
+use crate::console::{Console, say};
+use crate::invocation;
+
+/// Flags that may change between a sweep and its resumption, as they change no point's result.
+const INCIDENTAL_FLAGS: [&str; 8] = [
+    "--json",
+    "--junit",
+    "--baseline",
+    "--threshold",
+    "--csv",
+    "--timeout",
+    "--build-timeout",
+    "--bandwidth",
+];
+
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+    let points = point::list(args, console)?;
+    args.calls().check()?;
+    if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {
+        point::generate(args, shape).map(drop)?;
+    }
+    let csv = args
+        .csv
+        .clone()
+        .unwrap_or_else(|| args.out.join("sweep.csv"));
+    output::prepare_folder(&args.out)?;
+    output::check_writable(&csv)?;
+    let (mut journal, earlier) = Journal::open(
+        &args.out.join("journal.jsonl"),
+        &settings(args),
+        args.restart,
+    )?;
+    let mut earlier: HashMap<String, Record> = earlier
+        .into_iter()
+        .map(|point| (name_of(&point).into(), point))
+        .collect();
+    if !earlier.is_empty() {
+        console.notice(&format!(
+            "resuming a sweep that got through {} points",
+            earlier.len()
+        ));
+    }
+
+    let task = Task::begin(console, "Sweeping", points.len() as u64);
+    let write_table =
+        |points: &[Record]| output::write(&csv, |out| table::write(points, args.iters, out));
+    let outcome = points.iter().try_for_each(|point| {
+        interrupt::check()?;
+        let kept = earlier
+            .remove(&point.name())
+            .filter(|result| still_holds(point, result, args));
+        let is_new = kept.is_none();
+        let result = kept.unwrap_or_else(|| run_point(point, args, console));
+        say!(
+            console,
+            "{}{}",
+            summary::line(&result),
+            if is_new { "" } else { " (kept)" }
+        );
+        let stop = reason_to_stop(&result, &record.points, args);
+        let saved = if is_new { journal.add(&result) } else { Ok(()) };
+        record.points.push(result);
+        task.advance(1);
+        saved.and_then(|()| {
+            if is_new {
+                write_table(&record.points)
+            } else {
+                Ok(())
+            }
+        })?;
+        stop.map_or(Ok(()), Err)
+    });
+    drop(task);
+
+    let verdict = summary::conclude(record, points.len(), console);
+    let drawn = write_table(&record.points)
+        .and_then(|()| plot::draw(&record.points, args.bandwidth, &args.out));
+    if let Err(error) = outcome {
+        // A wrong point must not hide that the rest were never run.
+        record.abandon(error);
+        return drawn;
+    }
+    say!(
+        console,
+        "Wrote {}{}.",
+        csv.display(),
+        if record.results.is_empty() {
+            String::new()
+        } else {
+            format!(", and plots in {}", args.out.display())
+        }
+    );
+    drawn?;
+    journal.finish()?;
+    verdict
+}
+
+fn name_of(point: &Record) -> &str {
+    point.details.text("name").unwrap_or_default()
+}
+
+fn run_point(point: &Point, args: &Args, console: &Console) -> Record {
+    let mut record = Record::new("matmul");
+    record.details.set("name", point.name());
+    let shape = point.shape();
+    if let Some(shape) = shape {
+        record
+            .problem
+            .merge(json!({ "m": shape.m, "k": shape.k, "n": shape.n }));
+    }
+    let outcome = point
+        .prepare(args, console)
+        .and_then(|prepared| match prepared {
+            Prepared::Illegal(reason) => {
+                record.details.set("skipped", reason);
+                Ok(())
+            }
+            Prepared::Ready(design) => {
+                let (m, k, n) = (
+                    shape.map(|shape| shape.m),
+                    shape.map(|shape| shape.k),
+                    shape.map(|shape| shape.n),
+                );
+                let plan = Plan::new(
+                    &design,
+                    &Given {
+                        m,
+                        k,
+                        n,
+                        ..args.launch.given(&args.types)
+                    },
+                );
+                let job = args.launch.job(&plan, args.calls(), None);
+                matmul::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
+            }
+        });
+    if let Err(error) = outcome {
+        record.abandon(error);
+    }
+    if record.verdict == Verdict::Fail {
+        record.results.clear();
+    }
+    record
+}
+
+/// Whether a result from the journal can stand: it reached a verdict, on the same files.
+fn still_holds(point: &Point, result: &Record, args: &Args) -> bool {
+    let same_files = || match point.prepare(args, &()) {
+        Ok(Prepared::Ready(design)) => result.details.get("files") == Some(&json!(design.files())),
+        Ok(Prepared::Illegal(_)) => true,
+        Err(_) => false,
+    };
+    // A build may have cleaned away its earlier files, and making them again is what costs.
+    result.verdict != Verdict::Error && (args.build.is_some() || same_files())
+}
+
+/// After which errors no later point can do better.
+fn reason_to_stop(result: &Record, earlier: &[Record], args: &Args) -> Option<Error> {
+    let error = result.error.as_ref()?;
+    let on_npu = |point: &Record| {
+        point
+            .device
+            .as_ref()
+            .is_some_and(|device| device.kind == DeviceKind::Npu)
+    };
+    let index = if let Request::Index(index) = args.launch.device {
+        index
+    } else {
+        0
+    };
+    if matches!(error.kind(), ErrorKind::Device | ErrorKind::Machine)
+        && (on_npu(result) || earlier.iter().any(on_npu))
+        && let Err(cause) = XrtNpu::open(index)
+    {
+        return Some(
+            Error::device(format!("the NPU vanished at {}: {cause}", name_of(result))).with_remedy(
+                "reload the amdxdna driver or reboot, then repeat the command to resume",
+            ),
+        );
+    }
+    matches!(error.kind(), ErrorKind::Machine | ErrorKind::Interrupted).then(|| error.clone())
+}
+
+/// What a resumed sweep must share with the one that it resumes.
+fn settings(args: &Args) -> Value {
+    let mut kept = Vec::new();
+    let mut words = invocation::arguments().into_iter();
+    while let Some(word) = words.next() {
+        let flag = word.split('=').next().unwrap_or_default();
+        if INCIDENTAL_FLAGS.contains(&word.as_str()) {
+            words.next();
+        } else if !INCIDENTAL_FLAGS.contains(&flag) && !["--restart", "--rebuild"].contains(&flag) {
+            kept.push(word);
+        }
+    }
+    json!({ "arguments": kept, "device": args.launch.device.to_string() })
 }

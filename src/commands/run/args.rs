@@ -1,0 +1,178 @@
+//! The flags of a run: the C++ host's, in its spellings too, and ours.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
+use host::device::Request;
+use host::matmul::{Given, Job, Placement, Plan};
+use host::measure;
+use host::sim::{Declared, Fault};
+use host::verify::Init;
+
+use crate::commands::design_flags::TypeArgs;
+use crate::commands::trace::AfterRun;
+use crate::values::{dimension, number, seconds};
+use crate::verdict::VerifyArgs;
+
+/// The C++ host's seed.
+const DEFAULT_SEED: u64 = 1_726_250_518;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Args {
+    /// The design's xclbin
+    #[arg(short = 'x', long, value_name = "FILE", required = true)]
+    pub(super) xclbin: Option<PathBuf>,
+    /// Its instruction stream, as hex text or binary
+    #[arg(
+        short = 'i',
+        long,
+        alias = "insts",
+        value_name = "FILE",
+        required = true
+    )]
+    pub(super) instr: Option<PathBuf>,
+    /// Use the first kernel whose name starts with this [default: the first that takes instructions]
+    #[arg(short, long, value_name = "NAME")]
+    pub(super) kernel: Option<String>,
+    /// Rows of A and C [default: the design's, or 512]
+    #[arg(short = 'M', long = "rows", alias = "M", value_parser = dimension)]
+    pub(super) m: Option<usize>,
+    /// Columns of A, rows of B [default: the design's, or 512]
+    #[arg(short = 'K', long = "inner", alias = "K", value_name = "K", value_parser = dimension)]
+    pub(super) inner: Option<usize>,
+    /// Columns of B and C [default: the design's, or 512]
+    #[arg(short = 'N', long = "columns", alias = "N", value_parser = dimension)]
+    pub(super) n: Option<usize>,
+    #[command(flatten)]
+    pub(super) types: TypeArgs,
+    /// Launch although the arguments contradict the design
+    #[arg(long)]
+    pub(super) force: bool,
+    /// 1 reports each step; 2 also previews the matrices
+    #[arg(short, long, value_name = "LEVEL", default_value_t = 0, num_args = 0..=1, default_missing_value = "1")]
+    pub(super) verbosity: u32,
+    /// Timed launches
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = number::<u64>)]
+    pub(super) iters: u64,
+    /// Launches before those, neither timed nor checked
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = number::<u64>)]
+    pub(super) warmup: u64,
+    /// Plant a fault in the simulator, to see a pipeline turn red (--help lists them)
+    #[arg(long, value_name = "FAULT", long_help = fault_help())]
+    pub(super) inject: Option<Fault>,
+    #[command(flatten)]
+    pub(super) launch: LaunchArgs,
+
+    /// Use this A in every launch
+    #[arg(
+        long,
+        value_name = "A.npy",
+        requires = "b",
+        conflicts_with = "init",
+        help_heading = "Operands"
+    )]
+    pub(super) a: Option<PathBuf>,
+    /// Use this B in every launch; it is K x N whatever its layout on the device
+    #[arg(long, value_name = "B.npy", requires = "a", help_heading = "Operands")]
+    pub(super) b: Option<PathBuf>,
+    /// Save a.npy, b.npy and c.npy of the first wrong launch, or else of the last
+    #[arg(long, value_name = "DIR", help_heading = "Operands")]
+    pub(super) save: Option<PathBuf>,
+
+    /// Capture this many bytes of trace from the last timed launch
+    #[arg(short = 't', long = "trace-sz", aliases = ["trace_sz", "trace-size"], value_name = "BYTES", default_value_t = 0)]
+    #[arg(value_parser = number::<usize>, help_heading = "Trace")]
+    pub(super) trace_bytes: usize,
+    /// Where the capture is written, one hex word a line
+    #[arg(
+        long,
+        alias = "trace_file",
+        value_name = "FILE",
+        default_value = "trace.txt",
+        help_heading = "Trace"
+    )]
+    pub(super) trace_file: PathBuf,
+    #[command(flatten)]
+    pub(super) after_trace: AfterRun,
+}
+
+// Where and how a design is launched and judged, which a sweep takes too.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct LaunchArgs {
+    /// auto, npu, sim, or the index of an NPU
+    #[arg(
+        long,
+        env = "NPU_MATMUL_DEVICE",
+        default_value = "auto",
+        hide_env_values = true
+    )]
+    pub(crate) device: Request,
+    /// The longest that one launch may take [default: 10 on an NPU, 3600 in the simulator]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// The operands: exact (compared bit for bit), uniform (-1 to 1) or positive (0 to 4)
+    #[arg(
+        long,
+        value_name = "KIND",
+        default_value = "exact",
+        help_heading = "Operands"
+    )]
+    init: Init,
+    /// The seed of the operands
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED, value_parser = number::<u64>, help_heading = "Operands")]
+    pub(crate) seed: u64,
+    /// Check the product of every timed launch
+    #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set, help_heading = "Verification")]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    verify: bool,
+    #[command(flatten)]
+    pub(crate) judging: VerifyArgs,
+}
+
+impl LaunchArgs {
+    /// What these flags and `types` say of a design.
+    pub(crate) fn given(&self, types: &TypeArgs) -> Given {
+        let declared = Declared {
+            dtype_in: types.dtype_in,
+            dtype_out: types.dtype_out,
+            b_layout: types.b_col_maj,
+            c_layout: types.c_col_maj,
+            bfp16: self.judging.bfp16,
+            rounding: self.judging.rounding,
+        };
+        Given {
+            declared,
+            ..Given::default()
+        }
+    }
+
+    pub(crate) fn job(&self, plan: &Plan, calls: measure::Plan, fault: Option<Fault>) -> Job {
+        Job {
+            placement: Placement {
+                device: self.device,
+                timeout: self.timeout,
+                fault: fault.map(|fault| (fault, self.seed)),
+            },
+            calls,
+            verify: self.verify,
+            settings: self.judging.settings(plan.tile(), plan.bfp16(), self.seed),
+            init: self.init,
+            operands: None,
+            save: None,
+        }
+    }
+}
+
+fn fault_help() -> String {
+    let faults = Fault::CATALOGUE
+        .iter()
+        .map(|(name, help)| format!("\n  {name:16} {help}"));
+    format!(
+        "Plant a fault in the simulator, to see a pipeline turn red:{}",
+        faults.collect::<String>()
+    )
+}

@@ -1,0 +1,208 @@
+//! What a run prints.
+
+use host::Design;
+use host::device::Request;
+use host::matmul::{Ending, Event, Plan, Wrong};
+use host::record::{DeviceInfo, DeviceKind, Measurement, Record};
+
+use super::args::Args;
+use super::cpp_timing::{self, Digits};
+use crate::console::{Console, say};
+use crate::{invocation, verdict};
+
+pub(super) struct Narrator<'a> {
+    pub(super) console: &'a Console,
+    pub(super) args: &'a Args,
+    pub(super) design: &'a Design,
+    pub(super) plan: &'a Plan,
+}
+
+impl Narrator<'_> {
+    /// The lines of `-v 1` and `-v 2` are worded as the C++ host's.
+    pub(super) fn event(&self, event: Event) {
+        let (console, problem) = (self.console, self.plan.problem);
+        match (event, self.args.verbosity) {
+            (Event::Loaded(device), _) => self.opening(device),
+            (Event::Launching(launch), 1..) => {
+                say!(console, "Running Kernel (iteration {launch}).")
+            }
+            (Event::Judged(judgement), 1..) => {
+                say!(console, "Verify time: {:.6} s.", judgement.seconds)
+            }
+            (Event::Operands(operands), 2..) => {
+                say!(
+                    console,
+                    "DTYPE_IN  = {}\nDTYPE_OUT = {}",
+                    problem.dtype_in,
+                    problem.dtype_out
+                );
+                say!(console, "A = \n{}", verdict::preview(&operands.a));
+                say!(console, "B = \n{}", verdict::preview(&operands.b));
+            }
+            _ => {}
+        }
+    }
+
+    fn opening(&self, device: &DeviceInfo) {
+        let (console, plan, problem) = (self.console, self.plan, self.plan.problem);
+        let tile = plan
+            .tile()
+            .map(|tile| format!(", tile {tile}"))
+            .unwrap_or_default();
+        let bfp16 = if plan.bfp16() { " through bfp16" } else { "" };
+        let cores = plan.analysis.cores.len();
+        say!(
+            console,
+            "Design:   {} {} to {}{bfp16}{tile}, {cores} {} of {}",
+            problem.shape,
+            problem.dtype_in,
+            problem.dtype_out,
+            if cores == 1 { "core" } else { "cores" },
+            plan.analysis.generation.target
+        );
+        for (label, values) in [("Inferred:", &plan.inferred), ("Assumed:", &plan.assumed)] {
+            if !values.is_empty() {
+                say!(console, "{label:9} {}", values.join(" "));
+            }
+        }
+        say!(console, "Device:   {}", device.name);
+        say!(console, "Seed:     {}", self.args.launch.seed);
+        if self.args.verbosity >= 1 {
+            say!(console, "Matrix size {}", problem.shape);
+            say!(
+                console,
+                "Sequence instr count: {}",
+                self.design.stream().words().len()
+            );
+        }
+    }
+
+    pub(super) fn ending(&self, ending: &Ending, record: &mut Record) {
+        let console = self.console;
+        let on_npu = record
+            .device
+            .as_ref()
+            .is_some_and(|device| device.kind == DeviceKind::Npu);
+        let timing = |matrix_printed| {
+            record
+                .results
+                .iter()
+                .for_each(|result| self.timing(result, on_npu, matrix_printed));
+        };
+        match ending {
+            Ending::Passed(judgements) => {
+                judgements
+                    .iter()
+                    .for_each(|judgement| verdict::print_judgement(console, judgement));
+                timing(false);
+                say!(
+                    console,
+                    "\n{}\n",
+                    if on_npu { "PASS!" } else { "PASS (simulated)" }
+                );
+            }
+            Ending::Unverified => {
+                timing(false);
+                say!(console, "\nWARNING: matmul results not verified.\n");
+            }
+            Ending::Wrong(wrong) => {
+                let Wrong {
+                    launch,
+                    c,
+                    judgement,
+                    diagnosis,
+                } = &**wrong;
+                verdict::print_judgement(console, judgement);
+                say!(console, "Wrong result in {launch}.");
+                verdict::print_mismatches(console, judgement, c);
+                verdict::print_diagnosis(console, diagnosis);
+                timing(true);
+                self.how_to_reproduce(record);
+                verdict::print_failed(console, judgement.errors);
+            }
+            Ending::Unfinished(launch, arrival) => {
+                say!(
+                    console,
+                    "Kernel did not complete. Returned status: {}",
+                    launch.state
+                );
+                say!(
+                    console,
+                    "State: {}, after {:.3} s",
+                    launch.state_name(),
+                    launch.elapsed.as_secs_f64()
+                );
+                say!(
+                    console,
+                    "Likely cause: {}\n{arrival}",
+                    launch.likely_cause()
+                );
+                self.how_to_reproduce(record);
+                say!(console, "\nFailed.\n");
+            }
+        }
+    }
+
+    fn timing(&self, result: &Measurement, on_npu: bool, matrix_printed: bool) {
+        let (stats, count) = (&result.stats, result.samples_us.len());
+        let spread = match count {
+            1 => "one launch".into(),
+            _ => format!(
+                "{count} launches, {:.1} to {:.1} us, deviation {:.1}%",
+                stats.min_us,
+                stats.max_us,
+                100.0 * stats.stddev_us / stats.mean_us
+            ),
+        };
+        let unit = if self.plan.problem.dtype_in.is_float() {
+            "GFLOP/s"
+        } else {
+            "GOP/s"
+        };
+        let figures = format!(
+            "median {:.1} us ({spread}), {:.1} {unit}",
+            stats.median_us, result.gflops
+        );
+        if on_npu {
+            let digits = if matrix_printed || self.args.verbosity >= 2 {
+                Digits::TwoDecimals
+            } else {
+                Digits::SixSignificant
+            };
+            let lines = cpp_timing::lines(
+                &result.samples_us,
+                2.0 * self.plan.problem.shape.macs(),
+                digits,
+            );
+            say!(self.console, "Launch time: {figures}\n{lines}");
+        } else {
+            say!(
+                self.console,
+                "Simulator time (this CPU's, not an NPU's): {figures}"
+            );
+        }
+    }
+
+    /// The command as it was typed, with what the defaults and the environment decided spelt out.
+    fn how_to_reproduce(&self, record: &mut Record) {
+        let mut arguments = invocation::arguments();
+        let device = match (self.args.launch.device, &record.device) {
+            (Request::Auto, Some(device)) => device.kind.name().into(),
+            (request, _) => request.to_string(),
+        };
+        for (flag, value) in [
+            ("--seed", self.args.launch.seed.to_string()),
+            ("--device", device),
+        ] {
+            if !arguments
+                .iter()
+                .any(|word| word.split('=').next() == Some(flag))
+            {
+                arguments.extend([flag.into(), value]);
+            }
+        }
+        let command = invocation::command_line(&arguments);
+        say!(self.console, "\nTo reproduce: {command}");
+        record.details.set("reproduce", command);
+    }
+}

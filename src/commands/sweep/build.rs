@@ -1,0 +1,93 @@
+//! Runs the user's build command for one point, under a deadline.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use designs::Shape;
+use host::{Error, Result, interrupt};
+
+/// The exit code by which a build says that the shape is illegal, as in Automake's tests.
+const SKIP_CODE: i32 = 77;
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+#[derive(PartialEq)]
+pub(super) enum Built {
+    Done,
+    IllegalShape,
+}
+
+/// Replaces `{M}`, `{K}` and `{N}`, and their shell forms `${M}` and so on.
+pub(super) fn fill_in(pattern: &str, shape: Shape) -> String {
+    sizes(shape)
+        .iter()
+        .fold(pattern.into(), |text: String, (name, size)| {
+            text.replace(&format!("${{{name}}}"), size)
+                .replace(&format!("{{{name}}}"), size)
+        })
+}
+
+fn sizes(Shape { m, k, n }: Shape) -> [(&'static str, String); 3] {
+    [
+        ("M", m.to_string()),
+        ("K", k.to_string()),
+        ("N", n.to_string()),
+    ]
+}
+
+/// Runs `command` in a shell, adding its output to the file `log`.
+pub(super) fn build(command: &str, shape: Shape, timeout: Duration, log: &Path) -> Result<Built> {
+    let command = fill_in(command, shape);
+    let start = || {
+        let mut log = File::options().create(true).append(true).open(log)?;
+        writeln!(log, "== {shape}: {command}")?;
+        Command::new("sh")
+            .args(["-c", &command])
+            .envs(sizes(shape))
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .process_group(0)
+            .spawn()
+    };
+    let cannot_run =
+        |error: io::Error| Error::machine(format!("cannot run the build command: {error}"));
+    let mut shell = Shell(start().map_err(cannot_run)?);
+    let started = Instant::now();
+    let failure = loop {
+        interrupt::check()?;
+        match shell.0.try_wait().map_err(cannot_run)? {
+            Some(status) if status.success() => return Ok(Built::Done),
+            Some(status) if status.code() == Some(SKIP_CODE) => return Ok(Built::IllegalShape),
+            Some(status) => break format!("failed ({status})"),
+            None if started.elapsed() > timeout => {
+                break format!("passed --build-timeout ({timeout:?})");
+            }
+            None => std::thread::sleep(POLL_INTERVAL),
+        }
+    };
+    Err(Error::input(format!(
+        "the build {failure}; see {}",
+        log.display()
+    )))
+}
+
+/// A shell that leads its own process group. Dropping it while it runs ends the whole group.
+struct Shell(Child);
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        if let Ok(None) = self.0.try_wait() {
+            #[allow(unsafe_code)]
+            // SAFETY: killpg takes no pointers. The shell has not been reaped, so its id still
+            // names its own group.
+            unsafe {
+                libc::killpg(self.0.id().cast_signed(), libc::SIGKILL);
+            }
+            let _ = self.0.wait();
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Pairs the xclbins of a build folder with their instruction files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use host::observer::Observer;
+use host::{Error, Result};
+
+/// What the toolchain has called a stream's file, in order of preference.
+const STREAM_EXTENSIONS: [&str; 4] = [".txt", ".bin", ".hex", ""];
+
+/// Each `final*.xclbin` with the `insts*` of the same suffix, by rising sizes in their names.
+pub(super) fn pairs(folder: &Path, observer: &dyn Observer) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let list = fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+    let names: Vec<_> = list.map_err(|error: std::io::Error| Error::in_file(folder, error))?;
+    let mut suffixes: Vec<&str> = names
+        .iter()
+        .filter_map(|name| {
+            name.to_str()?
+                .strip_prefix("final")?
+                .strip_suffix(".xclbin")
+        })
+        .collect();
+    suffixes.sort_by_cached_key(|suffix| {
+        let numbers = suffix
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok());
+        (numbers.collect::<Vec<u64>>(), *suffix)
+    });
+
+    let mut pairs = Vec::new();
+    for suffix in suffixes {
+        let xclbin = folder.join(format!("final{suffix}.xclbin"));
+        let streams =
+            STREAM_EXTENSIONS.map(|extension| folder.join(format!("insts{suffix}{extension}")));
+        match streams.into_iter().find(|stream| stream.is_file()) {
+            Some(stream) => pairs.push((xclbin, stream)),
+            None => observer.warn(&format!(
+                "{} has no insts{suffix}.txt or .bin, so it is left out",
+                xclbin.display()
+            )),
+        }
+    }
+    if pairs.is_empty() {
+        return Err(Error::in_file(
+            folder,
+            "no final*.xclbin here has an insts* file of the same suffix",
+        ));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,148 @@
+//! The points of a sweep, and the design that each one runs.
+
+use std::path::{Path, PathBuf};
+
+use designs::Shape;
+use designs::generate::{Generated, IllegalDesign};
+use host::matmul::{Given, Plan};
+use host::observer::Observer;
+use host::{Design, Error, Result};
+
+use super::args::{Args, MAX_POINTS, Sizes};
+use super::build::{self, Built};
+use super::folder;
+
+pub(super) enum Point {
+    /// A pair of files, run at the shape that they show.
+    Pair {
+        xclbin: PathBuf,
+        instructions: PathBuf,
+    },
+    /// A shape, whose design is built, found by pattern, or generated.
+    Sized(Shape),
+}
+
+pub(super) enum Prepared {
+    Ready(Box<Design>),
+    /// With the reason why no design has this shape.
+    Illegal(String),
+}
+
+/// The points that `args` ask for, in order.
+pub(super) fn list(args: &Args, observer: &dyn Observer) -> Result<Vec<Point>> {
+    if let Some(path) = &args.folder {
+        let pairs = folder::pairs(path, observer)?.into_iter();
+        return Ok(pairs
+            .map(|(xclbin, instructions)| Point::Pair {
+                xclbin,
+                instructions,
+            })
+            .collect());
+    }
+    if let Some(Sizes(sizes)) = &args.size {
+        return Ok(sizes
+            .iter()
+            .map(|&size| Point::Sized(Shape::new(size, size, size)))
+            .collect());
+    }
+    let [ms, ks, ns] = [&args.m, &args.k, &args.n]
+        .map(|sizes| sizes.as_ref().map_or(&[512][..], |sizes| &sizes.0));
+    let count = ms.len() * ks.len() * ns.len();
+    if count > MAX_POINTS {
+        return Err(Error::input(format!(
+            "{count} points are more than the limit of {MAX_POINTS}"
+        )));
+    }
+    let row = |m, k| ns.iter().map(move |&n| Point::Sized(Shape::new(m, k, n)));
+    Ok(ms
+        .iter()
+        .flat_map(|&m| ks.iter().flat_map(move |&k| row(m, k)))
+        .collect())
+}
+
+impl Point {
+    /// Unique within a sweep.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::Pair { xclbin, .. } => xclbin
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+            Self::Sized(shape) => shape.to_string(),
+        }
+    }
+
+    pub(super) fn shape(&self) -> Option<Shape> {
+        match self {
+            Self::Pair { .. } => None,
+            Self::Sized(shape) => Some(*shape),
+        }
+    }
+
+    pub(super) fn prepare(&self, args: &Args, observer: &dyn Observer) -> Result<Prepared> {
+        let ready = |design| Prepared::Ready(Box::new(design));
+        let shape = match self {
+            Self::Pair {
+                xclbin,
+                instructions,
+            } => return Design::open(xclbin, instructions).map(ready),
+            Self::Sized(shape) => *shape,
+        };
+        let patterns = args.xclbin.as_deref().zip(args.instr.as_deref());
+        let Some((xclbin, instructions)) = patterns else {
+            return Ok(generate(args, shape)?
+                .map_or_else(Prepared::Illegal, |design| ready(Design::generated(design))));
+        };
+        // With a tile, the user's design is taken to have the stock design's legal shapes.
+        if args.stock.tile.is_some()
+            && let Err(reason) = generate(args, shape)?
+        {
+            return Ok(Prepared::Illegal(reason));
+        }
+        let [xclbin, instructions] =
+            [xclbin, instructions].map(|pattern| build::fill_in(pattern, shape));
+        let open = || Design::open(Path::new(&xclbin), Path::new(&instructions));
+        if let Some(command) = &args.build {
+            if let Some(design) = open()
+                .ok()
+                .filter(|design| !args.rebuild && is_built_for(design, shape))
+            {
+                observer.notice(&format!("reusing {xclbin}; --rebuild builds it again"));
+                return Ok(ready(design));
+            }
+            if build::build(
+                command,
+                shape,
+                args.build_timeout,
+                &args.out.join("build.log"),
+            )? == Built::IllegalShape
+            {
+                return Ok(Prepared::Illegal(
+                    "the build command declined this shape".into(),
+                ));
+            }
+        }
+        open().map(ready)
+    }
+}
+
+/// The stock design at `shape`, or why there is none. Flags that suit no shape are an error.
+pub(super) fn generate(args: &Args, shape: Shape) -> Result<Result<Generated, String>> {
+    let recipe = args
+        .stock
+        .recipe(shape, &args.types, args.launch.judging.bfp16 == Some(true));
+    match recipe.and_then(|recipe| recipe.generate()) {
+        Ok(design) => Ok(Ok(design)),
+        Err(illegal @ IllegalDesign::Shape(_)) => Ok(Err(illegal.to_string())),
+        Err(illegal) => Err(Error::input(illegal)),
+    }
+}
+
+/// Files that an earlier point left under the same names are not this point's.
+fn is_built_for(design: &Design, shape: Shape) -> bool {
+    Plan::new(design, &Given::default())
+        .analysis
+        .problem
+        .is_ok_and(|problem| problem.shape == shape)
+}

@@ -1,0 +1,60 @@
+//! The sweep as the CSV that mlir-aie's `plot_sweep.py` reads: `M,K,N,It1,...` in microseconds,
+//! then columns of ours, which it ignores. It skips a row with empty times.
+
+use std::io::{self, Write};
+
+use host::record::Record;
+use serde_json::{Value, json};
+
+use super::name_of;
+
+pub(super) fn write(points: &[Record], iterations: u64, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    let times = (1..=iterations).map(|iteration| format!("It{iteration}"));
+    let ours = ["dtype_in", "dtype_out", "device", "verdict", "name"];
+    table.write_record(
+        ["M", "K", "N"]
+            .map(String::from)
+            .into_iter()
+            .chain(times)
+            .chain(ours.map(String::from)),
+    )?;
+    for point in points
+        .iter()
+        .filter(|point| point.details.get("skipped").is_none())
+    {
+        let problem = |key: &str| point.problem.get(key).map(cell).unwrap_or_default();
+        let samples = point
+            .results
+            .first()
+            .map_or(&[][..], |result| &result.samples_us);
+        let times = (0..iterations as usize)
+            .map(|index| samples.get(index).map(f64::to_string).unwrap_or_default());
+        let device = point
+            .device
+            .as_ref()
+            .map_or("", |device| device.kind.name());
+        // A name begins with a size or with "final", so no spreadsheet takes it for a formula.
+        let ours = [
+            problem("dtype_in"),
+            problem("dtype_out"),
+            device.into(),
+            cell(&json!(point.verdict)),
+            name_of(point).into(),
+        ];
+        table.write_record(
+            ["m", "k", "n"]
+                .map(problem)
+                .into_iter()
+                .chain(times)
+                .chain(ours),
+        )?;
+    }
+    table.flush()
+}
+
+fn cell(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
+}
