@@ -43,8 +43,10 @@ pub(super) struct Transfer {
 
 /// Every transfer and wait of one launch.
 pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, IllegalDesign> {
-    let shape = plan.recipe.problem.shape;
-    let too_large = |why: &str| IllegalDesign::Shape(format!("{shape} is too large: {why}"));
+    let (shape, tile) = (plan.recipe.problem.shape, plan.recipe.tile);
+    let too_large = |why: &str| {
+        IllegalDesign::Shape(format!("{shape} is too large for the tile {tile}: {why}"))
+    };
     let (down, across) = blocks(plan);
     let widest = across.min(MAX_STRIP);
     // Only a row-major C has a loop to spare for a second strip. The later choices are
@@ -56,7 +58,7 @@ pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, 
     for (height, width) in [(tallest, widest), (1, widest), (1, 1)] {
         let strips = down * across.div_ceil(width);
         if strips * 3 * usize::from(plan.columns) > MAX_TRANSFERS {
-            let why = format!("with this tile it takes more than {MAX_TRANSFERS} transfers");
+            let why = format!("it takes more than {MAX_TRANSFERS} transfers");
             return Err(too_large(&why));
         }
         let batches = spans(down, height).flat_map(|rows| {
@@ -70,7 +72,7 @@ pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, 
         }
     }
     Err(too_large(
-        "a shim descriptor cannot step over a row of more than 4 MiB",
+        "a shim descriptor steps over rows of at most 4 MiB, and at most 1023 of them at a time",
     ))
 }
 

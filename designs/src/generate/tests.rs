@@ -207,10 +207,7 @@ fn illegal_recipes_say_what_to_change() {
             |it| it.problem.shape.m = 1 << 62,
             "A is larger than the limit of 4 GiB",
         ),
-        (
-            |it| it.problem.shape.k = 1 << 22,
-            "a row of more than 4 MiB",
-        ),
+        (|it| it.problem.shape.k = 1 << 22, "rows of at most 4 MiB"),
         (
             |it| (it.problem.shape, it.tile) = (Shape::new(1 << 22, 8, 32), Shape::new(8, 8, 8)),
             "transfers",
