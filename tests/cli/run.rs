@@ -238,7 +238,7 @@ fn the_printed_command_reproduces_a_failure() {
     let first = scratch
         .run_design("--inject bit-flip --iters 3")
         .exits(1)
-        .prints("\nError count: 1\n\nFailed.\n");
+        .prints("\nError count: 1\n\n\nFailed.\n");
     let line = |ran: &Ran, mark: &str| {
         ran.stdout
             .lines()
