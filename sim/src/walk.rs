@@ -56,6 +56,9 @@ impl Walk {
     fn indices(&self, position: usize) -> [usize; 4] {
         let mut rest = position / self.run;
         self.outer.map(|dimension| {
+            if rest < dimension.count {
+                return std::mem::take(&mut rest);
+            }
             let index = rest % dimension.count;
             rest /= dimension.count;
             index

@@ -65,7 +65,7 @@ pub(super) fn order_inputs(survey: &Survey, cores: &mut [Sampled]) -> Result<boo
         [Some(1), Some(0)] => Some(true),
         _ => None,
     };
-    let sizes = |core: &Sampled| core.ports.0.each_ref().map(|ring| 4 * ring.words);
+    let sizes = |core: &Sampled| core.ports.bytes();
     let witness = cores
         .iter()
         .find_map(|core| Some((core, is_swapped(core)?)));

@@ -28,8 +28,12 @@ pub(super) struct Geometry<'a> {
 }
 
 impl<'a> Geometry<'a> {
-    /// Whether some core's buffer holds a rectangle, if it is laid out as `kernel` expects.
-    pub(super) fn is_tiled_for(self, kernel: &Kernel, operand: usize) -> bool {
+    /// The first operand of which no core's buffer holds a rectangle laid out as `kernel` expects.
+    pub(super) fn first_misfit(self, kernel: &Kernel) -> Option<usize> {
+        (0..3).find(|&operand| !self.is_tiled_for(kernel, operand))
+    }
+
+    fn is_tiled_for(self, kernel: &Kernel, operand: usize) -> bool {
         let views = &[View::Stream, View::FirstTask, View::LastTask];
         self.samples(kernel, operand, views).any(|sample| {
             sample

@@ -5,10 +5,12 @@
 //! are laid out for (`stock`) and which product the tasks cut into such tiles (`shape`).
 
 mod cores;
+mod doubts;
 mod generation;
 mod geometry;
 mod model;
 mod probe;
+mod recognition;
 mod script;
 mod shape;
 mod stock;
@@ -17,14 +19,12 @@ mod traffic;
 
 use std::collections::BTreeMap;
 
-use designs::registers::Direction;
-use designs::{Configuration, Operation, Problem, Stream, Tile, Xclbin};
+use designs::{Configuration, Problem, Stream, Tile, Xclbin};
 
 pub use generation::Generation;
 pub(crate) use model::Model;
 
-use self::geometry::Geometry;
-use self::probe::Sampled;
+use self::recognition::Recognition;
 use self::survey::Survey;
 use crate::timing::Workload;
 use crate::{Declared, Endpoint, Kernel, Route};
@@ -82,7 +82,7 @@ pub struct Analysis {
     pub warnings: Vec<String>,
     /// Something that the simulator lacks, even if the product is known.
     obstacle: Option<String>,
-    model: Option<Model>,
+    model: Result<Model, String>,
     pub(crate) trace_channels: Vec<Endpoint>,
 }
 
@@ -106,8 +106,8 @@ impl Analysis {
             declared,
         );
         if let Err(error) = configuration {
-            analysis.problem = Err(format!("its configuration cannot be read: {error}"));
-            (analysis.obstacle, analysis.model) = (None, None);
+            let reason = format!("its configuration cannot be read: {error}");
+            (analysis.problem, analysis.obstacle) = (Err(reason.clone()), Some(reason));
         }
         analysis
     }
@@ -121,34 +121,35 @@ impl Analysis {
     ) -> Self {
         let operations = stream.map_or(&[][..], Stream::operations);
         let survey = Survey::of(&configuration.operations, operations);
-        let mut analysis = Self {
-            generation,
-            cores: survey.cores.clone(),
-            routes: survey.routes.clone(),
-            arguments: survey.arguments(),
+        let setup = survey::split_at_first_wait(operations).0;
+        let setup = configuration.operations.iter().chain(setup);
+        let arguments = survey.arguments();
+        let Recognition { kernels, model } = Recognition::of(
+            &survey,
+            setup,
+            stream.map(|_| &arguments[..]),
+            generation.target,
+            declared,
+        );
+        let recognised = model.as_ref().ok();
+        Self {
             traces: survey.traces(),
             traffic: traffic::words_by_channel(&survey),
-            kernel: None,
-            alternatives: Vec::new(),
-            problem: Err(String::new()),
-            warnings: Vec::new(),
-            obstacle: survey.obstacle.clone(),
-            model: None,
+            kernel: kernels.first().copied(),
+            alternatives: kernels.into_iter().skip(1).collect(),
+            problem: model
+                .as_ref()
+                .map(|model| model.problem)
+                .map_err(String::clone),
+            warnings: doubts::warnings(&survey, &generation, &arguments, recognised),
+            obstacle: doubts::obstacle(&survey, recognised),
+            model,
             trace_channels: survey.trace_channels(),
-        };
-        let setup = configuration
-            .operations
-            .iter()
-            .chain(survey::split_at_first_wait(operations).0);
-        let model = analysis.recognise(&survey, setup, stream.is_some(), declared);
-        analysis.problem = model
-            .as_ref()
-            .map(|model| model.problem)
-            .map_err(String::clone);
-        analysis.model = model.ok();
-        analysis.check_parameters(&survey);
-        analysis.warn(&survey);
-        analysis
+            generation,
+            arguments,
+            cores: survey.cores,
+            routes: survey.routes,
+        }
     }
 
     /// Why the simulator cannot run this design, if it cannot.
@@ -158,7 +159,7 @@ impl Analysis {
 
     /// The core that computes the element of C at `row` and `column`.
     pub fn producer(&self, row: usize, column: usize) -> Option<Tile> {
-        self.model.as_ref()?.producer(row, column)
+        self.model.as_ref().ok()?.producer(row, column)
     }
 
     /// What the cycle model needs, if the simulator can run the design.
@@ -168,143 +169,9 @@ impl Analysis {
     }
 
     pub(crate) fn model(&self) -> Result<&Model, &str> {
-        match (&self.obstacle, &self.model) {
-            (Some(reason), _) => Err(reason),
-            (None, Some(model)) => Ok(model),
-            (None, None) => Err(self.problem.as_ref().err().map_or("", String::as_str)),
+        match &self.obstacle {
+            Some(reason) => Err(reason),
+            None => self.model.as_ref().map_err(String::as_str),
         }
     }
-
-    /// Finds the kernel, which it keeps in any case, and then the product.
-    fn recognise<'a>(
-        &mut self,
-        survey: &Survey,
-        setup: impl Iterator<Item = &'a Operation>,
-        has_stream: bool,
-        declared: &Declared,
-    ) -> Result<Model, String> {
-        let target = self.generation.target;
-        let fit = sample_cores(survey, setup);
-        if let Ok((_, kernels)) = &fit {
-            let readings: Vec<_> = kernels.iter().map(|&kernel| (kernel, ())).collect();
-            if let Some(((kernel, ()), tied)) =
-                shape::choose(&readings, |_, ()| 0, target, declared)
-            {
-                self.settle_on(kernel, tied);
-            }
-        }
-        if !has_stream {
-            return Err(fit.err().unwrap_or_else(|| {
-                "M, K and N are in the instruction stream, and none was given".to_owned()
-            }));
-        }
-        let arguments = shape::operand_arguments(&self.arguments)?;
-        let (cores, kernels) = fit?;
-        let geometry = Geometry {
-            survey,
-            cores: &cores,
-        };
-        let (mut readings, mut reason) = (Vec::new(), String::new());
-        for kernel in kernels {
-            match shape::products(geometry, &kernel, &arguments) {
-                Ok(problems) => {
-                    readings.extend(problems.into_iter().map(|problem| (kernel, problem)))
-                }
-                Err(why) if self.kernel == Some(kernel) => reason = why,
-                Err(_) => {}
-            }
-        }
-        let score = |kernel: &Kernel, problem| shape::score(geometry, kernel, &problem, &arguments);
-        let ((kernel, problem), tied) =
-            shape::choose(&readings, score, target, declared).ok_or(reason)?;
-        self.settle_on(kernel, tied);
-        Ok(Model::new(geometry, kernel, problem))
-    }
-
-    fn settle_on(&mut self, kernel: Kernel, mut tied: Vec<Kernel>) {
-        tied.dedup();
-        tied.retain(|other| *other != kernel);
-        (self.kernel, self.alternatives) = (Some(kernel), tied);
-    }
-
-    /// A stream that hands the cores run-time parameters must give them K/k, as IRON's does.
-    /// Otherwise they would loop another number of times than the modelled kernel, or do more.
-    fn check_parameters(&mut self, survey: &Survey) {
-        let Some(model) = &self.model else { return };
-        let steps = model.steps();
-        let misled = survey
-            .parameters
-            .iter()
-            .find(|(_, words)| !words.iter().any(|&word| word as usize == steps));
-        if let Some((tile, words)) = misled {
-            self.obstacle.get_or_insert(format!(
-                "the stream gives {tile} the run-time parameters {words:?}, and none is the {steps} k-tiles that its transfers hold"
-            ));
-        }
-    }
-
-    fn warn(&mut self, survey: &Survey) {
-        if self.generation.mixed {
-            self.warnings.push(
-                "the instruction stream is for npu2, but the core programs look like npu1's"
-                    .to_owned(),
-            );
-        }
-        let Some(Model {
-            kernel, problem, ..
-        }) = &self.model
-        else {
-            return;
-        };
-        let target = self.generation.target;
-        if self.generation.certain && stock::target_of(kernel) != Some(target) {
-            self.warnings.push(format!(
-                "the design is for {target}, but its {} micro-tile is the other generation's for {}",
-                kernel.micro_tile, kernel.dtype_in
-            ));
-        }
-        for ((argument, bytes), name) in self
-            .arguments
-            .iter()
-            .zip(problem.operand_bytes())
-            .zip(stock::OPERANDS)
-        {
-            if argument.bytes != bytes as u64 {
-                self.warnings.push(format!(
-                    "the descriptors of {name} reach byte {}, but the rest of the design is a {} product, whose {name} has {bytes} bytes",
-                    argument.bytes, problem.shape
-                ));
-            }
-        }
-        let unawaited = survey.scripts.iter().find(|(endpoint, script)| {
-            endpoint.channel.direction == Direction::S2mm
-                && script.words > 0
-                && !script.is_awaited_to_the_end()
-        });
-        if let Some((endpoint, _)) = unawaited {
-            self.warnings.push(format!("the stream does not wait for the last task of {endpoint}, so a launch can end before C is complete"));
-        }
-    }
-}
-
-/// The working cores with their samples, inputs in the order A, B, and the kernels that fit them.
-fn sample_cores<'a>(
-    survey: &Survey,
-    setup: impl Iterator<Item = &'a Operation>,
-) -> Result<(Vec<Sampled>, Vec<Kernel>), String> {
-    let mut cores = probe::probe(setup, cores::working_cores(survey)?);
-    let order_is_known = cores::order_inputs(survey, &mut cores)?;
-    let mut kernels = stock::fitting_kernels(Geometry {
-        survey,
-        cores: &cores,
-    });
-    if kernels.is_err() && !order_is_known {
-        cores.iter_mut().for_each(Sampled::swap_inputs);
-        kernels = stock::fitting_kernels(Geometry {
-            survey,
-            cores: &cores,
-        })
-        .or(kernels);
-    }
-    Ok((cores, kernels?))
 }

@@ -15,6 +15,9 @@ use crate::{Endpoint, Failure};
 /// The buffers of each ring that are followed. Two show how a stream moves on.
 pub(super) const TURNS: usize = 2;
 
+/// The buffers after which a ring stops. The later ones only push the first two along.
+const MAX_TURNS: usize = 64;
+
 /// The work after which the probe gives up on buffers that never come: the whole array's memory
 /// several times over.
 const WORK_LIMIT: u64 = 1 << 23;
@@ -239,7 +242,7 @@ impl Processor for Sampler {
         let before = self.turns;
         let Sampled { ports, places } = &mut self.sampled;
         for ((ring, places), turns) in ports.0.iter().zip(places).zip(&mut self.turns) {
-            if !seat.try_acquire(ring.acquire) {
+            if *turns == MAX_TURNS || !seat.try_acquire(ring.acquire) {
                 continue;
             }
             let buffer = &mut seat.memory[ring.buffer(*turns)];

@@ -1,14 +1,12 @@
-//! Works out M, K and N, and chooses among the kernels that fit the cores.
+//! Works out M, K and N for a kernel that fits the cores.
 
-use std::cmp::Reverse;
-
-use designs::{Layout, Problem, Shape, Target};
+use designs::{Layout, Problem, Shape};
 
 use super::Argument;
 use super::geometry::Geometry;
 use super::probe::{Sampled, TURNS};
-use super::stock::{self, OPERANDS};
-use crate::{Declared, Kernel};
+use super::stock::OPERANDS;
+use crate::Kernel;
 
 /// Requires the buffers of a product: 0 and 1 read, 2 written.
 pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3], String> {
@@ -31,31 +29,6 @@ pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3],
         list(|argument| argument.read),
         list(|argument| argument.written)
     ))
-}
-
-/// Chooses among readings of a design: the highest `score`, then the device's own kernel, then
-/// the user's word, then the first. Also returns those that score as high.
-pub(super) fn choose<T: Copy>(
-    readings: &[(Kernel, T)],
-    score: impl Fn(&Kernel, T) -> usize,
-    target: Target,
-    declared: &Declared,
-) -> Option<((Kernel, T), Vec<Kernel>)> {
-    let rank = |&(kernel, reading): &(Kernel, T)| {
-        (
-            score(&kernel, reading),
-            stock::target_of(&kernel) == Some(target),
-        )
-    };
-    let top = readings.iter().map(rank).max()?;
-    let tied: Vec<_> = readings
-        .iter()
-        .filter(|reading| rank(reading) == top)
-        .collect();
-    let chosen = tied
-        .iter()
-        .min_by_key(|(kernel, _)| Reverse(declared.agreement(kernel)))?;
-    Some((**chosen, tied.iter().map(|(kernel, _)| *kernel).collect()))
 }
 
 /// The products that `kernel` could be computing, or why there is none.
@@ -129,6 +102,22 @@ pub(super) fn products(
     Ok(problems)
 }
 
+/// How many of four sizes are as `problem` has them: the three extents, and the bytes written.
+pub(super) fn sizes_matched(problem: &Problem, arguments: &[Argument; 3]) -> usize {
+    let [a, b, c] = problem.operand_bytes().map(|bytes| bytes as u64);
+    let found = [
+        arguments[0].bytes,
+        arguments[1].bytes,
+        arguments[2].bytes,
+        arguments[2].bytes_moved,
+    ];
+    found
+        .into_iter()
+        .zip([a, b, c, c])
+        .filter(|(found, expected)| found == expected)
+        .count()
+}
+
 /// How well a reading explains the design; the sizes of the buffers count for most.
 pub(super) fn score(
     geometry: Geometry,
@@ -136,13 +125,7 @@ pub(super) fn score(
     problem: &Problem,
     arguments: &[Argument; 3],
 ) -> usize {
-    let bytes = problem.operand_bytes().map(|bytes| bytes as u64);
-    let extents = arguments
-        .iter()
-        .zip(bytes)
-        .filter(|(argument, bytes)| argument.bytes == *bytes)
-        .count();
-    let sizes = extents + usize::from(arguments[2].bytes_moved == bytes[2]);
+    let sizes = sizes_matched(problem, arguments);
     // Square tiles of square matrices fit both layouts. Only the order of the tiles tells.
     let steps = (problem.shape.k / kernel.tile.k) as u64;
     let is_coherent = |core: &Sampled, tile: u64, step: u64| {

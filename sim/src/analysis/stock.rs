@@ -8,8 +8,13 @@ use designs::{Dtype, Layout, Shape, Target};
 
 use super::geometry::Geometry;
 use crate::Kernel;
+use crate::kernel::Tiling;
+use crate::processor::Ring;
 
 pub(super) const OPERANDS: [char; 3] = ['A', 'B', 'C'];
+
+/// The micro-tile of a kernel that works element by element.
+pub(super) const SCALAR: Shape = Shape::new(1, 1, 1);
 
 /// The device that the stock `kernel` is built for.
 pub(super) fn target_of(kernel: &Kernel) -> Option<Target> {
@@ -19,63 +24,79 @@ pub(super) fn target_of(kernel: &Kernel) -> Option<Target> {
     Target::ALL.iter().copied().find(builds_it)
 }
 
-/// Every stock kernel that fits the cores' buffers, row-major ones first, or why none does.
-pub(super) fn fitting_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> {
-    let bytes = geometry.cores[0]
-        .ports
-        .0
-        .each_ref()
-        .map(|ring| 4 * ring.words);
-    let sized = kernels_of_size(bytes);
-    let misfit = |kernel: &Kernel| (0..3).find(|&operand| !geometry.is_tiled_for(kernel, operand));
-    let misfits: Vec<_> = sized.iter().map(misfit).collect();
-    let fitting = sized
-        .iter()
-        .zip(&misfits)
-        .filter(|(_, misfit)| misfit.is_none());
-    let fitting: Vec<Kernel> = fitting.map(|(kernel, _)| *kernel).collect();
+/// Every vectorised kernel that fits the cores' buffers, row-major ones first, or why none does.
+pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> {
+    let bytes = geometry.cores[0].ports.bytes();
+    let builds = |dtype_in| {
+        let settings = Target::ALL
+            .iter()
+            .flat_map(|&target| [(target, false), (target, true)]);
+        settings
+            .filter_map(|(target, bfp16)| Some((micro_tile(target, dtype_in, bfp16)?, bfp16)))
+            .collect()
+    };
+    let (mut fitting, mut closest) = (Vec::new(), None);
+    for kernel in kernels_of_size(bytes, builds) {
+        match geometry.first_misfit(&kernel) {
+            None => fitting.push(kernel),
+            misfit => closest = closest.max(misfit),
+        }
+    }
     if !fitting.is_empty() {
         return Ok(fitting);
     }
     // The kernel that came closest says which operand is to blame.
-    let Some(operand) = misfits.into_iter().flatten().max() else {
+    let Some(operand) = closest else {
         let [a, b, c] = bytes;
         return Err(format!(
-            "the cores' buffers, of {a} and {b} bytes in and {c} out, are not the m x k, k x n and m x n tiles of a stock matrix-matrix kernel"
+            "the cores' buffers, of {a} and {b} bytes in and {c} out, are not the m x k, k x n \
+             and m x n tiles of a stock matrix-matrix kernel"
         ));
     };
     let name = OPERANDS[operand];
-    Err(
-        if geometry
-            .cores
-            .iter()
-            .all(|core| core.start(operand, 0).is_none())
-        {
-            format!("no route carries {name} between a shim and a core")
-        } else {
-            format!(
-                "{name} is not rearranged into the micro-tiles of a stock kernel between the shims and the cores (it may be pre-tiled, or the kernel scalar)"
-            )
-        },
-    )
+    if geometry
+        .cores
+        .iter()
+        .all(|core| core.rhythm(operand).is_none())
+    {
+        return Err(format!(
+            "{name} does not get through between the shims and any core"
+        ));
+    }
+    Err(format!(
+        "{name} is not rearranged into the micro-tiles of a stock kernel between the shims and \
+         the cores (it may be pre-tiled on the host)"
+    ))
 }
 
-/// The stock kernels, of either device, whose tiles of A, B and C have these sizes in bytes.
-fn kernels_of_size(bytes: [usize; 3]) -> Vec<Kernel> {
+/// Every scalar kernel that fits the cores' buffers. Their tiles are plain matrices.
+pub(super) fn scalar_kernels(geometry: Geometry) -> Vec<Kernel> {
+    let mut kernels = kernels_of_size(geometry.cores[0].ports.bytes(), |_| vec![(SCALAR, false)]);
+    kernels.retain(|kernel| {
+        let is_whole_words =
+            |(tiling, ring): (&Tiling, &Ring)| tiling.lines > 1 && tiling.words() == ring.words;
+        kernel
+            .tilings()
+            .iter()
+            .zip(&geometry.cores[0].ports.0)
+            .all(is_whole_words)
+            && geometry.first_misfit(kernel).is_none()
+    });
+    kernels
+}
+
+/// The kernels whose tiles of A, B and C have these sizes. `builds` gives the micro-tiles of an
+/// input type, each with whether it multiplies block floats.
+fn kernels_of_size(bytes: [usize; 3], builds: impl Fn(Dtype) -> Vec<(Shape, bool)>) -> Vec<Kernel> {
     let mut kernels = Vec::new();
     for &(dtype_in, dtype_out) in Dtype::PAIRS {
         let Some(tile) = tile_of_size(bytes, dtype_in, dtype_out) else {
             continue;
         };
-        let builds = Target::ALL
-            .iter()
-            .flat_map(|&target| [(target, false), (target, true)]);
-        for (target, bfp16) in builds {
-            let divides =
-                |micro: &Shape| tile.m % micro.m + tile.k % micro.k + tile.n % micro.n == 0;
-            let Some(micro_tile) = micro_tile(target, dtype_in, bfp16).filter(divides) else {
-                continue;
-            };
+        let divides = |(micro, _): &(Shape, bool)| {
+            tile.m % micro.m + tile.k % micro.k + tile.n % micro.n == 0
+        };
+        for (micro_tile, bfp16) in builds(dtype_in).into_iter().filter(divides) {
             for &c_layout in Layout::ALL {
                 kernels.extend(Layout::ALL.iter().map(|&b_layout| Kernel {
                     tile,

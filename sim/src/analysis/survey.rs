@@ -119,7 +119,7 @@ impl Survey {
         let links: Vec<Link> = registers.chain(endpoint.tile, task.descriptor).collect();
         self.queued_descriptors += links.len();
         for link in &links {
-            registers.count_runs(endpoint.tile, link, u32::from(task.repeat) + 1);
+            registers.skip_runs(endpoint.tile, link.id, u32::from(task.repeat) + 1);
             if link.descriptor.pads_or_compresses {
                 self.object(|| {
                     format!(

@@ -55,13 +55,15 @@ fn across_memory(survey: &Survey, endpoint: Endpoint, words: u64) -> Vec<(Endpoi
             .map(|link| u128::from(link.descriptor.length))
             .sum::<u128>()
     };
-    let overlaps =
-        |other: &[Link]| ring[0].base(0) < other[0].reach(1) && other[0].base(0) < ring[0].reach(1);
+    let overlaps = |ring: &[Link], other: &[Link]| {
+        let meets = |own: &Link| own.base(0) < other[0].reach(1) && other[0].base(0) < own.reach(1);
+        ring.iter().any(meets)
+    };
     let is_outgoing = |endpoint: &Endpoint| endpoint.channel.direction == Direction::Mm2s;
     let others = survey.rings.iter().filter(|(other, links)| {
         other.tile == endpoint.tile
             && is_outgoing(other) != is_outgoing(&endpoint)
-            && overlaps(links)
+            && (overlaps(ring, links) || overlaps(links, ring))
     });
     let scaled =
         |links| u64::try_from((u128::from(words) * lap(links)).checked_div(lap(ring))?).ok();

@@ -9,6 +9,7 @@ use designs::registers::{Descriptor, TASK_QUEUE_DEPTH, Task};
 use designs::{Tile, TileKind};
 
 use super::locks::LockUse;
+use super::registers::Decoded;
 use super::{Array, COLUMNS, CORE_WORDS, Endpoint, Link, MEMORY_TILE_WORDS, Route, memory_start};
 use crate::Failure;
 use crate::walk::{Walk, Word};
@@ -47,13 +48,17 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
-    fn new(endpoint: Endpoint, link: &Link) -> Result<Self, &'static str> {
+    fn new(endpoint: Endpoint, decoded: &Decoded) -> Result<Self, &'static str> {
+        let &Decoded {
+            ref link,
+            walk,
+            span: words,
+        } = decoded;
         let (tile, descriptor) = (endpoint.tile, &link.descriptor);
         if !descriptor.valid {
             return Err("is not valid");
         }
-        let (walk, length) = (link.walk(), descriptor.length as usize);
-        let (base, words) = (link.base(0) as usize, walk.reach(length));
+        let (base, length) = (link.base(0) as usize, descriptor.length as usize);
         let (argument, base) = match tile.kind() {
             TileKind::Shim => (link.argument.ok_or("points into no buffer")?, base),
             _ => (
@@ -182,10 +187,10 @@ impl Array {
             dma.state = State::Next(task.descriptor);
         }
         if let State::Next(id) = dma.state {
-            let link = self.registers.link(endpoint.tile, id);
-            self.registers.count_runs(endpoint.tile, &link, 1);
-            dma.state = Transfer::new(endpoint, &link)
+            let decoded = self.registers.decoded(endpoint.tile, id);
+            dma.state = Transfer::new(endpoint, decoded)
                 .map_or_else(|why| State::Halted(id, why), State::Busy);
+            decoded.count_runs(1);
             self.work += DESCRIPTOR_WORK;
             moved = true;
         }

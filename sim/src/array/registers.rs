@@ -8,7 +8,8 @@ use designs::{Address, Operation, Tile, TileKind};
 use super::{RESET, TILES, in_array, tile_index};
 use crate::walk::Walk;
 
-const DESCRIPTORS_PER_TILE: usize = TileKind::Memory.descriptors() as usize;
+/// As many as a task or a descriptor can name. Those that a tile lacks stay invalid.
+const DESCRIPTORS_PER_TILE: usize = 64;
 
 /// The words of a shim's descriptor that hold its host address, and the bits of each that do.
 const ADDRESS_LOW: u8 = 1;
@@ -25,7 +26,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) fn walk(&self) -> Walk {
+    fn walk(&self) -> Walk {
         let dimensions = self.descriptor.dimensions.iter();
         Walk::new(dimensions.map(|dimension| (dimension.wrap as usize, dimension.step as usize)))
     }
@@ -52,8 +53,25 @@ impl Link {
 struct Slot {
     words: [u32; 8],
     argument: Option<usize>,
-    /// Decoded at its first use. Its iteration count is then more recent than that in `words`.
-    decoded: Option<Descriptor>,
+    /// Made at its first use. Its iteration count is then more recent than that in `words`.
+    decoded: Option<Box<Decoded>>,
+}
+
+/// A descriptor, with what each of its runs would otherwise work out again.
+#[derive(Clone)]
+pub(super) struct Decoded {
+    pub(super) link: Link,
+    pub(super) walk: Walk,
+    /// How far one run reaches from its base, in words.
+    pub(super) span: usize,
+}
+
+impl Decoded {
+    /// Moves the iteration count on.
+    pub(super) fn count_runs(&mut self, runs: u32) {
+        let iteration = &mut self.link.descriptor.iteration;
+        iteration.current = (iteration.current + runs) % iteration.wrap;
+    }
 }
 
 /// The stored registers of every tile.
@@ -83,11 +101,10 @@ impl Registers {
         let stored = match register {
             Register::Descriptor { id, word } => {
                 let slot = self.slot(tile, id);
-                let iterating = slot
-                    .decoded
-                    .take()
-                    .filter(|decoded| decoded.iteration.wrap > 1);
-                if let Some(words) = iterating.and_then(|decoded| decoded.encode(tile.kind())) {
+                let descriptor = slot.decoded.take().map(|decoded| decoded.link.descriptor);
+                let iterating = descriptor.filter(|descriptor| descriptor.iteration.wrap > 1);
+                if let Some(words) = iterating.and_then(|descriptor| descriptor.encode(tile.kind()))
+                {
                     slot.words = words;
                 }
                 if word == ADDRESS_LOW {
@@ -152,22 +169,27 @@ impl Registers {
         self.stored(tile, Register::CoreControl) & (ENABLE | RESET) == ENABLE
     }
 
-    /// The descriptor numbered `id`; an invalid one if the tile has none.
-    pub(crate) fn link(&self, tile: Tile, id: u8) -> Link {
-        let absent = Slot::default();
-        let slot = if id < tile.kind().descriptors() {
-            &self.slots[slot_index(tile, id)]
-        } else {
-            &absent
-        };
-        let descriptor = slot
-            .decoded
-            .unwrap_or_else(|| Descriptor::decode(tile.kind(), &slot.words));
-        Link {
+    fn link(&self, tile: Tile, id: u8) -> Link {
+        let slot = &self.slots[slot_index(tile, id)];
+        let decode = || Link {
             id,
-            descriptor,
+            descriptor: Descriptor::decode(tile.kind(), &slot.words),
             argument: slot.argument,
-        }
+        };
+        slot.decoded
+            .as_ref()
+            .map_or_else(decode, |decoded| decoded.link)
+    }
+
+    /// The descriptor numbered `id`, ready to run.
+    pub(super) fn decoded(&mut self, tile: Tile, id: u8) -> &mut Decoded {
+        let cached = self.slot(tile, id).decoded.take().unwrap_or_else(|| {
+            let link = self.link(tile, id);
+            let walk = link.walk();
+            let span = walk.reach(link.descriptor.length as usize);
+            Box::new(Decoded { link, walk, span })
+        });
+        self.slot(tile, id).decoded.insert(cached)
     }
 
     /// The descriptors from `first` on, each once, to the chain's end or until it loops.
@@ -181,14 +203,9 @@ impl Registers {
         })
     }
 
-    /// Moves a descriptor's iteration count on by `runs`.
-    pub(crate) fn count_runs(&mut self, tile: Tile, link: &Link, runs: u32) {
-        if link.descriptor.valid {
-            let mut descriptor = link.descriptor;
-            let iteration = &mut descriptor.iteration;
-            iteration.current = (iteration.current + runs) % iteration.wrap;
-            self.slot(tile, link.id).decoded = Some(descriptor);
-        }
+    /// Leaves a descriptor as `runs` runs would.
+    pub(crate) fn skip_runs(&mut self, tile: Tile, id: u8, runs: u32) {
+        self.decoded(tile, id).count_runs(runs);
     }
 
     fn slot(&mut self, tile: Tile, id: u8) -> &mut Slot {

@@ -17,7 +17,7 @@ use crate::walk::Walk;
 pub struct Kernel {
     /// m, k and n: the product that one call adds to a tile of C.
     pub tile: Shape,
-    /// r, s and t: the product that one vector instruction computes.
+    /// r, s and t: the product that one vector instruction computes; 1, 1, 1 if it is scalar.
     pub micro_tile: Shape,
     /// The element type of A and B.
     pub dtype_in: Dtype,
@@ -78,7 +78,8 @@ impl Tiling {
             micro_tile.reverse();
         }
         let (lines, line_words) = (tile[0], tile[1] * dtype.bytes() / 4);
-        let (micro_lines, micro_words) = (micro_tile[0], micro_tile[1] * dtype.bytes() / 4);
+        let (micro_lines, micro_words) =
+            (micro_tile[0], (micro_tile[1] * dtype.bytes()).div_ceil(4));
         let walk = Walk::new([
             (micro_words, 1),
             (line_words / micro_words, micro_lines * micro_words),

@@ -73,6 +73,11 @@ impl Ring {
 pub(crate) struct CorePorts(pub(crate) [Ring; 3]);
 
 impl CorePorts {
+    /// The size of a buffer of each ring.
+    pub(crate) fn bytes(&self) -> [usize; 3] {
+        self.0.each_ref().map(|ring| 4 * ring.words)
+    }
+
     pub(crate) fn tile(&self) -> Tile {
         self.0[0].endpoint.tile
     }

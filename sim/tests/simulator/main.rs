@@ -1,0 +1,8 @@
+//! The simulator and the analysis on generated designs, checked against a naive product.
+
+mod faults;
+mod launches;
+mod mutation;
+mod products;
+mod rig;
+mod tampering;
