@@ -1,1 +1,0 @@
-//! Toolchain-built designs.
