@@ -1,6 +1,7 @@
 //! The few operations that the benchmark needs of a set of ranks.
 
 /// One rank's side of a message.
+#[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only MPI reads one"))]
 pub(in crate::gemm) enum Message<'a> {
     Send(&'a [u8]),
     Receive(&'a mut [u8]),
