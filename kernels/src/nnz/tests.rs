@@ -75,8 +75,10 @@ fn check_every_shape(open: fn() -> Backend) {
         [129, 1000, 200, 0],
         [1028, 1100, 1032, 0],
         [1031, 67, 1033, 0],
+        [2051, 130, 2052, 0],
         [70_001, 3, 70_001, 0],
         [70_004, 1, 70_004, 0],
+        [270_001, 9, 270_001, 0],
     ];
     Precision::ALL.into_par_iter().for_each(|precision| {
         let backend = open();

@@ -14,8 +14,9 @@ struct Tiling {
     u32 row_tiles, slice_columns, width, depth;
 };
 
-// With more than one slice the counts are added to, and must start at zero.
-extern "C" __global__ void __launch_bounds__(THREADS)
+// With more than one slice the counts are added to, and must start at zero. Asking for just four
+// resident blocks leaves the compiler the registers to keep all of a thread's loads in flight.
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
     by_row(const Tiling t, u32* counts, u64* tally, u64* total) {
     using Load = Pack<scalar, PACK>;
     __shared__ u32 of_row[THREADS * PACK * STRIPS], of_block;

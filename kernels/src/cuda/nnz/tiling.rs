@@ -14,13 +14,36 @@ const IN_FLIGHT_BYTES: usize = 128;
 const MAX_LOADS: usize = 16;
 /// The most counts that a thread keeps.
 const MAX_COUNTS: usize = 16;
-/// With enough columns a tile is this many threads wide, so that a block covers more of each row
-/// and fewer blocks add to the same count.
-const NARROW_WIDTH: usize = 64;
-/// The most columns that a thread walks: enough to outweigh adding its counts to the result.
-const WALK: usize = 64;
 /// Walks are shortened until there are about this many blocks.
 const ENOUGH_BLOCKS: usize = 2048;
+
+/// The part of the matrix that a block should take. Long runs down few columns read best, but
+/// make more blocks add to each count.
+struct Block {
+    /// What it reads of one column.
+    column_bytes: usize,
+    /// The least that one thread reads of one column.
+    thread_bytes: usize,
+    /// The most columns that one thread walks.
+    walk: usize,
+}
+
+impl Block {
+    fn for_rows(m: usize) -> Self {
+        let (column_bytes, thread_bytes, walk) = match m {
+            // Blocks would queue for the same few counts.
+            ..2048 => (512, 8, 32),
+            2048..=0x4_0000 => (THREADS * PACK_BYTES, 4, 16),
+            // The counts would leave the cache between one block and the next.
+            _ => (512, 8, 64),
+        };
+        Self {
+            column_bytes,
+            thread_bytes,
+            walk,
+        }
+    }
+}
 
 /// `Tiling` of `by_row.cu`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -60,25 +83,30 @@ impl Tiling {
         } else {
             1
         };
-        let packs = m.div_ceil(pack);
+        let (packs, load_bytes, block) =
+            (m.div_ceil(pack), pack * element_bytes, Block::for_rows(m));
 
         // With few columns, a thread gets its loads in flight from more rows instead.
-        let in_flight = (IN_FLIGHT_BYTES / (pack * element_bytes)).min(MAX_LOADS);
+        let in_flight = (IN_FLIGHT_BYTES / load_bytes).min(MAX_LOADS);
         let strips = (in_flight / n)
-            .clamp(1, MAX_COUNTS / pack)
-            .min(packs.div_ceil(THREADS));
+            .clamp(block.thread_bytes.div_ceil(load_bytes), MAX_COUNTS / pack)
+            .min(packs.div_ceil(2 * WARP));
         let loads = (in_flight / strips).min(n);
 
+        // The block is narrow only as far as there are columns to keep the rest of it busy.
+        let deepest = 1 << (n / loads).ilog2();
+        let narrow = block.column_bytes / (load_bytes * strips);
+        let max_width = narrow.max(THREADS / deepest).clamp(WARP, THREADS) / WARP * WARP;
         let threads_down = packs.div_ceil(strips);
-        let max_width = (THREADS >> (n / loads).ilog2().min(THREADS.ilog2())).max(NARROW_WIDTH);
         let width = match threads_down.div_ceil(max_width) {
             1 => threads_down,
             tiles => threads_down.div_ceil(tiles).next_multiple_of(WARP),
         };
         let (row_tiles, depth) = (threads_down.div_ceil(width), (THREADS / width).min(n));
+
         let steps = n.div_ceil(depth);
         let walk = (steps * row_tiles / ENOUGH_BLOCKS)
-            .clamp(1, WALK)
+            .clamp(1, block.walk)
             .next_multiple_of(loads);
         let slice_columns = steps.div_ceil(steps.div_ceil(walk)).next_multiple_of(loads) * depth;
         let slices = n.div_ceil(slice_columns);
@@ -111,5 +139,37 @@ impl Tiling {
             .define("PACK", self.pack)
             .define("STRIPS", self.strips)
             .define("LOADS", self.loads)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nnz::Direction;
+
+    #[test]
+    fn the_blocks_cover_the_matrix_within_the_kernels_limits() {
+        let sizes =
+            || (1..70).chain((7..31).flat_map(|p| [(1 << p) - 1, 1 << p, (3 << p) / 2 + 1]));
+        for (m, n) in sizes().flat_map(|m| sizes().map(move |n| (m, n))) {
+            for bytes in [4, 8, 16].into_iter().filter(|_| m * n < 1 << 36) {
+                let problem = Problem::new(Direction::Row, m, n, m).unwrap();
+                let tiling = Tiling::new(problem, bytes, 0, problem.span() as usize);
+                let Tiling {
+                    parameter: p,
+                    grid,
+                    pack,
+                    strips,
+                    ..
+                } = tiling;
+                let tile_rows = p.width as usize * pack * strips;
+                let slices = problem.n.div_ceil(p.slice_columns as usize);
+                let holds = p.row_tiles as usize == problem.m.div_ceil(tile_rows)
+                    && grid.blocks == p.row_tiles as usize * slices
+                    && (p.width * p.depth..=THREADS as u32).contains(&grid.threads)
+                    && problem.m.is_multiple_of(pack);
+                assert!(holds, "{tiling:?}");
+            }
+        }
     }
 }

@@ -9,15 +9,17 @@ const THREADS: usize = 256;
 const PACK_BYTES: usize = 16;
 /// The most loads that a lane has in flight.
 const MAX_LOADS: usize = 8;
-/// The loads that a lane gets of a short vector.
-const SHORT_LOADS: usize = 4;
+/// The most loads in a vector that one lane takes alone.
+const LONE_LOADS: usize = 4;
+/// The loads that a lane gets of a longer one, until the team is a whole warp.
+const SHORT_LOADS: usize = 2;
 /// What a lane should have in flight, by taking several short vectors at once.
 const IN_FLIGHT_BYTES: usize = 64;
 /// The most rounds in which one warp sums a whole vector.
 const TEAM_ROUNDS: usize = 4;
-/// Past this many blocks a vector's pieces grow, up to `SPLIT_ROUNDS`, to shorten the last sum.
-const SPLIT_BLOCKS: usize = 4096;
-const SPLIT_ROUNDS: usize = 4;
+/// The most rounds in which a warp sums its piece of a split vector. With one, joining the blocks
+/// costs several percent; with more, the last blocks leave the card part idle for longer.
+const SPLIT_ROUNDS: usize = 2;
 
 /// The definitions that `sums.cuh` explains, and the division of a split vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,12 +45,14 @@ impl Shape {
         let packs = n / pack;
         let (lanes, per_lane, blocks_per_vector, piece);
         if packs <= WARP * MAX_LOADS * TEAM_ROUNDS {
-            lanes = packs.div_ceil(SHORT_LOADS).next_power_of_two().min(WARP);
+            lanes = match packs <= LONE_LOADS {
+                true => 1,
+                false => packs.div_ceil(SHORT_LOADS).next_power_of_two().min(WARP),
+            };
             (per_lane, blocks_per_vector, piece) = (packs.div_ceil(lanes), 0, 0);
         } else {
-            let (packs, round) = (n.div_ceil(pack), THREADS * MAX_LOADS);
-            let rounds = packs.div_ceil(round * SPLIT_BLOCKS).min(SPLIT_ROUNDS);
-            blocks_per_vector = packs.div_ceil(round * rounds);
+            let packs = n.div_ceil(pack);
+            blocks_per_vector = packs.div_ceil(THREADS * MAX_LOADS * SPLIT_ROUNDS);
             (lanes, per_lane) = (WARP, packs.div_ceil(blocks_per_vector * THREADS));
             piece = per_lane * WARP * pack;
         }
