@@ -5,7 +5,6 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
 use designs::hex::HexWords;
 use designs::trace::{Encoder, PACKET_WORDS, Unit, UnitKind};
@@ -83,14 +82,27 @@ fn capture(bytes: usize) -> Vec<u8> {
     words.flat_map(|word| word.to_le_bytes()).collect()
 }
 
+/// This process's CPU time, which other work on the machine disturbs less than the clock.
+fn cpu_seconds() -> f64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    #[allow(unsafe_code)]
+    // SAFETY: `time` is valid for the call to write.
+    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    assert_eq!(status, 0);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
 /// The shortest of `runs` times in seconds, and the most heap that `work` took.
 fn measure(runs: usize, mut work: impl FnMut()) -> (f64, usize) {
     let before = HELD.load(Relaxed);
     PEAK.store(before, Relaxed);
     let times = (0..runs).map(|_| {
-        let started = Instant::now();
+        let started = cpu_seconds();
         work();
-        started.elapsed().as_secs_f64()
+        cpu_seconds() - started
     });
     (times.fold(f64::MAX, f64::min), PEAK.load(Relaxed) - before)
 }

@@ -40,7 +40,7 @@ impl Mode {
     }
 }
 
-/// One frame.
+/// One frame, to be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Frame {
     /// Tracing begins.
@@ -77,54 +77,9 @@ pub enum Frame {
     },
     /// Padding.
     Filler,
-    /// A byte that opens no frame.
-    Unknown(u8),
 }
 
 impl Frame {
-    /// The frame at the top of `bits`, and its length in bytes.
-    #[inline(always)]
-    pub(super) fn read(bits: u64, mode: Mode) -> (Self, usize) {
-        let first = (bits >> 56) as u8;
-        // `width` bits, after the first `skip`.
-        let field = |skip: u32, width: u32| (bits << skip >> (64 - width)) as u32;
-        let single = |skip, width| Self::Event {
-            slots: 1 << field(skip, 3),
-            gap: field(skip + 3, width),
-        };
-        let multiple = |skip, width| Self::Event {
-            slots: field(skip, 8) as u8,
-            gap: field(skip + 8, width),
-        };
-        let timed = mode == Mode::EventTime;
-        match first {
-            0x00..=0x7F if timed => (single(1, 4), 1),
-            0xC0..=0xCF if timed => (multiple(4, 4), 2),
-            0xE0..=0xEF => (Self::Repeat(field(4, 4) as u16), 1),
-            0xFE => (Self::Filler, 1),
-            0x80..=0x9F if timed => (single(3, 10), 2),
-            0xA0..=0xBF if timed => (single(3, 18), 3),
-            0xD0..=0xD3 if timed => (multiple(6, 10), 3),
-            0xD4..=0xD7 if timed => (multiple(6, 18), 4),
-            0xC4..=0xC7 => {
-                let (slots, pc) = (field(6, 8) as u8, field(18, 14) as u16);
-                (Self::Pc { slots, pc }, 4)
-            }
-            0xD8..=0xDB => (Self::Repeat(field(6, 10) as u16), 2),
-            0xDC..=0xDF => (Self::Stop { gap: field(14, 18) }, 4),
-            0xF0..=0xF7 if let Some(mode) = Mode::from_bits(first) => {
-                let start = Self::Start {
-                    mode,
-                    timer: bits << 8 >> 8,
-                    resumed: first & 4 != 0,
-                };
-                (start, MAX_FRAME_BYTES)
-            }
-            0xFF => (Self::Sync, 1),
-            _ => (Self::Unknown(first), 1),
-        }
-    }
-
     /// The shortest encoding, in the low bytes of the value, and its length in bytes.
     pub(super) fn write(self) -> (u64, usize) {
         let (bits, length) = match self {
@@ -158,8 +113,101 @@ impl Frame {
             Self::Stop { gap } => (0b11_0111 << 26 | gap, 4),
             Self::Sync => (0xFF, 1),
             Self::Filler => (0xFE, 1),
-            Self::Unknown(byte) => (byte.into(), 1),
         };
         (bits.into(), length)
+    }
+}
+
+/// What a frame does to a reader. Filler is a Repeat of zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Event,
+    Repeat,
+    Pc,
+    Sync,
+    Stop,
+    Start,
+    Unknown,
+}
+
+/// How to read the frames that open with one byte. Reading by table needs no branch on the form
+/// of a frame, which a processor cannot predict.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Form {
+    pub(super) kind: Kind,
+    pub(super) length: u8,
+    /// The slot of a Single, as a mask.
+    single: u8,
+    /// Where the slot mask is; past the top of any frame if there is none.
+    mask_shift: u8,
+    /// The bits of the gap, count or program counter, which end the frame.
+    value_mask: u32,
+}
+
+impl Form {
+    /// The form of each first byte in `mode`.
+    pub(super) fn table(mode: Mode) -> &'static [Self; 256] {
+        static TIMED: [Form; 256] = Form::build_table(true);
+        static UNTIMED: [Form; 256] = Form::build_table(false);
+        if mode == Mode::EventTime {
+            &TIMED
+        } else {
+            &UNTIMED
+        }
+    }
+
+    const fn build_table(timed: bool) -> [Self; 256] {
+        let mut table = [Self::plain(Kind::Unknown, 1, 0); 256];
+        let mut index = 0;
+        while index < table.len() {
+            let first = index as u8;
+            table[index] = match first {
+                0x00..=0x7F if timed => Self::single(1, 4, first >> 4),
+                0x80..=0x9F if timed => Self::single(2, 10, first >> 2),
+                0xA0..=0xBF if timed => Self::single(3, 18, first >> 2),
+                0xC0..=0xCF if timed => Self::masked(Kind::Event, 2, 4, 4),
+                0xD0..=0xD3 if timed => Self::masked(Kind::Event, 3, 10, 10),
+                0xD4..=0xD7 if timed => Self::masked(Kind::Event, 4, 18, 18),
+                0xC4..=0xC7 => Self::masked(Kind::Pc, 4, 14, 18),
+                0xD8..=0xDB => Self::plain(Kind::Repeat, 2, 10),
+                0xDC..=0xDF => Self::plain(Kind::Stop, 4, 18),
+                0xE0..=0xEF => Self::plain(Kind::Repeat, 1, 4),
+                0xF0..=0xF7 => Self::plain(Kind::Start, MAX_FRAME_BYTES as u8, 0),
+                0xFE => Self::plain(Kind::Repeat, 1, 0),
+                0xFF => Self::plain(Kind::Sync, 1, 0),
+                _ => table[index],
+            };
+            index += 1;
+        }
+        table
+    }
+
+    const fn plain(kind: Kind, length: u8, value_bits: u8) -> Self {
+        Self::masked(kind, length, value_bits, 32)
+    }
+
+    const fn single(length: u8, gap_bits: u8, slot: u8) -> Self {
+        Self {
+            single: 1 << (slot & 7),
+            ..Self::plain(Kind::Event, length, gap_bits)
+        }
+    }
+
+    const fn masked(kind: Kind, length: u8, value_bits: u8, mask_shift: u8) -> Self {
+        Self {
+            kind,
+            length,
+            single: 0,
+            mask_shift,
+            value_mask: (1 << value_bits) - 1,
+        }
+    }
+
+    /// The slots and the value of the frame at the top of `bits`. Not for Start.
+    #[inline]
+    pub(super) fn fields(&self, bits: u64) -> (u8, u64) {
+        let frame = bits >> (64 - 8 * self.length);
+        let slots = self.single | (frame >> self.mask_shift) as u8;
+        (slots, frame & u64::from(self.value_mask))
     }
 }

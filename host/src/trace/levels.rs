@@ -1,5 +1,6 @@
 //! Follows which slots are high, to find where spans and kernel calls begin and end.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use designs::trace::Run;
@@ -17,11 +18,7 @@ impl Levels {
     /// Moves past `run`, and returns the slots that stay high into its first cycle.
     #[inline]
     pub(super) fn advance(&mut self, run: &Run) -> u8 {
-        let held = if run.first == self.end {
-            self.slots & run.slots
-        } else {
-            0
-        };
+        let held = select_unpredictable(run.first == self.end, self.slots & run.slots, 0);
         (self.slots, self.end) = (run.slots, run.end());
         held
     }

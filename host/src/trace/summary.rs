@@ -190,7 +190,7 @@ impl UnitSummary {
     ) -> Self {
         let whole = Counts {
             cycles: decoder.cycles,
-            high: tally.high,
+            high: tally.high(),
         };
         let sorted = tally.work.calls.sort(context.kernel.is_some());
         let calls = sorted.map(|sorted| CallSummary::new(source, &tally.work, sorted, context));

@@ -9,18 +9,6 @@ use super::slots::Source;
 /// A program counter has 14 bits.
 const PROGRAM_COUNTERS: usize = 1 << 14;
 
-/// For each 4-bit mask, all ones in the lanes of its set bits.
-const LANES: [[u64; 4]; 16] = {
-    let mut lanes = [[0; 4]; 16];
-    let mut index = 0;
-    while index < 64 {
-        let (mask, lane) = (index / 4, index % 4);
-        lanes[mask][lane] = if mask >> lane & 1 == 1 { u64::MAX } else { 0 };
-        index += 1;
-    }
-    lanes
-};
-
 /// A number of cycles, and in how many of them each slot was high.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Counts {
@@ -76,8 +64,9 @@ impl Work {
 pub(super) struct Tally {
     levels: Levels,
     brackets: Brackets,
-    /// The cycles in which each slot was high.
-    pub(super) high: [u64; SLOTS],
+    /// The cycles in which slots 0 to 3, and slots 4 to 7, made each mask. Two additions a run
+    /// keep these up, and they are few enough to be summed at every kernel call.
+    cycles: [[u64; 16]; 2],
     /// How often exactly the slots of each mask rose.
     rises: Box<[u64; 256]>,
     pub(super) work: Work,
@@ -90,7 +79,7 @@ impl Tally {
         Self {
             levels: Levels::default(),
             brackets: Brackets::of(source),
-            high: [0; SLOTS],
+            cycles: [[0; 16]; 2],
             rises: Box::new([0; 256]),
             work: Work {
                 calls: Calls::new(),
@@ -104,6 +93,18 @@ impl Tally {
         }
     }
 
+    /// The cycles in which each slot was high.
+    pub(super) fn high(&self) -> [u64; SLOTS] {
+        let mut high = [0; SLOTS];
+        for (half, cycles) in self.cycles.iter().enumerate() {
+            for bit in 0..4 {
+                let masks = (0..16).map(|mask| cycles[mask] * (mask >> bit & 1) as u64);
+                high[4 * half + bit] = masks.sum();
+            }
+        }
+        high
+    }
+
     /// How often `slot` went high.
     pub(super) fn spans(&self, slot: usize) -> u64 {
         let masks = (0..self.rises.len()).filter(|mask| mask >> slot & 1 == 1);
@@ -115,7 +116,7 @@ impl Tally {
         let marks = self.brackets.mark(&run, held);
         let now = Counts {
             cycles: run.first,
-            high: self.high,
+            high: self.high(),
         };
         if let Some(call) = marks.ended {
             self.work.add(now, call.end - call.start, 1);
@@ -136,20 +137,15 @@ impl Sink for Tally {
     fn run(&mut self, run: Run) {
         let held = self.levels.advance(&run);
         self.rises[usize::from(run.slots & !held)] += 1;
-        if run.count > 1 && run.period > 1 {
+        // One test, not two: a train of pulses is rare, while either condition alone is common.
+        if run.count.min(run.period) > 1 {
             self.rises[usize::from(run.slots)] += run.count - 1;
         }
         if run.slots & self.brackets.slots() != 0 {
             self.mark_calls(run, held);
         }
-        let (low, high) = (
-            LANES[usize::from(run.slots & 15)],
-            LANES[usize::from(run.slots >> 4)],
-        );
-        for lane in 0..4 {
-            self.high[lane] += low[lane] & run.count;
-            self.high[lane + 4] += high[lane] & run.count;
-        }
+        self.cycles[0][usize::from(run.slots & 15)] += run.count;
+        self.cycles[1][usize::from(run.slots >> 4)] += run.count;
     }
 
     fn pc(&mut self, slots: u8, pc: u16, count: u64) {
