@@ -60,6 +60,16 @@ fn patterns() -> Vec<(&'static str, Pattern)> {
             from_rows(5, 1 << 20, &|r| spread(2, 1 << 20, r)),
         ),
         (
+            "scattered runs with holes",
+            from_rows(2000, 1 << 20, &|row| {
+                let run = |first: usize| (first..first + 3).filter(|col| col % 29 != 0);
+                let runs = spread(row % 12, (1 << 20) - 8, row)
+                    .into_iter()
+                    .flat_map(run);
+                runs.chain([(1 << 20) - 1]).collect()
+            }),
+        ),
+        (
             "arrow",
             from_rows(9001, 9001, &|row| match row {
                 0 | 4500 | 9000 => (0..9001).collect(),

@@ -1,1 +1,208 @@
-//! Sparse matrix times vector.
+//! y = A x on the card: kernels that read CSR, two layouts of our own, and cuSPARSE.
+
+mod auto;
+mod carries;
+mod csr;
+mod panels;
+mod slices;
+#[cfg(test)]
+mod tests;
+mod vendor;
+mod words;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use vendor::Algorithm;
+
+use super::runtime::{Buffer, Gpu, Module, Program, Result};
+use crate::csr::Csr;
+use crate::{Precision, Scalar};
+use words::Entries;
+
+const WARP: usize = 32;
+
+/// Joins source files, keeping their names in the compiler's messages.
+macro_rules! sources {
+    ($($file:literal),*) => {
+        concat!($("#line 1 \"", $file, "\"\n", include_str!($file)),*)
+    };
+}
+
+fn program(precision: Precision) -> Program {
+    let source = sources!(
+        "stream.cuh",
+        "carries.cu",
+        "csr.cu",
+        "slices/kernel.cu",
+        "panels/kernel.cu"
+    );
+    Program::new("spmv", source, precision)
+        .define("MERGE_THREADS", csr::MERGE_THREADS)
+        .define("MERGE_STEPS", csr::MERGE_STEPS)
+        .define("SLICE_THREADS", slices::THREADS)
+        .define("PAGE_BITS", slices::PAGE_BITS)
+        .define("PANEL_THREADS", panels::THREADS)
+}
+
+/// A way to multiply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The layout that suits the matrix.
+    Auto,
+    /// CSR, a thread for each row.
+    Row,
+    /// CSR, a few threads for each row.
+    Vector,
+    /// CSR, with rows handed out to warps as they become free.
+    Dynamic,
+    /// CSR, in equal shares of rows and entries.
+    MergePath,
+    /// Sliced ELL.
+    Slices,
+    /// Panels of rows in column order. The order of additions varies from run to run.
+    Panels,
+    /// The vendor's library.
+    Cusparse(Algorithm),
+}
+
+/// A prepared way to multiply one matrix.
+trait Method {
+    /// The kernel and layout, for a reader.
+    fn describe(&self) -> String;
+
+    /// The size of the matrix in its own layout, if it has one.
+    fn layout_bytes(&self) -> Option<usize> {
+        None
+    }
+
+    /// Queues the product, given the addresses of the vectors that it was prepared for.
+    fn queue(&mut self, x: u64, y: u64) -> Result<()>;
+}
+
+/// What every kind finds on the card. Elements are held as words, whatever their precision.
+struct Resident {
+    gpu: Gpu,
+    module: Module,
+    precision: Precision,
+    offsets: Buffer<u32>,
+    columns: Buffer<u32>,
+    values: Buffer<u32>,
+    x: RefCell<Buffer<u32>>,
+    y: RefCell<Buffer<u32>>,
+}
+
+impl Resident {
+    fn elements(&self, len: usize) -> Result<Buffer<u32>> {
+        self.gpu.zeros(len * self.precision.bytes() / 4)
+    }
+
+    fn queue(&self, method: &mut dyn Method) -> Result<()> {
+        method.queue(self.x.borrow().address(0), self.y.borrow().address(0))
+    }
+}
+
+/// A CSR matrix on the card, with its two vectors.
+pub struct Operands<'a, T> {
+    matrix: &'a Csr<T>,
+    on: Rc<Resident>,
+}
+
+impl<'a, T: Scalar> Operands<'a, T> {
+    /// Compiles the kernels and uploads `matrix`. x starts as zeros.
+    pub fn new(gpu: &Gpu, matrix: &'a Csr<T>) -> Result<Self> {
+        let entries = Entries::of(matrix);
+        let vector = |len| gpu.zeros(len * entries.value_words).map(RefCell::new);
+        let on = Rc::new(Resident {
+            gpu: gpu.clone(),
+            module: gpu.load(&program(T::PRECISION))?,
+            precision: T::PRECISION,
+            offsets: gpu.upload(entries.pattern.offsets())?,
+            columns: gpu.upload(entries.pattern.columns())?,
+            values: gpu.upload(entries.values)?,
+            x: vector(entries.pattern.cols())?,
+            y: vector(entries.pattern.rows())?,
+        });
+        Ok(Self { matrix, on })
+    }
+
+    /// Sets x, which must be finite: the layouts pad with zeros, and multiply those too.
+    ///
+    /// # Panics
+    /// If its length is not the number of columns.
+    pub fn set_x(&self, x: &[T]) -> Result<()> {
+        assert_eq!(x.len(), self.matrix.pattern().cols());
+        self.on.x.borrow_mut().write(0, bytemuck::cast_slice(x))
+    }
+
+    /// Sets every bit of y, which makes it NaN.
+    pub fn poison_y(&self) -> Result<()> {
+        self.on.y.borrow_mut().poison()
+    }
+
+    /// Waits for the queued products, and returns y.
+    pub fn y(&self) -> Result<Vec<T>> {
+        let mut y = bytemuck::zeroed_vec(self.matrix.pattern().rows());
+        (self.on.y.borrow()).read(0, bytemuck::cast_slice_mut(&mut y))?;
+        Ok(y)
+    }
+
+    /// The time of the faster of two kernels that need no layout, from a short trial.
+    pub fn time_plain_csr(&self) -> Result<Duration> {
+        auto::time_plain_csr(&self.on, Entries::of(self.matrix))
+    }
+
+    /// Does all that `kind` needs before its first product, and waits for it.
+    pub fn prepare(&self, kind: Kind) -> Result<Product> {
+        let method = prepare(&self.on, Entries::of(self.matrix), kind)?;
+        self.on.gpu.synchronize()?;
+        let on = self.on.clone();
+        Ok(Product { method, on })
+    }
+}
+
+/// Loads cuSPARSE, so that a missing library is found early and loading is no part of set-up.
+pub fn load_cusparse(gpu: &Gpu) -> Result<()> {
+    vendor::open(gpu).map(drop)
+}
+
+fn prepare(on: &Resident, matrix: Entries, kind: Kind) -> Result<Box<dyn Method>> {
+    let pattern = matrix.pattern;
+    Ok(match kind {
+        Kind::Auto => auto::choose(on, matrix)?,
+        Kind::Row => Box::new(csr::Vector::new(on, 1)?),
+        Kind::Vector => Box::new(csr::Vector::new(on, csr::lanes_for(pattern))?),
+        Kind::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
+        Kind::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
+        Kind::Slices => {
+            let max_steps = slices::max_steps(pattern, on.gpu.properties().multiprocessors);
+            Box::new(slices::Slices::new(on, matrix, max_steps)?)
+        }
+        Kind::Panels => Box::new(panels::Panels::new(on, matrix)?),
+        Kind::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),
+    })
+}
+
+/// One kind, ready to multiply the [`Operands`] that prepared it.
+pub struct Product {
+    method: Box<dyn Method>,
+    on: Rc<Resident>,
+}
+
+impl Product {
+    /// The kernel and layout that run.
+    pub fn describe(&self) -> String {
+        self.method.describe()
+    }
+
+    /// The size of the matrix in the kind's own layout, or `None` if it reads CSR.
+    pub fn layout_bytes(&self) -> Option<usize> {
+        self.method.layout_bytes()
+    }
+
+    /// Queues y = A x.
+    pub fn queue(&mut self) -> Result<()> {
+        self.on.queue(&mut *self.method)
+    }
+}

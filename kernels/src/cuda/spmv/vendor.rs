@@ -1,0 +1,154 @@
+//! `cusparseSpMV` at its best: descriptors, buffer and preprocessing are all done beforehand.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use cudarc::cusparse::sys::{self, cudaDataType, cusparseSpMVAlg_t};
+
+use super::{Method, Resident};
+use crate::csr::Pattern;
+use crate::cuda::runtime::{Buffer, Gpu, Result, Sparse};
+use crate::{Complex64, Scalar, with_scalar};
+
+const SYMBOLS: &[&str] = &[
+    "cusparseCreateCsr",
+    "cusparseCreateDnVec",
+    "cusparseDestroyDnVec",
+    "cusparseDestroySpMat",
+    "cusparseSpMV",
+    "cusparseSpMV_bufferSize",
+    "cusparseSpMV_preprocess",
+];
+
+/// cuSPARSE's two algorithms for CSR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    /// `CUSPARSE_SPMV_CSR_ALG1`, the default.
+    One = 1,
+    /// `CUSPARSE_SPMV_CSR_ALG2`, which gives the same bits on every run.
+    Two,
+}
+
+/// Loads cuSPARSE, which takes far longer than any set-up that follows.
+pub(super) fn open(gpu: &Gpu) -> Result<Sparse> {
+    Sparse::new(gpu, SYMBOLS)
+}
+
+pub(super) struct Vendor {
+    sparse: Sparse,
+    algorithm: Algorithm,
+    data_type: cudaDataType,
+    /// Alpha and beta, each aligned for any precision.
+    one: u128,
+    zero: u128,
+    matrix: sys::cusparseSpMatDescr_t,
+    x: sys::cusparseDnVecDescr_t,
+    y: sys::cusparseDnVecDescr_t,
+    workspace: Buffer<u8>,
+}
+
+/// Calls one of the three functions that share their first nine parameters.
+macro_rules! call {
+    ($vendor:ident, $function:ident, $last:expr) => {
+        sys::$function(
+            $vendor.sparse.raw()?,
+            sys::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE,
+            (&raw const $vendor.one).cast(),
+            $vendor.matrix,
+            $vendor.x,
+            (&raw const $vendor.zero).cast(),
+            $vendor.y,
+            $vendor.data_type,
+            match $vendor.algorithm {
+                Algorithm::One => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG1,
+                Algorithm::Two => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2,
+            },
+            $last,
+        )
+        .result()
+    };
+}
+
+impl Vendor {
+    pub(super) fn new(on: &Resident, pattern: &Pattern, algorithm: Algorithm) -> Result<Self> {
+        use cudaDataType::{CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F};
+        let data_type = [CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F][on.precision as usize];
+        let mut one = 0;
+        with_scalar!(on.precision, T => {
+            let parts = bytemuck::cast_slice_mut::<u128, T>(std::slice::from_mut(&mut one));
+            parts[0] = T::narrow(Complex64::ONE);
+        });
+        let mut vendor = Self {
+            sparse: open(&on.gpu)?,
+            algorithm,
+            data_type,
+            one,
+            zero: 0,
+            matrix: null_mut(),
+            x: null_mut(),
+            y: null_mut(),
+            workspace: on.gpu.zeros(0)?,
+        };
+        let (rows, cols) = (pattern.rows() as i64, pattern.cols() as i64);
+        let index = sys::cusparseIndexType_t::CUSPARSE_INDEX_32I;
+        let (x, y) = (pointer(&on.x.borrow()), pointer(&on.y.borrow()));
+        let mut bytes = 0;
+        // SAFETY: the arrays have the sizes given, and a product keeps them allocated.
+        unsafe {
+            sys::cusparseCreateCsr(
+                &mut vendor.matrix,
+                rows,
+                cols,
+                pattern.nnz() as i64,
+                pointer(&on.offsets),
+                pointer(&on.columns),
+                pointer(&on.values),
+                index,
+                index,
+                sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO,
+                data_type,
+            )
+            .result()?;
+            sys::cusparseCreateDnVec(&mut vendor.x, cols, x, data_type).result()?;
+            sys::cusparseCreateDnVec(&mut vendor.y, rows, y, data_type).result()?;
+            call!(vendor, cusparseSpMV_bufferSize, &mut bytes)?;
+            vendor.workspace = on.gpu.zeros(bytes)?;
+            call!(vendor, cusparseSpMV_preprocess, pointer(&vendor.workspace))?;
+        }
+        Ok(vendor)
+    }
+}
+
+fn pointer<T: bytemuck::Pod>(buffer: &Buffer<T>) -> *mut c_void {
+    buffer.address(0) as *mut c_void
+}
+
+impl Method for Vendor {
+    fn describe(&self) -> String {
+        format!(
+            "cusparseSpMV, CSR ALG{}, preprocessed",
+            self.algorithm as u8
+        )
+    }
+
+    /// The descriptors hold the vectors' addresses already.
+    fn queue(&mut self, _: u64, _: u64) -> Result<()> {
+        // SAFETY: the descriptors are live, and the workspace was prepared for them.
+        Ok(unsafe { call!(self, cusparseSpMV, pointer(&self.workspace)) }?)
+    }
+}
+
+impl Drop for Vendor {
+    fn drop(&mut self) {
+        // SAFETY: each descriptor that exists is destroyed once. A failure leaves nothing to mend.
+        unsafe {
+            if !self.matrix.is_null() {
+                sys::cusparseDestroySpMat(self.matrix);
+            }
+            for vector in [self.x, self.y].into_iter().filter(|v| !v.is_null()) {
+                sys::cusparseDestroyDnVec(vector);
+            }
+        }
+    }
+}
