@@ -1,14 +1,135 @@
 //! The `spmv` command.
 
-use host::record::Record;
-use host::{Error, Result};
+use std::path::PathBuf;
 
-use crate::console::Console;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use host::Result;
+use host::gpu::Backend;
+use host::measure::Plan;
+use host::memory::human_size;
+use host::record::{Record, Verdict};
+use host::spmv::{self, Kind, Outcome, Report, Request, Source};
+
+use super::gpu_options::{GpuOptions, print_results, print_verdict};
+use crate::console::{Console, say};
+
+/// The timed products of each kind, unless `--iters` says otherwise.
+const GPU_ITERATIONS: u64 = 2000;
+const CPU_ITERATIONS: u64 = 20;
+
+const AFTER_HELP: &str = "\
+Generators (gen:NAME[:SIZE[:DENSITY]]):
+  stencil5, stencil27             SIZE is the side of the grid
+  uniform, power-law, web, band   SIZE is the rows, DENSITY the entries drawn for a row
+  mesh, mesh-curve, mesh-random   SIZE is the nodes along a side, DENSITY the unknowns of a node
+
+Examples:
+  npu-matmul spmv matrix.mtx --compare
+  npu-matmul spmv matrix.mtx.gz cusparse cusp merge -r d
+  npu-matmul spmv gen:stencil27:100 auto vector --iters 100";
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct Args {}
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    /// A Matrix Market file, plain or gzipped, or a generator such as gen:stencil5:1024
+    #[arg(
+        value_name = "FILE.mtx",
+        value_parser = PathBufValueParser::new().try_map(<Source as TryFrom<PathBuf>>::try_from),
+    )]
+    matrix: Source,
 
-pub(crate) fn run(_: &Args, _: &Console, _: &mut Record) -> Result<()> {
-    Err(Error::input("`spmv` is not built yet"))
+    /// The kernels to run: auto (the default), row, vector, dynamic, merge, slices, panels,
+    /// cusparse; or cusp, cusp1, cusp2, light_vec, light_warp, cub_merge, merge_genl
+    #[arg(value_name = "KIND")]
+    kinds: Vec<Kind>,
+
+    /// Timed products of each kind [default: 2000 on a GPU, 20 on the CPU]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    iters: Option<u64>,
+
+    /// Cold products before those; on a GPU each starts with an empty cache
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    warmup: u64,
+
+    /// The seed of the random x, and of a generated matrix
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+
+    #[command(flatten)]
+    gpu: GpuOptions,
+}
+
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+    let backend = args.gpu.open(console, record)?;
+    let iterations = args.iters.unwrap_or(match backend {
+        Backend::Cuda(_) => GPU_ITERATIONS,
+        Backend::Cpu => CPU_ITERATIONS,
+    });
+    let request = Request {
+        source: &args.matrix,
+        kinds: &args.kinds,
+        precision: args.gpu.precision,
+        plan: Plan {
+            warmup: args.warmup,
+            iterations,
+        },
+        seed: args.seed,
+        compare: args.gpu.compare,
+        save: args.gpu.save.as_deref(),
+    };
+    let report = spmv::run(&request, &backend, console, record)?;
+    print_problem(console, record);
+    print_results(console, record);
+    if report.rival.is_some() {
+        say!(
+            console,
+            "GB/s counts the bytes of CSR, so a smaller layout can pass the ceiling."
+        );
+    }
+    for (result, outcome) in record.results.iter().zip(&report.outcomes) {
+        print_kind(console, &result.name, outcome, &report);
+    }
+    say!(console);
+    print_verdict(console, record);
+    Ok(())
+}
+
+fn print_problem(console: &Console, record: &Record) {
+    let [matrix, rows, cols, nnz, precision] = ["matrix", "rows", "cols", "nnz", "precision"]
+        .map(|key| record.problem.get(key).cloned().unwrap_or_default());
+    let [matrix, precision] = [&matrix, &precision].map(|text| text.as_str().unwrap_or_default());
+    say!(
+        console,
+        "Matrix: {matrix}, {rows} rows, {cols} columns, {nnz} entries, {precision}"
+    );
+}
+
+fn print_kind(console: &Console, name: &str, outcome: &Outcome, report: &Report) {
+    let size = human_size(outcome.matrix_bytes as f64);
+    say!(console, "\n{name}: {} ({size})", outcome.kernel);
+    let sum = match outcome.y_sum {
+        [re, 0.0] => format!("{re:.9e}"),
+        [re, im] => format!("{re:.9e}{im:+.9e}i"),
+    };
+    say!(
+        console,
+        "  sum of y {sum}; difference from the CPU product: sum {:.2e}, mean {:.2e}; {}",
+        outcome.difference_sum,
+        outcome.difference_mean,
+        if outcome.verdict == Verdict::Pass {
+            "right"
+        } else {
+            "WRONG"
+        }
+    );
+    let repaid = match (&report.rival, outcome.repaid_after) {
+        (None, _) => ", nothing to repay".into(),
+        (Some(rival), _) if rival.name == name => String::new(),
+        (Some(rival), None) => format!(", never repaid against {}", rival.name),
+        (Some(rival), Some(count)) => {
+            format!(", repaid after {count} products against {}", rival.name)
+        }
+    };
+    say!(console, "  set-up {:.3} ms{repaid}", outcome.setup_us / 1e3);
 }
