@@ -1,0 +1,27 @@
+//! A baseline record, and its comparison with a run that it could match.
+
+#![no_main]
+
+use std::path::Path;
+
+use host::baseline::Baseline;
+use host::record::{DeviceInfo, DeviceKind, Measurement, Record, Work};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(baseline) = Baseline::parse(Path::new("fuzz.json"), bytes, "matmul") else {
+        return;
+    };
+    let mut record = Record::new("matmul");
+    record.device = Some(DeviceInfo::new(DeviceKind::Sim, "simulator"));
+    record.problem.set("m", 512);
+    let samples_us = (100..112).map(f64::from).collect();
+    record.results.extend(Measurement::new(
+        "sim",
+        samples_us,
+        Work {
+            flops: 1.0,
+            bytes: 1.0,
+        },
+    ));
+    let _ = baseline.compare(&record, 0.05, &());
+});
