@@ -29,22 +29,12 @@ pub(crate) fn check(file: &[u8]) -> Checked<&[u8]> {
         let section = slice(image, number::<8>(header, 24)?, number::<8>(header, 32)?)?;
         sections.push((number::<4>(header, 0)?, section));
     }
-    // The fewest entries in any section of these kinds: XRT picks among them by its own rules.
-    let entries = |kinds: &[usize]| {
-        let of_kind = sections.iter().filter(|(kind, _)| kinds.contains(kind));
-        let counts = of_kind.map(|(_, section)| number::<4>(section, 0).unwrap_or(0));
-        counts.min().unwrap_or(0)
-    };
-    let (banks, units) = (
-        entries(&[MEM_TOPOLOGY, GROUP_TOPOLOGY]),
-        entries(&[IP_LAYOUT]),
-    );
     for &(kind, section) in &sections {
         match kind {
             METADATA => xml_depth(section),
             MEM_TOPOLOGY | GROUP_TOPOLOGY => named_entries(section, 40, 24),
             IP_LAYOUT => named_entries(section, 80, 16),
-            CONNECTIVITY | GROUP_CONNECTIVITY => connections(section, units, banks),
+            CONNECTIVITY | GROUP_CONNECTIVITY => connections(section),
             AIE_PARTITION => partition(section),
             _ => Ok(()),
         }
@@ -69,18 +59,12 @@ fn named_entries(section: &[u8], size: usize, name_at: usize) -> Checked {
     table(section, 8, number::<4>(section, 0)?, size)?.try_for_each(|entry| string(entry, name_at))
 }
 
-fn connections(section: &[u8], units: usize, banks: usize) -> Checked {
-    let limits = [
-        ("argument", NPU_XRT_MAX_ARGUMENTS as usize),
-        ("compute unit", units),
-        ("memory bank", banks),
-    ];
+/// XRT indexes an array by each connection's argument. It checks the other two fields itself.
+fn connections(section: &[u8]) -> Checked {
     for connection in table(section, 4, number::<4>(section, 0)?, 12)? {
-        for (field, (what, limit)) in limits.into_iter().enumerate() {
-            let index = number::<4>(connection, 4 * field)?;
-            if index >= limit {
-                return Err(format!("a connection names {what} {index} of {limit}"));
-            }
+        let argument = number::<4>(connection, 0)?;
+        if argument >= NPU_XRT_MAX_ARGUMENTS as usize {
+            return Err(format!("a connection names argument {argument}"));
         }
     }
     Ok(())

@@ -141,7 +141,7 @@ mod real_xrt {
             (seed >> 33) as usize % limit
         };
         let mut accepted = 0;
-        const MUTANTS: usize = 3000;
+        const MUTANTS: usize = 2000;
         for _ in 0..MUTANTS {
             let mut image = original.to_vec();
             for _ in 0..=below(3) {

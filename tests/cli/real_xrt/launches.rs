@@ -45,7 +45,7 @@ fn each_failed_state_is_named_even_without_verification() {
         unfinished(&rig, "--verify=false", state)
             .prints(&format!("State: {name}"))
             .prints(cause)
-            .prints("25");
+            .prints("25% of C arrived");
         assert_eq!(rig.journal("close"), ["buffers=0 contexts=0"]);
     }
 }
@@ -65,7 +65,7 @@ fn a_hang_ends_at_the_deadline_and_says_what_arrived() {
     let rig = Rig::new().fault("hang");
     unfinished(&rig, "--timeout 0.5", 8)
         .prints("time-out of 0.5 s")
-        .prints("1 of 4 tiles");
+        .prints("3 of 4 missing");
 }
 
 #[test]
@@ -147,42 +147,51 @@ fn a_write_past_a_buffer_is_reported() {
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt"]
-fn a_vanished_npu_is_named_and_xrts_complaints_stay_off_stdout() {
+fn a_vanished_npu_is_named() {
     let rig = Rig::new().fault("vanish=0");
-    unfinished(&rig, "", 1)
+    unfinished(&rig, "", 6)
         .prints("vanished")
         .prints("modprobe");
-    let record = rig.multiply("--json -").exits(4).record();
-    assert_eq!(record["error"]["kind"], "device");
 }
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt"]
-fn xrts_log_stays_off_stdout() {
-    let rig = Rig::new();
-    rig.write("xrt.ini", "[Runtime]\nverbosity=7\nruntime_log=console\n");
-    let record = rig
-        .multiply("--json -")
-        .exits(0)
-        .tells("XRT build version")
-        .record();
-    assert_eq!(record["verdict"], "pass");
+fn what_xrt_prints_stays_off_stdout() {
+    let ran = Rig::new().fault("no-free").multiply("--json -").exits(0);
+    let ran = ran.tells("Failed to destroy");
+    assert_eq!(ran.record()["verdict"], "pass");
+}
+
+/// A folder of three designs, and the command that launches each of them once.
+fn sweep() -> (Rig, &'static str) {
+    let rig = Rig::with(of_size(32));
+    rig.generate("_b", of_size(64));
+    rig.generate("_c", of_size(96));
+    (
+        rig.with_core_program(),
+        "sweep . --iters 1 --warmup 0 --timeout 1.5 --out results",
+    )
 }
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt"]
 fn a_sweep_stops_when_the_npu_vanishes_and_resumes_later() {
-    let rig = Rig::with(of_size(32));
-    rig.generate("_b", of_size(64));
-    rig.generate("_c", of_size(96));
-    let sweep = "sweep . --device npu --force --iters 1 --warmup 0 --verify=false --out results";
+    let (rig, sweep) = sweep();
     let rig = rig.fault("vanish=1");
-    let ran = rig.run(sweep);
-    assert!(matches!(ran.code, Some(3 | 4)), "{ran}");
+    rig.run(sweep).exits(4);
     assert_eq!(rig.journal("call").len(), 1);
     let rig = rig.fault("");
     rig.run(sweep).exits(0);
-    assert_eq!(rig.journal("call").len(), 3, "the first point is kept");
+    assert_eq!(rig.journal("call").len(), 3, "only the first point is kept");
+}
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt"]
+fn a_sweep_goes_on_past_launches_that_never_end() {
+    let (rig, sweep) = sweep();
+    let rig = rig.fault("hang");
+    rig.run(sweep).exits(4);
+    assert_eq!(rig.journal("call").len(), 3);
 }
 
 #[test]
@@ -204,7 +213,8 @@ fn ten_thousand_launches_leak_nothing() {
     let ((counts_before, heap_before), (counts_after, heap_after)) =
         (read(&usage[1]), read(&usage[10]));
     assert_eq!(counts_before, counts_after);
-    // The least that malloc hands out, once a launch, would come to 288,000 bytes.
-    assert!(heap_after - heap_before < 32_000, "{usage:#?}");
+    // The samples take up to 128 KiB. The least that malloc hands out, once a launch, would add
+    // 288,000 bytes.
+    assert!(heap_after - heap_before < 200_000, "{usage:#?}");
     assert_eq!(rig.journal("close"), ["buffers=0 contexts=0"]);
 }

@@ -229,7 +229,7 @@ fn the_rig_catches_a_forgotten_sync() {
 fn stale_data_fails_and_is_named() {
     Rig::new()
         .fault("lose-writes=1")
-        .multiply("")
+        .multiply("--iters 2")
         .exits(1)
         .prints("previous")
         .prints("Failed.");

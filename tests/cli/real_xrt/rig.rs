@@ -8,6 +8,7 @@ use std::process::Command;
 use designs::generate::{Family, Recipe};
 use designs::{Dtype, Encoding, Operation, Problem, Shape, Stream, Tile};
 
+use crate::on_npu::pairs;
 use crate::support::{Ran, Scratch, binary, folder_from};
 
 /// Runs the design that [`Rig::with`] wrote. A generated design reaches an NPU only by force.
@@ -70,20 +71,30 @@ impl Rig {
         self.write(&format!("insts{suffix}.txt"), instructions);
     }
 
-    pub(super) fn edit_instructions(self, edit: impl FnOnce(&mut Vec<Operation>)) -> Self {
-        let stream = Stream::parse(&self.read("insts.txt")).unwrap();
-        let mut operations = stream.operations().to_vec();
-        edit(&mut operations);
-        let edited = Stream::encode(stream.format(), stream.header().unwrap(), &operations);
-        self.write("insts.txt", edited.unwrap().to_bytes(Encoding::Binary));
+    /// Edits the instructions of every design written so far.
+    pub(super) fn edit_instructions(self, edit: impl Fn(&mut Vec<Operation>)) -> Self {
+        for (_, path) in pairs(&self.path("")) {
+            let stream = Stream::open(&path).unwrap();
+            let mut operations = stream.operations().to_vec();
+            edit(&mut operations);
+            let edited = Stream::encode(stream.format(), stream.header().unwrap(), &operations);
+            std::fs::write(path, edited.unwrap().to_bytes(Encoding::Binary)).unwrap();
+        }
         self
     }
 
     /// Adds a word of core program, so that the design is treated as a toolchain's would be.
     pub(super) fn with_core_program(self) -> Self {
         let address = Tile::new(0, 2).address(0x20000);
-        let data = vec![0x0001_0001];
-        self.edit_instructions(|all| all.insert(0, Operation::BlockWrite { address, data }))
+        self.edit_instructions(|all| {
+            all.insert(
+                0,
+                Operation::BlockWrite {
+                    address,
+                    data: vec![0x0001_0001],
+                },
+            )
+        })
     }
 
     /// Sets a variable for every later run. The stand-in's are listed in its `script.rs`.

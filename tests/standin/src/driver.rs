@@ -107,6 +107,7 @@ pub(crate) unsafe fn ioctl(
                     client.memory.get(info.handle)?.placement();
             }
             uapi::SYNC_BO => client.sync(&*argument.cast(), launches)?,
+            uapi::GEM_CLOSE if playing!(Fault::NoFree) => return Err(libc::EIO),
             uapi::GEM_CLOSE => client.memory.destroy(*argument.cast())?,
             uapi::GET_INFO => {
                 let query = &*argument.cast::<uapi::GetInfo>();

@@ -75,12 +75,14 @@ fn work(job: Job) {
     let client = driver.client(job.descriptor);
     let context = client.contexts.get_mut(&job.context);
     let context = context.expect("the host keeps the context of a launch in flight");
-    if vanishes {
-        machine::unplug();
-    } else if !playing!(Fault::Drop) {
-        let Some(state) = context.execute(&mut client.memory, job.command) else {
-            return;
+    if !playing!(Fault::Drop) {
+        let state = if vanishes {
+            machine::unplug();
+            Some(uapi::STATE_ABORT)
+        } else {
+            context.execute(&mut client.memory, job.command)
         };
+        let Some(state) = state else { return };
         let command = client.memory.get(job.command);
         command
             .expect("the host keeps a command in flight")

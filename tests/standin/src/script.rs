@@ -39,7 +39,7 @@ pub(crate) enum Fault {
     NoContext,
     /// `no-submit`: the driver refuses every launch.
     NoSubmit,
-    /// `vanish=N`: the NPU leaves the bus during launch N.
+    /// `vanish=N`: the NPU leaves the bus during launch N, which is aborted.
     Vanish(u64),
     /// `drop`: the driver gives each launch up and leaves its state as it was.
     Drop,
@@ -51,6 +51,8 @@ pub(crate) enum Fault {
     LoseInstructions,
     /// `lose-reads`: syncs from the device do nothing.
     LoseReads,
+    /// `no-free`: freeing a buffer fails, of which XRT complains on `std::cout`.
+    NoFree,
     /// `instant`: a launch completes as it is submitted and computes nothing.
     Instant,
     Simulated(sim::Fault),
@@ -75,6 +77,7 @@ impl Fault {
             "lose-writes" => Self::LoseWrites(number()),
             "lose-instructions" => Self::LoseInstructions,
             "lose-reads" => Self::LoseReads,
+            "no-free" => Self::NoFree,
             "instant" => Self::Instant,
             _ => Self::Simulated(text.parse().expect("a known STANDIN_FAULT")),
         }
