@@ -258,6 +258,43 @@ fn a_long_capture_gets_a_close_up_and_no_larger_picture() {
     assert!(svg.len() < 50_000, "{}", svg.len());
 }
 
+#[test]
+fn a_simulated_run_explains_its_capture_as_the_command_does_and_says_it_is_modelled() {
+    let scratch = Scratch::new();
+    let sizes = "-M 64 -K 96 -N 64 --tile 32,32,32 --family single-core";
+    scratch
+        .run(&format!("generate --out . {sizes} -t 8192"))
+        .exits(0);
+    let design = "-x final.xclbin -i insts.txt";
+    let outputs = "--trace-output run.json --trace-plot run.svg";
+    scratch
+        .run(&format!("{design} {outputs}"))
+        .exits(2)
+        .tells("without -t");
+    let during = scratch
+        .run(&format!("{design} -t 8192 {outputs} --json -"))
+        .exits(0);
+    let after = scratch.run(&format!(
+        "trace trace.txt {design} --output after.json --json -"
+    ));
+    let after = after.exits(0).tells("modelled").omits("warning");
+    let summary = &after.record()["trace_summary"];
+    assert_eq!(&during.record()["trace_summary"], summary);
+    let calls = &summary["units"][0]["calls"];
+    assert_eq!(
+        [&calls["kernel"]["count"], &calls["zeroing"]["count"]],
+        [12, 4]
+    );
+    // 512 cycles of multiplying, 64 of loading C and 128 of storing it.
+    assert_eq!(calls["kernel"]["mean"], 704.0);
+    assert_eq!(scratch.text("run.json"), scratch.text("after.json"));
+    assert!(
+        ["run.json", "run.svg"]
+            .iter()
+            .all(|name| scratch.text(name).contains("modelled"))
+    );
+}
+
 mod outside_data {
     use std::fs;
 
@@ -356,5 +393,16 @@ mod outside_data {
         );
         assert!((calls["kernel"]["mean"].as_f64().unwrap() / 3760.0 - 1.0).abs() < 0.02);
         assert_eq!(core["bound"]["by"], "compute");
+
+        let design = "-M 512 -K 480 -N 480 --tile 64,120,96 --dtype-in i8 --dtype-out i16";
+        scratch
+            .run(&format!(
+                "generate --out . --family single-core {design} -t 65536"
+            ))
+            .exits(0);
+        let ran = scratch.run("-x final.xclbin -i insts.txt -t 65536 --trace-summary --json -");
+        let modelled = &ran.exits(0).record()["trace_summary"]["units"][0]["calls"];
+        let ratio = modelled["period"].as_f64().unwrap() / calls["period"].as_f64().unwrap();
+        assert!((0.9..1.0).contains(&ratio), "{ratio}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::summary::{CallSummary, SlotSummary, Stalls, UnitSummary};
+use super::summary::{CallSummary, Pauses, SlotSummary, Stalls, UnitSummary};
 
 /// With double buffers a core that is fed in time does not wait at all, so a stall of this share
 /// is the first thing to mend.
@@ -70,9 +70,19 @@ pub(super) fn judge(core: &UnitSummary) -> Option<Bound> {
             ),
         ),
     };
-    if let Some((first, cycles)) = working.and_then(|working| working.pause) {
+    if let Some(Pauses {
+        count,
+        first,
+        cycles,
+    }) = working.and_then(|working| working.pauses)
+    {
         let first = first + core.offset;
-        sentence += &format!(" (one pause of {cycles} cycles, at cycle {first}, is left out)");
+        sentence += &match count {
+            1 => format!(" (one pause of {cycles} cycles, at cycle {first}, is left out)"),
+            _ => format!(
+                " ({count} pauses of {cycles} cycles in all, the first at cycle {first}, are left out)"
+            ),
+        };
     }
     sentence.push('.');
     Some(Bound { by, sentence })

@@ -27,7 +27,7 @@ pub use self::capture::{Capture, MAX_CAPTURE_BYTES};
 pub use self::dump::{capture_warning, write_dump};
 pub use self::slots::SlotNames;
 pub use self::summary::{
-    CallSummary, Kernel, Rate, SlotSummary, Stalls, Summary, UnitSummary, Working,
+    CallSummary, Kernel, Pauses, Rate, SlotSummary, Stalls, Summary, UnitSummary, Working,
 };
 use self::survey::Survey;
 pub use self::timeline::{Lane, Timeline};

@@ -11,11 +11,15 @@ use super::bound::{self, Bound};
 use super::calls::{CallStats, Sorted};
 use super::slots::Source;
 use super::survey::Survey;
-use super::tally::{Counts, Tally, Work};
+use super::tally::{Counts, Gaps, Tally, Work};
 use super::{Context, is_modelled};
 
 /// The program counters that are listed for each slot of an event-PC stream.
 const TOP_PCS: usize = 3;
+
+/// Gaps are pauses if there are this many calls to each, and they make up this share of all gaps.
+const CALLS_PER_PAUSE: u64 = 16;
+const PAUSE_SHARE: f64 = 0.75;
 
 /// What one call of a matrix kernel computes.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -110,15 +114,23 @@ pub struct CallSummary {
     pub(super) landmark: u64,
 }
 
-/// The time from the first kernel entry to the last exit, less a pause.
+/// The time from the first kernel entry to the last exit, less its pauses.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Working {
     pub cycles: u64,
     pub share_in_calls: f64,
     pub stalls: Stalls,
-    /// The first cycle and the length of one gap between calls that outweighs all the others, such
-    /// as the wait for a launch.
-    pub pause: Option<(u64, u64)>,
+    pub pauses: Option<Pauses>,
+}
+
+/// Gaps between calls that are rare and outweigh all the others, such as the waits for a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Pauses {
+    pub count: u64,
+    /// The unit's cycle at which the first began.
+    pub first: u64,
+    /// Their total length.
+    pub cycles: u64,
 }
 
 /// Multiply-accumulates a cycle.
@@ -252,12 +264,19 @@ impl CallSummary {
         } = sorted;
         let in_calls = all.mean * all.count as f64;
         let span = work.last_exit.minus(work.first_entry);
-        let (gap, gap_start) = work.longest_gap;
-        // With two calls there is one gap, and nothing to call it exceptional by.
-        let is_pause = all.count > 2
-            && gap.cycles as f64 > (span.cycles as f64 - in_calls) * 0.75
-            && gap.cycles > all.max;
-        let counts = if is_pause { span.minus(gap) } else { span };
+        let between_calls = span.cycles as f64 - in_calls;
+        let are_pauses = |gaps: &Gaps| {
+            // With two calls there is one gap, and nothing to call it exceptional by.
+            let rare =
+                gaps.count * CALLS_PER_PAUSE <= all.count || gaps.count == 1 && all.count > 2;
+            let cycles = gaps.total.cycles;
+            rare && cycles as f64 > PAUSE_SHARE * between_calls
+                && cycles / gaps.count.max(1) > all.max
+        };
+        let pauses = [work.launch_gaps, work.longest_gap]
+            .into_iter()
+            .find(are_pauses);
+        let counts = span.minus(pauses.unwrap_or_default().total);
         let rate = context.kernel.map(|computed| Rate {
             in_kernel: computed.tile.macs() / kernel.mean,
             sustained: computed.tile.macs() * kernel.count as f64 / counts.cycles as f64,
@@ -274,7 +293,11 @@ impl CallSummary {
                 cycles: counts.cycles,
                 share_in_calls: in_calls / counts.cycles as f64,
                 stalls: Stalls::new(source, counts),
-                pause: is_pause.then_some((gap_start, gap.cycles)),
+                pauses: pauses.map(|gaps| Pauses {
+                    count: gaps.count,
+                    first: gaps.first,
+                    cycles: gaps.total.cycles,
+                }),
             },
             rate,
             landmark: match all.count {

@@ -9,6 +9,10 @@ use super::slots::Source;
 /// A program counter has 14 bits.
 const PROGRAM_COUNTERS: usize = 1 << 14;
 
+/// A gap between calls of this many cycles may be the host starting another launch, which takes
+/// some 30 microseconds at the least.
+const LAUNCH_CYCLES: u64 = 30_000;
+
 /// A number of cycles, and in how many of them each slot was high.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Counts {
@@ -17,6 +21,13 @@ pub(super) struct Counts {
 }
 
 impl Counts {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            cycles: self.cycles + other.cycles,
+            high: std::array::from_fn(|slot| self.high[slot] + other.high[slot]),
+        }
+    }
+
     pub(super) fn minus(self, other: Self) -> Self {
         Self {
             cycles: self.cycles - other.cycles,
@@ -32,14 +43,24 @@ impl Counts {
     }
 }
 
+/// Some of the gaps between calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Gaps {
+    pub(super) count: u64,
+    /// The cycle at which the first began.
+    pub(super) first: u64,
+    pub(super) total: Counts,
+}
+
 /// The complete kernel calls of a core, and the time between them.
 pub(super) struct Work {
     pub(super) calls: Calls,
     /// The counts from cycle 0 to the first entry, and to the last exit.
     pub(super) first_entry: Counts,
     pub(super) last_exit: Counts,
-    /// The longest time between two calls, and the cycle at which it began.
-    pub(super) longest_gap: (Counts, u64),
+    pub(super) longest_gap: Gaps,
+    /// The gaps that are long enough to lie between two launches.
+    pub(super) launch_gaps: Gaps,
     /// The entries of the last two calls whose number was a power of two. The earlier one is
     /// between a quarter and half of the way through.
     pub(super) landmarks: [u64; 2],
@@ -50,14 +71,35 @@ impl Work {
     fn add(&mut self, exit: Counts, length: u64, count: u64) {
         if self.calls.count == 0 {
             self.first_entry = self.entry;
-        } else if self.entry.cycles - self.last_exit.cycles > self.longest_gap.0.cycles {
-            self.longest_gap = (self.entry.minus(self.last_exit), self.last_exit.cycles);
+        } else {
+            self.add_gap(self.entry.minus(self.last_exit));
         }
         self.calls.add(length, count);
         if self.calls.count.is_power_of_two() {
             self.landmarks = [self.landmarks[1], self.entry.cycles];
         }
         self.last_exit = exit;
+    }
+
+    fn add_gap(&mut self, total: Counts) {
+        let gap = Gaps {
+            count: 1,
+            first: self.last_exit.cycles,
+            total,
+        };
+        if total.cycles > self.longest_gap.total.cycles {
+            self.longest_gap = gap;
+        }
+        if total.cycles >= LAUNCH_CYCLES {
+            self.launch_gaps = match self.launch_gaps {
+                Gaps { count: 0, .. } => gap,
+                earlier => Gaps {
+                    count: earlier.count + 1,
+                    total: earlier.total.plus(total),
+                    ..earlier
+                },
+            };
+        }
     }
 }
 
@@ -85,7 +127,8 @@ impl Tally {
                 calls: Calls::new(),
                 first_entry: Counts::default(),
                 last_exit: Counts::default(),
-                longest_gap: Default::default(),
+                longest_gap: Gaps::default(),
+                launch_gaps: Gaps::default(),
                 landmarks: [0; 2],
                 entry: Counts::default(),
             },

@@ -133,14 +133,23 @@ fn each_bottleneck_gets_its_verdict() {
 }
 
 #[test]
-fn waiting_for_the_launch_is_not_blamed_on_the_design() {
-    let (burst, wait) = (call(1000, 0).repeat(5), [(LOCK, 80_000)]);
-    let (summary, _) = summarise(&core_words(
-        &[&wait, &burst[..], &wait, &burst, &wait].concat(),
-    ));
-    let working = summary.units[0].calls.as_ref().unwrap().working;
-    assert_eq!(working.pause, Some((85_005, 80_001)));
-    assert_eq!(summary.bound.unwrap().by, "compute");
+fn waiting_for_a_launch_is_not_blamed_on_the_design_but_waiting_for_every_tile_is() {
+    for (calls, launches, pauses, by) in [
+        (5, 2, 1, "compute"),
+        (20, 4, 3, "compute"),
+        (1, 20, 0, "data-movement"),
+    ] {
+        let launch = [&[(LOCK, 80_000)], &call(1000, 0).repeat(calls)[..]].concat();
+        let (summary, _) = summarise(&core_words(&launch.repeat(launches)));
+        let expected = Pauses {
+            count: pauses,
+            first: 80_000 + 1001 * calls as u64,
+            cycles: 80_001 * pauses,
+        };
+        let working = summary.units[0].calls.as_ref().unwrap().working;
+        assert_eq!(working.pauses, (pauses > 0).then_some(expected));
+        assert_eq!(summary.bound.unwrap().by, by);
+    }
 }
 
 #[test]

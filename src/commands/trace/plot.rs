@@ -184,11 +184,17 @@ impl Page {
             .rect(LEFT, self.y, BINS as f64, LANE_HEIGHT, GROUND);
         let cycles = window.end - window.start;
         let far_apart = lane.spans <= BINS / 16 || *bin_cycles == 1;
+        let is_inside = |bins: u64| {
+            let neighbours = [(bins as usize).wrapping_sub(2), bins as usize];
+            neighbours.iter().all(|&bin| lane.high.get(bin) > Some(&0))
+        };
         let bars = (1..).zip(&lane.high).map(|(bins, &high)| {
             let end = (bins * bin_cycles).min(cycles);
             let share = high as f64 / (end - (bins - 1) * bin_cycles) as f64;
             let height = match high {
                 0 => 0.0,
+                // A gap of less than a pixel would make two spans look like one.
+                _ if far_apart && (0.5..1.0).contains(&share) && is_inside(bins) => 0.0,
                 _ if far_apart => LANE_HEIGHT,
                 _ => (share * LANE_HEIGHT).max(2.0),
             };
@@ -232,7 +238,7 @@ fn x_of(cycle: u64, window: &Range<u64>) -> f64 {
 
 /// Round cycle numbers, as many as there is room to label.
 fn ticks(window: &Range<u64>) -> impl Iterator<Item = u64> {
-    let label_width = 7 * grouped(window.end).len() as u64 + 30;
+    let label_width = 7 * grouped(window.end).len() as u64 + 16;
     let least = (window.end - window.start).div_ceil(BINS / label_width.max(80));
     let decade = 10u64.pow(least.ilog10());
     let mut steps = [1, 2, 5, 10].map(|factor| decade * factor).into_iter();

@@ -6,7 +6,7 @@ use host::trace::{CallStats, CallSummary, SlotSummary, Stalls, Summary, UnitSumm
 
 use crate::console::{Console, say};
 
-pub(super) const MODELLED: &str = "These cycles are modelled by the simulator, not measured.";
+pub(super) const MODELLED: &str = "These cycles are modelled, not measured; the simulator's model has no memory or stream stalls.";
 
 pub(super) fn print(summary: &Summary, console: &Console) {
     say!(
