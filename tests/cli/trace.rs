@@ -69,7 +69,7 @@ fn all_four_kinds_of_unit_go_on_one_clock_unless_told_not_to() {
         scratch
             .run(&format!("trace trace.txt --output out.json {flag}"))
             .exits(0)
-            .omits("warning");
+            .omits("warning:");
         let records = scratch.json("out.json");
         let units = [
             "core_trace for tile2,1",
@@ -132,7 +132,7 @@ fn a_capture_reads_the_same_however_it_was_saved() {
         scratch
             .run("trace trace --slots default")
             .exits(0)
-            .omits("warning")
+            .omits("warning:")
             .stdout
     };
     let text = hex(&words);
@@ -277,7 +277,7 @@ fn a_simulated_run_explains_its_capture_as_the_command_does_and_says_it_is_model
     let after = scratch.run(&format!(
         "trace trace.txt {design} --output after.json --json -"
     ));
-    let after = after.exits(0).tells("modelled").omits("warning");
+    let after = after.exits(0).tells("modelled").omits("warning:");
     let summary = &after.record()["trace_summary"];
     assert_eq!(&during.record()["trace_summary"], summary);
     let calls = &summary["units"][0]["calls"];

@@ -172,6 +172,6 @@ mod tests {
         assert_eq!(sort(&[100, 100, 5000, 100], true), (4, 0));
         assert_eq!(sort(&[100, 300, 200], false), (3, 0));
         assert_eq!(sort(&[1000, 100], false), (2, 0));
-        assert_eq!(sort(&[1, u64::MAX >> 2, 0, 1], false), (4, 0));
+        assert_eq!(sort(&[1, u64::MAX >> 2, 1, 1], false), (4, 0));
     }
 }

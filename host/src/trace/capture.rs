@@ -11,8 +11,8 @@ use designs::{Encoding, FileError};
 use crate::observer::{Observer, Task};
 use crate::{Error, Result, interrupt};
 
-/// The largest capture file that is read. Real ones stay below 200 MiB, as text.
-pub const MAX_CAPTURE_BYTES: u64 = 4 << 30;
+/// The largest capture file that is read. That is some 1.8 GiB of buffer, as text.
+const MAX_CAPTURE_BYTES: u64 = 4 << 30;
 
 /// Small enough to stay in the first-level cache.
 const CHUNK_WORDS: usize = 4096;

@@ -1,5 +1,6 @@
 //! The trace buffer straight after a run: the dump file, and whether the capture is usable.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use designs::trace::{Decoder, Mode, Piece, Run, Sink, Unit};
@@ -40,7 +41,7 @@ fn all_stopped(capture: &Capture) -> bool {
         fn run(&mut self, _: Run) {}
         fn pc(&mut self, _: u8, _: u16, _: u64) {}
     }
-    let mut decoders = std::collections::BTreeMap::<Unit, Decoder>::new();
+    let mut decoders = BTreeMap::<Unit, Decoder>::new();
     let scanned = capture.scan("", &(), &mut |_, piece| {
         if let Piece::Packet(unit, payload) = piece {
             let decoder = decoders.entry(unit);

@@ -19,11 +19,11 @@ mod timeline;
 mod warnings;
 
 use designs::Target;
-use designs::trace::{Decoder, MODELLED_TIMER, Piece, Sink, TraceConfig};
+use designs::trace::{Decoder, Piece, Sink, TraceConfig};
 
 pub use self::bound::Bound;
 pub use self::calls::CallStats;
-pub use self::capture::{Capture, MAX_CAPTURE_BYTES};
+pub use self::capture::Capture;
 pub use self::dump::{capture_warning, write_dump};
 pub use self::slots::SlotNames;
 pub use self::summary::{
@@ -103,9 +103,4 @@ impl Reader<'_> {
         })?;
         Ok(decoders)
     }
-}
-
-/// Whether the simulator wrote the stream that `decoder` has read.
-fn is_modelled(decoder: &Decoder) -> bool {
-    decoder.start_timer == Some(MODELLED_TIMER)
 }

@@ -2,17 +2,17 @@
 
 use std::cmp::Reverse;
 
-use designs::trace::{Decoder, Mode, SLOTS, Unit, UnitKind, slots_in};
+use designs::trace::{Decoder, MODELLED_TIMER, Mode, SLOTS, Unit, UnitKind, slots_in};
 use designs::{Dtype, Shape, Target};
 use serde::Serialize;
 use sim::timing::Peak;
 
+use super::Context;
 use super::bound::{self, Bound};
 use super::calls::{CallStats, Sorted};
 use super::slots::Source;
 use super::survey::Survey;
 use super::tally::{Counts, Gaps, Tally, Work};
-use super::{Context, is_modelled};
 
 /// The program counters that are listed for each slot of an event-PC stream.
 const TOP_PCS: usize = 3;
@@ -162,7 +162,9 @@ impl Summary {
         let running = |unit: &UnitSummary| unit.packets > 0 && !unit.stopped;
         let ends = units.iter().map(|unit| unit.offset + unit.cycles);
         let mut summary = Self {
-            modelled: decoders.iter().any(is_modelled),
+            modelled: units
+                .iter()
+                .any(|unit| unit.start_timer == Some(MODELLED_TIMER)),
             aligned: !context.unaligned,
             target: context.target,
             kernel: context.kernel,
