@@ -29,4 +29,4 @@ pub use pdi::Configuration;
 pub use problem::{Dtype, Layout, Problem, Rounding, Shape, Target};
 pub use stream::{Encoding, MAX_STREAM_BYTES, Stream, StreamFormat, StreamHeader};
 pub use tile::{Address, FIRST_CORE_ROW, ROWS, Tile, TileKind};
-pub use xclbin::{Argument, Kernel, MAX_XCLBIN_BYTES, Partition, Pdi, Section, Xclbin};
+pub use xclbin::{Argument, Kernel, Partition, Pdi, Section, Xclbin};

@@ -10,7 +10,7 @@ mod tests;
 
 pub use channel::{Channel, Direction, TASK_QUEUE_DEPTH, Task};
 pub use descriptor::{Descriptor, Dimension, Iteration, LockAction, Packet};
-pub use switch::{Master, PACKET_SLOTS, PacketRule, Port, Slave};
+pub use switch::{Master, PacketRule, Port, Slave};
 
 use crate::{Address, Operation, Tile, TileKind};
 

@@ -5,9 +5,6 @@ use std::fmt;
 use crate::field::{Field, bit, bits};
 use crate::{Tile, TileKind};
 
-/// How many [`PacketRule`]s a slave has.
-pub const PACKET_SLOTS: u8 = 4;
-
 /// A switch port. Data enters a switch by a slave and leaves by a master.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Port {
@@ -229,17 +226,7 @@ impl PacketRule {
     const ENABLE: Field = bit(8);
     const SELECT: Field = bits(5, 4);
 
-    /// Reads a [`super::Register::PacketSlot`]; `None` if the slot is disabled.
-    pub fn decode(word: u32) -> Option<Self> {
-        Self::ENABLE.is_set(word).then_some(Self {
-            id: Self::ID.byte(word),
-            mask: Self::MASK.byte(word),
-            arbiter: ARBITER.byte(word),
-            select: Self::SELECT.byte(word),
-        })
-    }
-
-    /// The register's value.
+    /// The value of a [`super::Register::PacketSlot`].
     pub fn encode(self) -> u32 {
         Self::ENABLE.put(true)
             | Self::ID.put(self.id)

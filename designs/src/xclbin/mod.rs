@@ -20,7 +20,7 @@ use crate::input::mistaken_for_input;
 use crate::{Configuration, Operation, Stream, stream};
 
 /// The largest xclbin that is read. Those of NPU designs stay below 10 MiB.
-pub const MAX_XCLBIN_BYTES: u64 = 1 << 30;
+const MAX_XCLBIN_BYTES: u64 = 1 << 30;
 
 pub(crate) const MAGIC: &[u8; 8] = b"xclbin2\0";
 
@@ -32,8 +32,6 @@ pub(crate) const MAGIC: &[u8; 8] = b"xclbin2\0";
 pub struct Xclbin {
     /// The identity by which XRT knows it.
     pub uuid: [u8; 16],
-    /// The version of the tool that packed it: major, minor, patch.
-    pub version: [u16; 3],
     /// The section table.
     pub sections: Vec<Section>,
     /// The kernels, of which there is at least one.
@@ -115,7 +113,6 @@ impl Xclbin {
         }
         Ok(Self {
             uuid: header.uuid,
-            version: [header.major.into(), header.minor.into(), header.patch.get()],
             sections: sections.iter().map(|&(section, _)| section).collect(),
             kernels,
             partition,
