@@ -59,6 +59,21 @@ impl fmt::Display for Isa {
     }
 }
 
+pub(super) const CACHE_LINE: usize = 64;
+
+/// Asks for the `len` elements at `start`, which may be any address, to be brought into the cache.
+#[inline(always)]
+pub(super) fn prefetch<T>(start: *const T, len: usize) {
+    for line in 0..(len * size_of::<T>()).div_ceil(CACHE_LINE) {
+        let _address = start.wrapping_byte_add(line * CACHE_LINE);
+        // SAFETY: a prefetch never faults, and every x86-64 CPU has the instruction.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+        }
+    }
+}
+
 // Each entry point gives the driver a register tile (rows, vectors a row), the columns of B that
 // fill about half of the L2 cache of such CPUs, and the pair dot product of `packed::multiply`.
 

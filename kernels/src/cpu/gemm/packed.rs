@@ -7,6 +7,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::integer::{Product, TILE_MULTIPLE};
+use super::isa::{CACHE_LINE, prefetch};
 use super::{Update, thin};
 use crate::dense::{MatMut, MatRef, runs};
 
@@ -14,7 +15,10 @@ use crate::dense::{MatMut, MatRef, runs};
 const DEPTH: usize = 1024;
 
 /// Rows of A packed for each packing of B.
-const HEIGHT: usize = 32 * TILE_MULTIPLE;
+const HEIGHT: usize = 64 * TILE_MULTIPLE;
+
+/// How far ahead of its use B is prefetched, in pairs of k: while packing it, and in the tile.
+const AHEAD: usize = 6;
 
 /// A packed row of A, in pairs. The extra cache line spreads a tile's rows over the cache's sets.
 type PackedRow = [i32; DEPTH / 2 + 16];
@@ -69,7 +73,9 @@ pub(super) fn multiply<V: Pod, const ROWS: usize, const VECTORS: usize>(
                     }
                     for (rows, a) in runs(slab, ROWS).zip(slot.as_chunks::<ROWS>().0) {
                         for (cols, b) in runs(cols.clone(), tile_cols).zip(packed_b.chunks(pairs)) {
-                            store(c.block(rows.clone(), cols), update, &tile(a, b, dot));
+                            let mut c = c.block(rows.clone(), cols);
+                            let sums = tile(a, b, (c.as_mut_ptr(), c.strides().0), dot);
+                            store(c, update, &sums);
                         }
                     }
                 }
@@ -106,6 +112,13 @@ fn pack_b<V: Pod, const VECTORS: usize>(packed: &mut [[V; VECTORS]], b: MatRef<i
     let position = |pair: usize, col: usize| (col / lanes * pairs + pair) * lanes + col % lanes;
     if b.dense_row(0).is_some() {
         for pair in 0..whole {
+            // The rows are too short, and too far apart, for the hardware to see them coming.
+            for k in [2 * (pair + AHEAD), 2 * (pair + AHEAD) + 1] {
+                prefetch(
+                    b.as_ptr().wrapping_add(k.wrapping_mul(b.strides().0)),
+                    b.cols(),
+                );
+            }
             let strips = |k| b.dense_row(k).unwrap_or_default().chunks(lanes);
             for (strip, (even, odd)) in strips(2 * pair).zip(strips(2 * pair + 1)).enumerate() {
                 let line = &mut packed[position(pair, strip * lanes)..][..lanes];
@@ -142,14 +155,27 @@ fn interleave(line: &mut [[i16; 2]], even: &[i16], odd: &[i16]) {
 }
 
 /// The innermost loop: one tile of sums, held in registers.
+///
+/// Wide tiles outrun the hardware's prefetching. They ask for B, and for their place in C (a start
+/// and a row stride) a row at a time: all at once, its misses would hold up the loads of B.
 #[inline(always)]
 fn tile<V: Pod, const ROWS: usize, const VECTORS: usize>(
     a: &[PackedRow; ROWS],
     b: &[[V; VECTORS]],
+    (mut c_row, c_stride): (*const i32, usize),
     dot: impl Fn(V, i32, V) -> V,
 ) -> [[V; VECTORS]; ROWS] {
     let mut sums = [[V::zeroed(); VECTORS]; ROWS];
-    for (pair, line) in b.iter().enumerate().take(DEPTH / 2) {
+    // The bound spares the loop its checks of `a`.
+    for (pair, line) in b[..b.len().min(DEPTH / 2)].iter().enumerate() {
+        if size_of_val(line) > CACHE_LINE {
+            prefetch(b.as_ptr().wrapping_add(pair + AHEAD), 1);
+            if pair % (DEPTH / 2 / ROWS) == 0 {
+                // One more element, because a row need not start on a cache line.
+                prefetch(c_row, size_of_val(line) / size_of::<i32>() + 1);
+                c_row = c_row.wrapping_add(c_stride);
+            }
+        }
         for row in 0..ROWS {
             for vector in 0..VECTORS {
                 sums[row][vector] = dot(sums[row][vector], a[row][pair], line[vector]);

@@ -148,8 +148,8 @@ proptest! {
 #[test]
 fn integer_products_cross_every_cache_block_and_thread_cut() {
     let shapes = [
-        (1601, 7, 301),
-        (301, 6, 1601),
+        (3101, 7, 301),
+        (301, 6, 3101),
         (53, 2051, 295),
         (700, 1025, 48),
         (48, 1024, 700),
