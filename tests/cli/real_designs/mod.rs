@@ -107,7 +107,9 @@ fn each_design_gives_the_exact_product_or_is_declined_with_a_reason() {
                 check_against(row, simulate_stream(&xclbin, &stream).exits(0).record());
             }
             (None, Some(ran), _) if ran.code == Some(0) => drop(ran.tells("PASS (simulated)")),
-            (None | Some("unmodelled"), Some(ran), _) => drop(ran.exits(2).tells("cannot model")),
+            // Files that lie side by side need not belong together, which is also a reason.
+            (None, Some(ran), _) => drop(ran.exits(2).tells("error: ")),
+            (Some("unmodelled"), Some(ran), _) => drop(ran.exits(2).tells("cannot model")),
             (None, None, _) => {}
             _ => panic!("the files are not those that designs.tsv describes"),
         }
