@@ -85,13 +85,24 @@ impl Inputs {
     /// The operands of checked launch `index`; every launch has others.
     pub fn operands(&self, index: u64) -> Operands {
         let random = &mut self.settings.random(Draw::Operands, index);
-        match self.init {
+        let mut operands = match self.init {
             _ if !self.problem.dtype_in.is_float() => self.integers(random),
             Init::Exact if self.run_length() > 1 => self.sparse(index, random),
             Init::Exact => self.dense(random),
             Init::Uniform => self.reals(-1.0, 1.0, random),
             Init::Positive => self.reals(0.0, 4.0, random),
+        };
+        // Taken as i16, the bits of 4 terms of ±1 sum to zero. One term fewer in every other column
+        // keeps a design of the wrong type from looking like one that writes zeros.
+        if self.has_exact_floats()
+            && self.problem.dtype_out == Dtype::Bf16
+            && self.problem.shape.k >= 4
+        {
+            for col in (1..self.problem.shape.n).step_by(2) {
+                (0..self.run_length()).for_each(|row| operands.b.set(row, col, 0.0));
+            }
         }
+        operands
     }
 
     /// How many consecutive launches it takes for every k to count in every tile of C.

@@ -7,7 +7,7 @@ use crate::matrix::Matrix;
 use crate::verify::Operands;
 use crate::verify::exact::Factors;
 use crate::verify::judgement::Failure;
-use crate::verify::rounded::{Arithmetic, Fit, Narrowing, Standing, emulate};
+use crate::verify::rounded::{Arithmetic, Fit, Narrowing, emulate};
 use crate::verify::selection::Block;
 use crate::verify::tiles::Grid;
 
@@ -178,20 +178,9 @@ impl<'a> Case<'a> {
             return true;
         }
         let before = self.residue(block, |row, col| self.expected.get(row, col));
-        let unknown_bias = match fit.standing {
-            Standing::Followed { .. } => 0.0,
-            _ => {
-                0.1 * Moments::of(
-                    block
-                        .positions()
-                        .map(|(row, col)| self.expected.get(row, col).abs()),
-                )
-                .mean
-            }
-        };
         left.scatter <= fit.noise
             && left.scatter < 0.6 * before.scatter
-            && left.mean.abs() <= fit.noise + unknown_bias
+            && left.mean.abs() <= fit.noise + fit.bias
     }
 
     pub(super) fn residue(&self, block: &Block, predict: impl Fn(usize, usize) -> f64) -> Moments {

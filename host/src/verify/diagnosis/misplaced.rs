@@ -276,10 +276,22 @@ pub(super) fn shifted(case: &mut Case, witness: usize) -> Option<Cause> {
     let predict =
         |shift, row, col| expected.get(source(shift, row, col).0, source(shift, row, col).1);
     let within = |reach: usize| (1..=reach as isize).flat_map(|by| [by, -by]);
-    let along_buffer = within(cols.max(rows.min(64))).map(|right| (0, right, true));
+    let along_buffer =
+        within(if cols == 1 { SHIFT_REACH } else { cols - 1 }).map(|right| (0, right, true));
     let along_both = within(SHIFT_REACH)
         .flat_map(|down| within(SHIFT_REACH).map(move |right| (down, right, false)));
     let shift = case.best(&probe, along_buffer.chain(along_both), predict)?;
+    // Columns that wrap round within their rows match everywhere but at the left or right edge.
+    let corners = [
+        case.grid.across() - 1,
+        case.grid.count() - case.grid.across(),
+    ];
+    if !corners
+        .iter()
+        .all(|&tile| case.agrees(&case.grid.block(tile), |row, col| predict(shift, row, col)))
+    {
+        return None;
+    }
     let description = match shift {
         (_, right, true) => format!("C is shifted by {right:+} elements in its buffer"),
         (down, right, false) => format!("C is shifted by {down:+} rows and {right:+} columns"),

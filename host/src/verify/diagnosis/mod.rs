@@ -147,9 +147,9 @@ fn find_causes(mut case: Case) -> Vec<Cause> {
         values::constant,
         misplaced::transposed,
         misplaced::tiles,
+        misplaced::shifted,
         misplaced::rows,
         misplaced::columns,
-        misplaced::shifted,
         miscomputed::other_operands,
         k_range::dropped_or_doubled,
         values::scaled,
@@ -172,6 +172,7 @@ fn find_causes(mut case: Case) -> Vec<Cause> {
             None => dead_ends.push(witness),
         }
     }
+    causes.extend(values::stuck_bit(&mut case));
     causes.extend(values::not_finite(&mut case));
     causes.sort_by_key(|cause| std::cmp::Reverse(cause.explains));
     causes

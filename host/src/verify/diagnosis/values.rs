@@ -30,7 +30,7 @@ pub(super) fn by_element(case: &mut Case) -> Vec<Cause> {
         |_, row, col| is_poison(c, row, col),
     ));
 
-    causes.extend(bit_flips(case));
+    causes.extend(bit_flips(case, MAX_SCATTERED_FLIPS));
     let description = "zeros were written in place of the product";
     causes.extend(claim(
         case,
@@ -156,14 +156,19 @@ fn flipped_bit(case: &Case, row: usize, col: usize) -> Option<u32> {
     flipped.is_power_of_two().then(|| flipped.ilog2())
 }
 
+/// One bit that is wrong in many elements. A lost input bit can look the same, and is tested first.
+pub(super) fn stuck_bit(case: &mut Case) -> Option<Cause> {
+    bit_flips(case, usize::MAX)
+}
+
 /// Claims everything that is open or nothing: among many wrong values, some are one bit off by chance.
-fn bit_flips(case: &mut Case) -> Option<Cause> {
+fn bit_flips(case: &mut Case, most: usize) -> Option<Cause> {
     let tiles = case.open_tiles();
     let (mut count, mut flipped) = (0, 0u32);
     for (row, col) in tiles.iter().flat_map(|&tile| case.open_in(tile)) {
         flipped |= 1 << flipped_bit(case, row, col)?;
         count += 1;
-        if count > MAX_SCATTERED_FLIPS && !flipped.is_power_of_two() {
+        if count > most || (count > MAX_SCATTERED_FLIPS && !flipped.is_power_of_two()) {
             return None;
         }
     }

@@ -4,8 +4,8 @@ use std::iter::Sum;
 
 use designs::Rounding;
 
-use super::emulation::Expectation;
 use super::fit::{Fit, Standing};
+use super::limits::Expectation;
 use crate::verify::{Accuracy, Settings};
 
 /// The relative error from which a correct result gets a warning.

@@ -1,4 +1,4 @@
-//! Computes blocks of C as a modelled device would, and the limits on a correct device's error.
+//! Computes blocks of C as a modelled device would.
 
 use std::ops::Range;
 
@@ -19,20 +19,16 @@ pub(super) const BLOCK_SIDE: usize = 96;
 /// The k of A and B that are converted at a time; a multiple of bfp16's block.
 const DEPTH: usize = 256;
 
-/// Ulps of its largest partial sum by which an element may leave a model that the device follows.
-/// Another order of f32 sums tips a rounding now and then, and each tip moves C by one at most.
-const SLACK_ULPS: f32 = 8.0;
-
 /// `DEPTH` columns of a block's rows of A, and those rows of its columns of B.
 #[derive(Default)]
-struct Panels {
+pub(super) struct Panels {
     a: Vec<f32>,
     b: Vec<f32>,
-    ks: Range<usize>,
+    pub(super) ks: Range<usize>,
 }
 
 impl Panels {
-    fn for_each(operands: &Operands, block: &Block, mut visit: impl FnMut(&Self)) {
+    pub(super) fn for_each(operands: &Operands, block: &Block, mut visit: impl FnMut(&Self)) {
         let (k, mut panels) = (operands.a.cols(), Self::default());
         for start in (0..k).step_by(DEPTH) {
             panels.ks = start..k.min(start + DEPTH);
@@ -43,7 +39,7 @@ impl Panels {
         }
     }
 
-    fn map(&self, convert: impl Fn(Panel, &[f32]) -> Vec<f32>) -> Self {
+    pub(super) fn map(&self, convert: impl Fn(Panel, &[f32]) -> Vec<f32>) -> Self {
         let depth = self.ks.len();
         Self {
             a: convert(Panel::A { width: depth }, &self.a),
@@ -58,13 +54,13 @@ impl Panels {
     }
 
     /// The inputs as `arithmetic` multiplies them, if it changes them.
-    fn converted(&self, arithmetic: Arithmetic) -> Option<Self> {
+    pub(super) fn converted(&self, arithmetic: Arithmetic) -> Option<Self> {
         (arithmetic.bfp16)
             .then(|| self.map(|panel, values| panel.to_bfp16(values, arithmetic.narrowing)))
     }
 
     /// Cuts the panels' k at every multiple of either step.
-    fn segments(&self, steps: [usize; 2]) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn segments(&self, steps: [usize; 2]) -> impl Iterator<Item = Range<usize>> {
         let (mut start, end) = (self.ks.start, self.ks.end);
         std::iter::from_fn(move || {
             let next = |step: usize| (start - start % step).saturating_add(step);
@@ -74,7 +70,7 @@ impl Panels {
         })
     }
 
-    fn multiply(&self, ks: &Range<usize>, update: Update, sums: &mut [f32]) {
+    pub(super) fn multiply(&self, ks: &Range<usize>, update: Update, sums: &mut [f32]) {
         let depth = self.ks.len();
         let (rows, cols) = (self.a.len() / depth, self.b.len() / depth);
         let ks = ks.start - self.ks.start..ks.end - self.ks.start;
@@ -92,9 +88,9 @@ impl Panels {
 
 /// A block of C inside a modelled device.
 pub(super) struct Modelled {
-    arithmetic: Arithmetic,
-    narrows: bool,
-    k: usize,
+    pub(super) arithmetic: Arithmetic,
+    pub(super) narrows: bool,
+    pub(super) k: usize,
     pub(super) sums: Vec<f32>,
     /// An ulp for each step so small beside its sum that the accumulator's own rounding, which
     /// is not documented, decides the outcome.
@@ -102,7 +98,7 @@ pub(super) struct Modelled {
 }
 
 impl Modelled {
-    fn new(arithmetic: Arithmetic, dtype_out: Dtype, k: usize, len: usize) -> Self {
+    pub(super) fn new(arithmetic: Arithmetic, dtype_out: Dtype, k: usize, len: usize) -> Self {
         let (sums, doubt) = (vec![0.0; len], vec![0.0; len]);
         Self {
             arithmetic,
@@ -135,7 +131,7 @@ impl Modelled {
     }
 
     /// Adds `terms`, the products up to k = `end`.
-    fn add(&mut self, terms: &mut [f32], end: usize) {
+    pub(super) fn add(&mut self, terms: &mut [f32], end: usize) {
         let Arithmetic {
             step,
             narrowing,
@@ -189,169 +185,4 @@ pub(in crate::verify) fn emulate(
         }
     });
     from_floats(dtype_out, rows, cols, values)
-}
-
-/// What the worst-case bound allows a device to do.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct WorstCase {
-    /// Terms between narrowings.
-    pub(super) step: usize,
-    /// The share of a partial sum that one narrowing can lose; zero for an f32 C.
-    pub(super) loss: f32,
-    pub(super) bfp16: bool,
-    /// Whether terms may be summed in another order than rising k.
-    pub(super) any_order: bool,
-    /// See [`Exactness::Rounded`](crate::verify::exact::Exactness::Rounded).
-    pub(super) unit: Option<f32>,
-}
-
-/// What is known of one element before C is looked at.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Expectation {
-    pub(super) reference: f32,
-    pub(super) modelled: f32,
-    /// The sum of the terms' magnitudes. Where it is zero, C says nothing about the arithmetic.
-    pub(super) magnitude: f32,
-    /// No correct device is further from `reference`.
-    pub(super) bound: f32,
-    /// An f32 sum in any order, under any rounding, is seldom further from `reference`.
-    pub(super) f32_noise: f32,
-    /// This close to `modelled`, an element counts as reproduced.
-    pub(super) close: f32,
-    /// No device that follows the model is further from `modelled`.
-    pub(super) slack: f32,
-}
-
-/// The sums over k from which a block's expectations follow.
-struct Sums {
-    reference: Vec<f32>,
-    /// The largest magnitude of a partial sum.
-    peak: Vec<f32>,
-    /// The most that narrowing can have lost.
-    drift: Vec<f32>,
-    magnitude: Vec<f32>,
-    /// `magnitude` with each input enlarged by the most that bfp16 can change it.
-    enlarged: Vec<f32>,
-}
-
-impl Sums {
-    fn add(&mut self, terms: &[f32], loss: f32) {
-        let running = self
-            .reference
-            .iter_mut()
-            .zip(&mut self.peak)
-            .zip(&mut self.drift);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (((sum, peak), drift), term) in running.zip(terms) {
-                    *sum += term;
-                    *peak = if sum.abs() > *peak { sum.abs() } else { *peak };
-                    *drift += loss * (sum.abs() + *drift);
-                }
-            },
-        );
-    }
-
-    fn add_magnitudes(&mut self, panels: &Panels, bfp16: bool) {
-        let magnitudes = panels.map(|_, values| values.iter().map(|value| value.abs()).collect());
-        magnitudes.multiply(&panels.ks, Update::Accumulate, &mut self.magnitude);
-        if bfp16 {
-            let enlarged = magnitudes.map(|panel, values| {
-                let units = panel.bfp16_units(values).into_iter().zip(values);
-                units
-                    .map(|(unit, &value)| if value == 0.0 { 0.0 } else { value + unit })
-                    .collect()
-            });
-            enlarged.multiply(&panels.ks, Update::Accumulate, &mut self.enlarged);
-        }
-    }
-}
-
-/// The expectation of each element of `block`, row by row.
-pub(super) fn expect(
-    operands: &Operands,
-    block: &Block,
-    arithmetic: Arithmetic,
-    worst: WorstCase,
-    dtype_out: Dtype,
-) -> Vec<Expectation> {
-    let k = operands.a.cols();
-    let [reference, peak, drift, magnitude, enlarged, mut terms] =
-        [(); 6].map(|()| vec![0.0; block.len()]);
-    let mut sums = Sums {
-        reference,
-        peak,
-        drift,
-        magnitude,
-        enlarged,
-    };
-    let mut modelled = Modelled::new(arithmetic, dtype_out, k, block.len());
-    Panels::for_each(operands, block, |panels| {
-        sums.add_magnitudes(panels, worst.bfp16);
-        let converted = panels.converted(arithmetic);
-        for ks in panels.segments([arithmetic.step, worst.step]) {
-            panels.multiply(&ks, Update::Overwrite, &mut terms);
-            let stores = ks.end.is_multiple_of(worst.step) || ks.end == k;
-            sums.add(&terms, if stores { worst.loss } else { 0.0 });
-            if let Some(converted) = &converted {
-                converted.multiply(&ks, Update::Overwrite, &mut terms);
-            }
-            modelled.add(&mut terms, ks.end);
-        }
-    });
-    limits(&sums, &modelled, worst)
-}
-
-fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation> {
-    let k = modelled.k as f32;
-    // One f32 ulp a term for the device, and half of one for the reference.
-    let f32_share = (1.5 * k * f32::EPSILON).exp_m1();
-    // Each narrowing also loses a share of the error so far.
-    let growth = (1.0 + worst.loss)
-        .powf(modelled.k.div_ceil(worst.step) as f32)
-        .min(1e20);
-    let underflow = k * f32::MIN_POSITIVE;
-    let expectation = |index: usize| {
-        let (magnitude, peak) = (sums.magnitude[index], sums.peak[index]);
-        let bfp16 = (sums.enlarged[index] - magnitude).max(0.0);
-        let mut inputs = bfp16 + f32_share * (magnitude + bfp16);
-        if modelled.arithmetic.narrow_terms {
-            inputs += worst.loss * magnitude;
-        }
-        // In another order the partial sums wander elsewhere: about three standard deviations.
-        let wander = if worst.any_order {
-            4.0 * magnitude / k.sqrt()
-        } else {
-            0.0
-        };
-        let bound = sums.drift[index] + growth * inputs + (growth - 1.0) * wander + underflow;
-
-        let f32_noise = f32::EPSILON / 2.0 * (k.sqrt() * magnitude + k * peak) + underflow;
-        let doubt = modelled.doubt[index];
-        // Devices differ in the corners of the bfp16 conversion, such as a mantissa that overflows.
-        let conversion = 2.0 * bfp16 / k.sqrt();
-        let (close, slack) = match worst.unit {
-            _ if !modelled.narrows => (f32_noise, SLACK_ULPS * f32_noise + conversion),
-            // Every partial sum is a whole number of units that bf16 holds, with room to spare.
-            Some(unit) if peak <= 128.0 * unit => (0.0, 0.0),
-            _ => {
-                let largest = peak.max(modelled.sums[index].abs());
-                (
-                    doubt,
-                    doubt + SLACK_ULPS * (BF16_ULP * largest + f32_noise) + conversion,
-                )
-            }
-        };
-        Expectation {
-            reference: sums.reference[index],
-            modelled: modelled.sums[index],
-            magnitude,
-            bound,
-            f32_noise,
-            close,
-            slack,
-        }
-    };
-    (0..sums.reference.len()).map(expectation).collect()
 }

@@ -1,27 +1,19 @@
 //! Finds, on a sample of C, the arithmetic that the device used.
 
 use designs::{Dtype, Rounding};
-use rayon::prelude::*;
 
 use super::arithmetic::{Arithmetic, BF16_ULP, Narrowing};
-use super::emulation::{Expectation, Modelled, WorstCase, expect};
-use super::sampling::{PATCH, patches};
+use super::limits::WorstCase;
 use super::signature::Population;
+use super::trial::{Sample, Trial, most_reproducing, nearest};
 use crate::matrix::Matrix;
-use crate::verify::selection::{Block, all, select, select_floats};
 use crate::verify::{Operands, Settings};
 
 /// The smallest k-tile that is allowed for without proof when the design's is not known.
 const ASSUMED_K_TILE: usize = 16;
 
-/// The share of a patch that a model must reproduce to count there.
-const PATCH_SHARE: f64 = 0.85;
-
-/// The share of those patches from which a model is taken to be the device's very arithmetic.
+/// The share of its patches from which a model is taken to be the device's very arithmetic.
 const CLEAN_SHARE: f64 = 0.95;
-
-/// A share of the sample so large that no other model need be tried.
-const CERTAIN_SHARE: f64 = 0.97;
 
 /// How C stands to the models.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,109 +36,11 @@ pub(in crate::verify) struct Fit {
     pub(in crate::verify) standing: Standing,
     /// The most scatter that rounding can put on an element, as a root mean square.
     pub(in crate::verify) noise: f64,
+    /// The most by which the device's mean error can differ from the model's.
+    pub(in crate::verify) bias: f64,
     /// Whether the model rounds anything in the sample.
     pub(super) rounds: bool,
     pub(super) worst: WorstCase,
-}
-
-/// One model's attempt at the sample.
-struct Trial {
-    arithmetic: Arithmetic,
-    values: Vec<f32>,
-    reproduced: usize,
-    /// The share reproduced in the patches where the model counts, if a third of them are such.
-    followed: Option<f64>,
-    squared_distance: f64,
-}
-
-struct Sample {
-    operands: Operands,
-    block: Block,
-    dtype: Dtype,
-    actual: Vec<f32>,
-    expectations: Vec<Expectation>,
-    /// The elements that have a term which is not zero.
-    telling: Vec<usize>,
-}
-
-impl Sample {
-    fn new(operands: &Operands, c: &Matrix, settings: &Settings, worst: WorstCase) -> Self {
-        let Block { rows, cols } = patches(c.rows(), c.cols(), settings);
-        let ks = all(operands.a.cols());
-        let operands = Operands {
-            a: select(&operands.a, &rows, &ks),
-            b: select(&operands.b, &ks, &cols),
-        };
-        let mut actual = Vec::new();
-        select_floats(c, &rows, &cols, &mut actual);
-        let block = Block::spanning(0..rows.len(), 0..cols.len());
-        let expectations = expect(&operands, &block, Arithmetic::IDEAL, worst, c.dtype());
-        let tells = |&index: &usize| expectations[index].magnitude.is_normal();
-        let telling = (0..block.len()).filter(tells).collect();
-        Self {
-            operands,
-            block,
-            dtype: c.dtype(),
-            actual,
-            expectations,
-            telling,
-        }
-    }
-
-    fn try_model(&self, arithmetic: Arithmetic) -> Trial {
-        let Modelled { sums, doubt, .. } =
-            Modelled::of(&self.operands, &self.block, arithmetic, self.dtype);
-        let (height, width) = (self.block.rows.len(), self.block.cols.len());
-        let mut patches = vec![(0, 0); height.div_ceil(PATCH) * width.div_ceil(PATCH)];
-        let mut squared_distance = 0.0;
-        for &index in &self.telling {
-            let Expectation {
-                f32_noise,
-                magnitude,
-                ..
-            } = self.expectations[index];
-            let distance = (self.actual[index] - sums[index]).abs();
-            // Doubt that has grown past an ulp or two would let a model reproduce anything.
-            let close = match self.dtype {
-                Dtype::Bf16 => doubt[index].min(2.0 * BF16_ULP * sums[index].abs()),
-                _ => f32_noise,
-            };
-            let patch =
-                &mut patches[index / width / PATCH * width.div_ceil(PATCH) + index % width / PATCH];
-            *patch = (patch.0 + usize::from(distance <= close), patch.1 + 1);
-            squared_distance += f64::from((distance / magnitude).min(1.0)).powi(2);
-        }
-        patches.retain(|&(_, size)| size > 0);
-        let (total, reproduced) = (patches.len(), patches.iter().map(|patch| patch.0).sum());
-        patches.retain(|&(hits, size)| hits as f64 >= PATCH_SHARE * size as f64);
-        let (hits, size) = patches
-            .iter()
-            .fold((0, 0), |sum, patch| (sum.0 + patch.0, sum.1 + patch.1));
-        let followed = (3 * patches.len() >= total).then(|| hits as f64 / size.max(1) as f64);
-        Trial {
-            arithmetic,
-            values: sums,
-            reproduced,
-            followed,
-            squared_distance,
-        }
-    }
-
-    /// Tries models, a few at a time, until one is certain.
-    fn try_models(&self, models: &[Arithmetic]) -> Vec<Trial> {
-        let mut trials = Vec::new();
-        let is_certain =
-            |trial: &Trial| trial.reproduced as f64 >= CERTAIN_SHARE * self.telling.len() as f64;
-        for batch in models.chunks(rayon::current_num_threads()) {
-            trials.par_extend(batch.par_iter().map(|&model| self.try_model(model)));
-            // Cutting there makes the outcome the same for any number of threads.
-            if let Some(certain) = trials.iter().position(is_certain) {
-                trials.truncate(certain + 1);
-                break;
-            }
-        }
-        trials
-    }
 }
 
 impl Fit {
@@ -189,55 +83,50 @@ impl Fit {
             .partition(|trial| is_allowed(&trial.arithmetic));
 
         let size = sample.telling.len();
-        let closest = closest(&allowed, size);
-        let is_inside = |&index: &usize| {
-            let Expectation {
-                reference, bound, ..
-            } = sample.expectations[index];
-            (sample.actual[index] - reference).abs() <= bound
-        };
-        // What the bound rejects is a fault already, and would only blur the statistics.
-        let inside: Vec<usize> = sample.telling.iter().copied().filter(is_inside).collect();
-        let population = Population::new(&sample.expectations, &inside);
-        let unproven = allowed.iter().filter(|trial| {
-            trial.arithmetic.step >= worst.step && trial.arithmetic.narrowing != Narrowing::Truncate
-        });
         let whole = Population::new(&sample.expectations, &sample.telling);
-        let mut noisiest = unproven
-            .clone()
-            .map(|trial| whole.signature(&trial.values).noise)
-            .fold(0.0, f64::max);
-
-        let clearly_better = |trial: &&Trial| {
-            trial.followed.is_some() && trial.reproduced >= closest.reproduced + size / 16 + 16
-        };
-        let standing = if let Some(other) = others
+        // Finer steps and truncation lose so much more that only a model which is followed has them.
+        let unproven: Vec<&Trial> = (allowed.iter())
+            .filter(|trial| {
+                trial.arithmetic.step >= worst.step
+                    && trial.arithmetic.narrowing != Narrowing::Truncate
+            })
+            .collect();
+        let followed = most_reproducing(allowed.iter().filter(|trial| trial.followed.is_some()));
+        let reproduced = allowed
             .iter()
-            .filter(clearly_better)
-            .max_by_key(|trial| trial.reproduced)
-        {
-            Standing::Undeclared(other.arithmetic)
-        } else if let Some(share) = closest.followed {
-            let (cleanly, step) = (share >= CLEAN_SHARE, closest.arithmetic.step);
-            worst.step = if cleanly { step } else { step.min(worst.step) };
-            worst.any_order = !cleanly;
-            noisiest = whole.signature(&closest.values).noise;
-            Standing::Followed { cleanly }
-        } else if 2 * inside.len() < size {
-            Standing::Implausible("most pass the worst-case bound")
-        } else {
-            let signatures: Vec<_> = unproven
-                .map(|trial| population.signature(&trial.values))
-                .collect();
-            let objection = population.objection(population.signature(&sample.actual), &signatures);
-            objection.map_or(Standing::Plausible, Standing::Implausible)
+            .map(|trial| trial.reproduced)
+            .max()
+            .unwrap_or(0);
+        let is_clearly_better = |trial: &&Trial| {
+            trial.followed.is_some() && trial.reproduced >= reproduced + size / 16 + 16
+        };
+
+        let (closest, standing) =
+            if let Some(other) = most_reproducing(others.iter().filter(is_clearly_better)) {
+                (nearest(&unproven), Standing::Undeclared(other.arithmetic))
+            } else if let Some(trial) = followed {
+                let (cleanly, step) = (trial.followed >= Some(CLEAN_SHARE), trial.arithmetic.step);
+                worst.step = if cleanly { step } else { step.min(worst.step) };
+                worst.any_order = !cleanly;
+                (trial, Standing::Followed { cleanly })
+            } else {
+                sample.weigh(&unproven, &whole)
+            };
+
+        let (noise, bias) = match standing {
+            Standing::Followed { .. } => (whole.signature(&closest.values).noise, 0.0),
+            _ => (unproven.iter().map(|trial| whole.signature(&trial.values)))
+                .fold((0.0, 0.0), |(noise, bias), model| {
+                    (model.noise.max(noise), model.bias.abs().max(bias))
+                }),
         };
         let is_rounded =
             |&index: &usize| closest.values[index] != sample.expectations[index].reference;
         Self {
             arithmetic: closest.arithmetic,
             standing,
-            noise: 2.0 * noisiest + whole.floor,
+            noise: 2.0 * noise + whole.floor,
+            bias: 1.5 * bias,
             rounds: (narrows || closest.arithmetic.bfp16) && sample.telling.iter().any(is_rounded),
             worst,
         }
@@ -246,22 +135,6 @@ impl Fit {
     pub(in crate::verify) fn allows_bfp16(&self) -> bool {
         self.worst.bfp16
     }
-}
-
-/// The trial that reproduces the most, or if none reproduces much, the nearest. Ties go to the first.
-fn closest(trials: &[Trial], size: usize) -> &Trial {
-    let best = trials
-        .iter()
-        .rev()
-        .max_by_key(|trial| (trial.followed.is_some(), trial.reproduced));
-    let nearest = || {
-        trials
-            .iter()
-            .min_by(|a, b| a.squared_distance.total_cmp(&b.squared_distance))
-    };
-    best.filter(|trial| trial.followed.is_some() || 5 * trial.reproduced >= size)
-        .or_else(nearest)
-        .expect("the ideal arithmetic is always allowed")
 }
 
 /// The models to try, the likeliest first.

@@ -8,8 +8,10 @@ mod accuracy;
 mod arithmetic;
 mod emulation;
 mod fit;
+mod limits;
 mod sampling;
 mod signature;
+mod trial;
 
 use designs::Dtype;
 use rayon::prelude::*;
@@ -24,7 +26,8 @@ use super::tiles::Grid;
 use super::{Mode, Operands, Settings};
 use crate::matrix::{Elements, Matrix};
 use accuracy::Totals;
-use emulation::{BLOCK_SIDE, Expectation, expect};
+use emulation::BLOCK_SIDE;
+use limits::{Expectation, expect};
 
 /// Multiply-adds up to which `auto` compares in full. Sampling leaves elements out, which
 /// Freivalds' check does not, so the limit is higher here: 4096 cubed.

@@ -4,7 +4,7 @@
 //! scaled, transposed or constant C. Their errors differ from rounding's as a whole, and the
 //! models show what rounding does to these very operands.
 
-use super::emulation::Expectation;
+use super::limits::Expectation;
 
 /// Elements of equal weight below which the statistics say nothing.
 const FEWEST: f64 = 32.0;
@@ -16,7 +16,7 @@ const STANDARD_ERRORS: f64 = 6.0;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Signature {
     /// The mean error.
-    bias: f64,
+    pub(super) bias: f64,
     /// Zero if C follows the reference's ups and downs, -1 if it ignores them.
     slope: f64,
     /// The root-mean-square error that the line leaves.
@@ -60,6 +60,10 @@ impl Population {
         }
     }
 
+    pub(super) fn is_large(&self) -> bool {
+        self.effective >= FEWEST
+    }
+
     pub(super) fn signature(&self, values: &[f32]) -> Signature {
         let mean = |value: &dyn Fn(f64, f64) -> f64| {
             let each = self.members.iter().map(|&(index, reference, centred)| {
@@ -85,7 +89,7 @@ impl Population {
     /// A model excuses one statistic only if another does not rule the model out: a constant C
     /// is what floor rounding gives at a very large K, but then it is far too low as well.
     pub(super) fn objection(&self, seen: Signature, models: &[Signature]) -> Option<&'static str> {
-        if self.effective < FEWEST {
+        if !self.is_large() {
             return None;
         }
         // Errors are shared along rows and columns, so the mean is known only to about the noise.
