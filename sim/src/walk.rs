@@ -114,7 +114,7 @@ impl Walk {
         };
         let tail = (length - head) % self.run;
         if head > 0 {
-            copier.copy(self.address(from), 0, head);
+            copier.copy_runs(self.address(from), 0, 0, head, 1);
         }
         // Micro-tile rows are a few words long; a constant length turns each into one move.
         let whole = head..length - tail;
@@ -127,27 +127,32 @@ impl Walk {
             run => self.visit_runs(run, from, whole, &mut copier),
         }
         if tail > 0 {
-            copier.copy(self.address(from + length - tail), length - tail, tail);
+            copier.copy_runs(
+                self.address(from + length - tail),
+                0,
+                length - tail,
+                tail,
+                1,
+            );
         }
     }
 
     #[inline(always)]
     fn visit_runs(&self, run: usize, from: usize, span: Range<usize>, copier: &mut impl Copier) {
         let mut indices = self.indices(from + span.start);
-        let mut address = self.run_start(&indices);
-        let inner = self.outer[0];
-        for at in span.step_by(run) {
-            copier.copy(address, at, run);
-            indices[0] += 1;
-            address += inner.step;
-            if indices[0] == inner.count {
-                for level in 0..3 {
-                    if indices[level] == self.outer[level].count {
-                        indices[level] = 0;
-                        indices[level + 1] += 1;
-                    }
+        let (inner, mut position, mut left) = (self.outer[0], span.start, span.len() / run);
+        while left > 0 {
+            let runs = left.min(inner.count - indices[0]);
+            copier.copy_runs(self.run_start(&indices), inner.step, position, run, runs);
+            position += runs * run;
+            left -= runs;
+            indices[0] += runs;
+            for level in 0..3 {
+                if indices[level] < self.outer[level].count {
+                    break;
                 }
-                address = self.run_start(&indices);
+                indices[level] = 0;
+                indices[level + 1] += 1;
             }
         }
     }
@@ -155,7 +160,9 @@ impl Walk {
 
 /// One direction of copying between a memory and a stream.
 trait Copier {
-    fn copy(&mut self, address: usize, position: usize, words: usize);
+    /// Copies `runs` runs of `run` words, which lie `step` apart in memory from `address` on and
+    /// follow each other in the stream from `position` on.
+    fn copy_runs(&mut self, address: usize, step: usize, position: usize, run: usize, runs: usize);
 }
 
 struct Gather<'a> {
@@ -165,8 +172,14 @@ struct Gather<'a> {
 
 impl Copier for Gather<'_> {
     #[inline(always)]
-    fn copy(&mut self, address: usize, position: usize, words: usize) {
-        self.stream[position..][..words].copy_from_slice(&self.memory[address..][..words]);
+    fn copy_runs(&mut self, address: usize, step: usize, position: usize, run: usize, runs: usize) {
+        let (memory, stream) = (
+            &self.memory[address..],
+            &mut self.stream[position..][..runs * run],
+        );
+        for (index, words) in stream.chunks_exact_mut(run).enumerate() {
+            words.copy_from_slice(&memory[index * step..index * step + run]);
+        }
     }
 }
 
@@ -177,8 +190,14 @@ struct Scatter<'a> {
 
 impl Copier for Scatter<'_> {
     #[inline(always)]
-    fn copy(&mut self, address: usize, position: usize, words: usize) {
-        self.memory[address..][..words].copy_from_slice(&self.stream[position..][..words]);
+    fn copy_runs(&mut self, address: usize, step: usize, position: usize, run: usize, runs: usize) {
+        let (memory, stream) = (
+            &mut self.memory[address..],
+            &self.stream[position..][..runs * run],
+        );
+        for (index, words) in stream.chunks_exact(run).enumerate() {
+            memory[index * step..index * step + run].copy_from_slice(words);
+        }
     }
 }
 

@@ -65,7 +65,7 @@ pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> 
     }
     Err(format!(
         "{name} is not rearranged into the micro-tiles of a stock kernel between the shims and \
-         the cores (it may be pre-tiled on the host)"
+         the cores (the host may be meant to tile it, or the kernel is another)"
     ))
 }
 
