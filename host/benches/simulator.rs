@@ -1,9 +1,8 @@
 //! A simulated launch against the reference product on one thread, and how it scales.
 //!
-//! Each time is the best of interleaved runs, so that a busy machine slows both sides alike.
+//! Both run on this thread, so each figure is its CPU time, the best of interleaved runs.
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use designs::generate::Recipe;
 use designs::{Dtype, Layout, Problem, Shape, Target};
@@ -16,10 +15,21 @@ use sim::{Analysis, Declared, Limits, Options, Simulator};
 /// The most that a launch of the 512-cubed design may take, in reference products.
 const TARGET_RATIO: f64 = 20.0;
 
+#[allow(unsafe_code)]
 fn milliseconds(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
+    let now = || {
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: the call only writes to `time`, which outlives it.
+        let status = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        assert_eq!(status, 0, "this system has no clock of a thread's CPU time");
+        1e3 * time.tv_sec as f64 + 1e-6 * time.tv_nsec as f64
+    };
+    let start = now();
     work();
-    1e3 * start.elapsed().as_secs_f64()
+    now() - start
 }
 
 fn random_operand(bytes: usize, dtype: Dtype) -> Vec<u8> {

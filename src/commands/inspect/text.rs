@@ -69,7 +69,7 @@ fn xclbin(
     }: &Inspection,
 ) -> String {
     format!(
-        "{}: kernel {} with {} data buffers, in a {}-column partition",
+        "{}: kernel {} with {} data buffers, partition width {}",
         args.xclbin.display(),
         kernel.name.escape_debug(),
         kernel.data_arguments().len(),
