@@ -46,7 +46,7 @@ fn by_trial(on: &Resident, matrix: Entries) -> Result<Box<dyn Method>> {
     if x_bytes < BEYOND_L1_BYTES || trial.time.mul_f64(CLEAR_WIN) > plain {
         trial.challenge(prepare(on, matrix, Kind::Slices)?)?;
         // Many lanes for each row suit columns that are near only within their own row.
-        let along_rows = slices::Slices::new(on, matrix, slices::FEWEST_STEPS)?;
+        let along_rows = slices::Slices::new(on, matrix, slices::Limits::SHORTEST)?;
         trial.challenge(Box::new(along_rows))?;
     }
     Ok(trial.fastest)

@@ -176,8 +176,8 @@ fn prepare(on: &Resident, matrix: Entries, kind: Kind) -> Result<Box<dyn Method>
         Kind::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
         Kind::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
         Kind::Slices => {
-            let max_steps = slices::max_steps(pattern, on.gpu.properties().multiprocessors);
-            Box::new(slices::Slices::new(on, matrix, max_steps)?)
+            let limits = slices::Limits::suiting(pattern, on.gpu.properties().multiprocessors);
+            Box::new(slices::Slices::new(on, matrix, limits)?)
         }
         Kind::Panels => Box::new(panels::Panels::new(on, matrix)?),
         Kind::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),

@@ -40,7 +40,9 @@ mod on_gpu {
             let mut products = Vec::from(KINDS.map(|kind| operands.prepare(kind).expect(name)));
             // What a large matrix gets: long lanes, and runs.
             let on = operands.on.clone();
-            let method = Box::new(slices::Slices::new(&on, Entries::of(&matrix), 64).unwrap());
+            let method = Box::new(
+                slices::Slices::new(&on, Entries::of(&matrix), slices::Limits::LONGEST).unwrap(),
+            );
             products.push(Product { method, on });
             for mut product in products {
                 let case = format!("{name}, {}, {}", T::PRECISION, product.describe());

@@ -9,14 +9,13 @@ use crate::cuda::spmv::words::{Entries, GROUP, Position, extend};
 /// The rows of a slice. A lane has four, so that one load brings its share of a diagonal.
 pub(super) const ROWS: usize = GROUP * WARP;
 
-/// Column minus row of each diagonal that `block` touches, if storing those whole takes no more
-/// bytes than 16-bit indices would.
-pub(super) fn find(matrix: Entries, block: Range<usize>, max_steps: usize) -> Option<Vec<i32>> {
+/// Column minus row of each diagonal that `block` touches, if there are at most `limit`, and storing
+/// them whole takes no more bytes than 16-bit indices would.
+pub(super) fn find(matrix: Entries, block: Range<usize>, limit: usize) -> Option<Vec<i32>> {
     let (pattern, value_bytes) = (matrix.pattern, 4 * matrix.value_words);
     let entries = (pattern.offsets()[block.end] - pattern.offsets()[block.start]) as usize;
     let affordable = entries * (value_bytes + 2) / (ROWS * value_bytes);
-    // With no index to wait for, a step here takes half as long.
-    let most = affordable.min(2 * max_steps);
+    let most = affordable.min(limit);
     let mut offsets = Vec::new();
     for row in block {
         let mut at = 0;

@@ -19,7 +19,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::cut::{self, Cut, Row};
-use super::{diagonals, indexed};
+use super::{Limits, diagonals, indexed};
 use crate::cuda::spmv::WARP;
 use crate::cuda::spmv::words::{Entries, LINE_WORDS};
 
@@ -86,8 +86,7 @@ impl Part {
     }
 }
 
-/// Lays out `matrix` so that a lane has about `max_steps` values at most.
-pub(super) fn build(matrix: Entries, max_steps: usize) -> Vec<Part> {
+pub(super) fn build(matrix: Entries, limits: Limits) -> Vec<Part> {
     let pattern = matrix.pattern;
     let task_steps = (pattern.path_len() / TASKS).max(MIN_TASK_STEPS);
     let first_row = |task: usize| {
@@ -100,7 +99,7 @@ pub(super) fn build(matrix: Entries, max_steps: usize) -> Vec<Part> {
         let mut part = Part::default();
         part.words.reserve(entries * (matrix.value_words + 1));
         for first in (start..end).step_by(WINDOW) {
-            add_window(&mut part, matrix, first..end.min(first + WINDOW), max_steps);
+            add_window(&mut part, matrix, first..end.min(first + WINDOW), limits);
         }
         part
     };
@@ -108,24 +107,24 @@ pub(super) fn build(matrix: Entries, max_steps: usize) -> Vec<Part> {
     (0..tasks).into_par_iter().map(task).collect()
 }
 
-fn add_window(part: &mut Part, matrix: Entries, window: Range<usize>, max_steps: usize) {
+fn add_window(part: &mut Part, matrix: Entries, window: Range<usize>, limits: Limits) {
     let mut rows = Vec::with_capacity(window.len());
     for first in window.clone().step_by(diagonals::ROWS) {
         let block = first..window.end.min(first + diagonals::ROWS);
-        if let Some(offsets) = diagonals::find(matrix, block.clone(), max_steps) {
+        if let Some(offsets) = diagonals::find(matrix, block.clone(), limits.diagonals) {
             diagonals::add(part, matrix, block, &offsets);
             continue;
         }
         for index in block {
             let row = Row::new(index, matrix.pattern.row(index));
-            if row.entries.len() > WARP * max_steps.max(PIECES_FROM_STEPS) {
-                add_pieces(part, matrix, &row, max_steps);
+            if row.entries.len() > WARP * limits.steps.max(PIECES_FROM_STEPS) {
+                add_pieces(part, matrix, &row, limits.steps);
             } else {
                 rows.push(row);
             }
         }
     }
-    cut::for_each_cut(matrix, rows, max_steps, |cut| {
+    cut::for_each_cut(matrix, rows, limits.steps, |cut| {
         if cut.is_consecutive() {
             indexed::add(
                 part,

@@ -18,16 +18,37 @@ use crate::cuda::runtime::{Argument, Buffer, Grid, Kernel, Result};
 use layout::{Placement, Slice};
 
 pub(super) const THREADS: u32 = 256;
-/// The least limit on the values for one lane: one load's worth.
-pub(super) const FEWEST_STEPS: usize = GROUP;
-/// The greatest, which is few enough that warps finish together.
-const MOST_STEPS: usize = 64;
 
-/// The most values for one lane. A small matrix gets many short lanes, about as many as fill the
-/// card, since its time is that of the longest chain of loads.
-pub(super) fn max_steps(pattern: &Pattern, multiprocessors: u32) -> usize {
-    let each = pattern.nnz() / (1024 * multiprocessors as usize);
-    each.next_power_of_two().clamp(FEWEST_STEPS, MOST_STEPS)
+/// How much one warp is given to do in turn.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// The values of one lane, in a slice with indices.
+    steps: usize,
+    diagonals: usize,
+}
+
+impl Limits {
+    /// One load for each lane, and so the most lanes for each row.
+    pub(super) const SHORTEST: Self = Self {
+        steps: GROUP,
+        diagonals: 8,
+    };
+    /// Short enough still that the warps of a large matrix finish together.
+    pub(super) const LONGEST: Self = Self {
+        steps: 64,
+        diagonals: 128,
+    };
+
+    /// Limits that leave about half a card's worth of warps or more. With fewer, the time is that
+    /// of the longest chain of loads, and not of the bytes.
+    pub(super) fn suiting(pattern: &Pattern, multiprocessors: u32) -> Self {
+        let each = pattern.nnz() / (1024 * multiprocessors as usize);
+        let (least, most) = (Self::SHORTEST, Self::LONGEST);
+        Self {
+            steps: each.next_power_of_two().clamp(least.steps, most.steps),
+            diagonals: (each / GROUP).clamp(least.diagonals, most.diagonals),
+        }
+    }
 }
 
 pub(super) struct Slices {
@@ -42,8 +63,8 @@ pub(super) struct Slices {
 }
 
 impl Slices {
-    pub(super) fn new(on: &Resident, matrix: Entries, max_steps: usize) -> Result<Self> {
-        let parts = layout::build(matrix, max_steps);
+    pub(super) fn new(on: &Resident, matrix: Entries, limits: Limits) -> Result<Self> {
+        let parts = layout::build(matrix, limits);
         let data: Vec<_> = parts.iter().map(|part| &part.words[..]).collect();
         let (words, starts) = words::upload(&on.gpu, &data)?;
         let mut slices = Vec::new();

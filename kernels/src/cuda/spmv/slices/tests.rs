@@ -46,9 +46,9 @@ fn multiply(slice: &Slice, words: &[u32], x: &[f32], y: &mut [Option<f32>]) {
 #[test]
 fn the_layout_holds_the_matrix() {
     for Sample { name, matrix, x, y } in samples::<f32>() {
-        for max_steps in [FEWEST_STEPS, MOST_STEPS] {
+        for limits in [Limits::SHORTEST, Limits::LONGEST] {
             let mut found = vec![None; y.len()];
-            for part in build(Entries::of(&matrix), max_steps) {
+            for part in build(Entries::of(&matrix), limits) {
                 (part.slices.iter()).for_each(|slice| multiply(slice, &part.words, &x, &mut found));
             }
             assert!(found.into_iter().eq(y.iter().copied().map(Some)), "{name}");
@@ -65,7 +65,7 @@ fn structure_saves_bytes() {
         ("uniform:200000", "100% 32-bit indices", 8.1),
     ] {
         let matrix = text.parse::<Generator>().unwrap().build::<f32>(1).unwrap();
-        let parts = build(Entries::of(&matrix), MOST_STEPS);
+        let parts = build(Entries::of(&matrix), Limits::LONGEST);
         let slices: Vec<_> = parts.iter().flat_map(|part| part.slices.clone()).collect();
         assert!(describe(&slices).contains(coding), "{}", describe(&slices));
         let words: usize = parts.iter().map(|part| part.words.len()).sum();
