@@ -4,7 +4,7 @@ use designs::input::plain_text;
 use kernels::Complex64;
 use kernels::csr::MAX_INDEX;
 
-use super::lines::{Fault, Lines, quote};
+use super::lines::{Fault, Lines, is_blank, quote};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -130,7 +130,7 @@ type Kind = (Format, Field, Symmetry);
 
 fn parse_banner(line: &[u8]) -> Result<Kind, Fault> {
     let marks = line.iter().take_while(|&&byte| byte == b'%').count();
-    let words = line[marks..].split(u8::is_ascii_whitespace);
+    let words = line[marks..].split(|&byte| is_blank(byte));
     let mut words = words.filter(|word| !word.is_empty());
     let mut word = || words.next().unwrap_or_default();
     if marks == 0 || !word().eq_ignore_ascii_case(b"MatrixMarket") {

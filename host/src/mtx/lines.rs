@@ -18,10 +18,11 @@ pub(super) struct Lines<'a> {
     pub(super) passed: usize,
 }
 
-/// Spaces and tabs, and the form feed and end-of-file mark that old systems leave.
+/// Spaces and tabs, the form feed and end-of-file mark that old systems leave, and the two bytes
+/// of a web page's no-break space.
 #[inline]
-fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | 0x0c | 0x1a)
+pub(super) fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | 0x0c | 0x1a | 0xc2 | 0xa0)
 }
 
 #[inline]

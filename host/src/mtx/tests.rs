@@ -155,6 +155,7 @@ fn every_way_of_saving_gives_the_same_matrix() {
         clean.replace('\n', "\r").into(),
         clean.replace('\n', " \t\n\n% remark\n  ").into(),
         clean.replace(' ', "\t").into(),
+        clean.replace(' ', "\u{a0}").into(),
         clean.replacen("%%", "\n %", 1).into(),
         clean.replacen("%%", "%% ", 1).into(),
         clean.to_uppercase().into(),
