@@ -37,6 +37,12 @@ pub(super) fn warnings(
     if generation.mixed {
         warnings.push("the stream is for npu2, but the core programs look like npu1's".to_owned());
     }
+    warnings.extend(survey.unrouted_senders().next().map(|sender| {
+        format!(
+            "the stream sends data on {sender}, which the xclbin does not route: the two files \
+             may not be a pair"
+        )
+    }));
     let Some(Model {
         kernel, problem, ..
     }) = model

@@ -141,14 +141,31 @@ impl Survey {
         }
     }
 
-    /// Trace goes to a channel that no DMA feeds and that nobody waits for.
+    /// The shim channels that are told to send but have no route, as when the stream was built
+    /// for more columns than the xclbin. Without any routes there is nothing to compare with.
+    pub(super) fn unrouted_senders(&self) -> impl Iterator<Item = Endpoint> {
+        self.scripts.keys().copied().filter(|&endpoint| {
+            endpoint.channel.direction == Direction::Mm2s
+                && !self.routes.is_empty()
+                && self.routes.iter().all(|route| route.source != endpoint)
+        })
+    }
+
+    /// Trace goes to a channel that no DMA feeds and that nobody waits for, unless the xclbin
+    /// knows nothing of that shim's data either.
     fn separate_traces(&mut self) {
+        let foreign: Vec<_> = self.unrouted_senders().map(|sender| sender.tile).collect();
+        let is_routed = |tile| self.routes.iter().any(|route| route.source.tile == tile);
         let is_trace = |endpoint: &Endpoint, script: &mut Script| {
             let is_fed = self
                 .routes
                 .iter()
                 .any(|route| route.sinks.contains(endpoint));
-            endpoint.channel.direction == Direction::S2mm && !is_fed && script.waits == 0
+            let is_foreign = foreign.contains(&endpoint.tile) && !is_routed(endpoint.tile);
+            endpoint.channel.direction == Direction::S2mm
+                && !is_fed
+                && !is_foreign
+                && script.waits == 0
         };
         self.trace_scripts = self.scripts.extract_if(.., is_trace).collect();
     }

@@ -208,3 +208,14 @@ fn a_stream_with_too_many_tasks_is_refused() {
             .contains("more than 524288 descriptors")
     );
 }
+
+#[test]
+fn a_stream_for_more_columns_than_the_xclbin_is_named_and_is_no_trace() {
+    let mut rig = Rig::new(small(Family::WholeArray));
+    rig.configuration = single_core().0.configuration;
+    rig.operations
+        .retain(|operation| !matches!(operation, Operation::Wait { .. }));
+    let analysis = rig.analyse(Declared::default());
+    assert_eq!(analysis.traces, []);
+    assert!(analysis.warnings[0].contains("shim (1,0) MM2S 0, which the xclbin does not route"));
+}

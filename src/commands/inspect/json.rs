@@ -1,6 +1,6 @@
 //! An inspection as keys of the record. What is not known is `null`.
 
-use designs::Tile;
+use designs::{Section, Tile};
 use host::record::Record;
 use host::sim::{Analysis, Endpoint, Kernel};
 use serde_json::{Value, json};
@@ -72,12 +72,20 @@ fn files(inspection: &Inspection) -> Value {
     json!({
         "xclbin": {
             "path": args.xclbin.to_string_lossy(),
+            "uuid": format!("{:032x}", u128::from_be_bytes(xclbin.uuid)),
+            "sections": xclbin.sections.iter().map(section).collect::<Value>(),
             "kernel": kernel.name,
+            "kernel_arguments": kernel.arguments.iter().map(|argument| argument.name.as_str()).collect::<Value>(),
             "data_buffers": kernel.data_arguments().len(),
             "columns": xclbin.partition.columns,
+            "start_columns": xclbin.partition.start_columns,
         },
         "insts": stream,
     })
+}
+
+fn section(section: &Section) -> Value {
+    json!({ "kind": section.kind, "name": section.name(), "bytes": section.size })
 }
 
 fn buffers(analysis: &Analysis) -> Value {
