@@ -13,7 +13,7 @@ use kernels::cuda::asum::Asum;
 use kernels::{Scalar, with_scalar};
 use reference::{Order, Reference};
 
-use crate::gpu::{Backend, Bench, Candidate, Findings, Settings, try_out};
+use crate::gpu::{Backend, Candidate, Settings, Trials};
 use crate::npy::{self, Storable};
 use crate::observer::Observer;
 use crate::record::Record;
@@ -31,53 +31,39 @@ pub fn run(
     record: &mut Record,
 ) -> Result<()> {
     problem.describe(&mut record.problem);
-    record.details.set("seed", settings.seed);
     let footprint = problem.footprint()?;
     let saved = settings.save.as_ref().map_or(0.0, |_| problem.work().bytes);
     memory::require(footprint.host + saved, "the batch")?;
     backend.require(footprint.card, "the batch")?;
-    let bench = Bench::new(backend, settings.plan, footprint.touched, observer, record)?;
+    let trials = Trials::new(settings, backend, footprint.touched, observer, record)?;
     with_scalar!(problem.precision, T => {
         let x = problem.generate::<T>(settings.seed);
-        Run::new(problem, &x, settings, bench, record).on(backend, observer)
+        Run::new(problem, &x, trials).on(backend, observer)
     })
 }
 
 struct Run<'a, T> {
     problem: &'a Problem,
     x: &'a [T],
-    settings: &'a Settings,
-    bench: Bench<'a>,
-    record: &'a mut Record,
     /// `None` with verification off.
     reference: Option<Reference>,
-    findings: Findings,
+    trials: Trials<'a>,
 }
 
 impl<'a, T: Scalar<Real: Storable> + Storable> Run<'a, T> {
-    fn new(
-        problem: &'a Problem,
-        x: &'a [T],
-        settings: &'a Settings,
-        bench: Bench<'a>,
-        record: &'a mut Record,
-    ) -> Self {
-        let mut findings = Findings::default();
-        let reference = findings.timed(|_| settings.verify.then(|| Reference::new(problem, x)));
+    fn new(problem: &'a Problem, x: &'a [T], mut trials: Trials<'a>) -> Self {
+        let reference = trials.reference(|| Reference::new(problem, x));
         Self {
             problem,
             x,
-            settings,
-            bench,
-            record,
             reference,
-            findings,
+            trials,
         }
     }
 
     fn on(mut self, backend: &Backend, observer: &dyn Observer) -> Result<()> {
         let (problem, batch) = (self.problem, self.problem.batch);
-        let mut compare = self.settings.compares_on(backend, observer);
+        let mut compare = self.trials.settings.compares_on(backend, observer);
         if compare && batch.sums() > MAX_CUBLAS_CALLS {
             observer.warn(&format!(
                 "--compare is skipped: cuBLAS takes a call for each vector, and the limit is \
@@ -107,21 +93,13 @@ impl<'a, T: Scalar<Real: Storable> + Storable> Run<'a, T> {
         &mut self,
         name: &str,
         order: Order,
-        mut candidate: impl Candidate<Output = Vec<T::Real>>,
+        candidate: impl Candidate<Output = Vec<T::Real>>,
     ) -> Result<Vec<T::Real>> {
-        let (work, settings) = (self.problem.work(), self.settings);
-        let outputs = try_out(
-            name,
-            &mut candidate,
-            work,
-            settings,
-            &mut self.bench,
-            self.record,
-        )?;
+        let outputs = self.trials.try_out(name, self.problem.work(), candidate)?;
         if let Some(reference) = &self.reference {
             let check = |findings: &mut _| reference.check(name, order, &outputs, findings);
-            let errors = self.findings.timed(check);
-            if let Some(result) = self.record.results.last_mut() {
+            let errors = self.trials.findings.timed(check);
+            if let Some(result) = self.trials.record.results.last_mut() {
                 for (mode, error) in errors {
                     result
                         .details
@@ -134,10 +112,7 @@ impl<'a, T: Scalar<Real: Storable> + Storable> Run<'a, T> {
     }
 
     fn finish(self, sums: &[T::Real]) -> Result<()> {
-        if self.reference.is_some() {
-            self.findings.conclude(self.record);
-        }
-        if let Some(folder) = &self.settings.save {
+        if let Some(folder) = self.trials.conclude() {
             let (n, x) = self.problem.gather(self.x);
             npy::write(
                 &folder.join("a.npy"),

@@ -4,8 +4,8 @@ use kernels::Precision;
 use kernels::asum::Batch;
 
 use super::*;
-use crate::gpu::PointerMode;
 use crate::gpu::faults::{Faulty, settings};
+use crate::gpu::{Findings, PointerMode};
 use crate::record::Verdict;
 
 fn problem(initialization: Initialization) -> Problem {
@@ -23,10 +23,10 @@ fn problem(initialization: Initialization) -> Problem {
 
 fn run_with(problem: Problem, writes: bool, spoil: fn(PointerMode, &mut Vec<f32>)) -> Record {
     let (settings, mut record) = (settings(), Record::new("asum"));
-    let bench = Bench::new(&Backend::Cpu, settings.plan, 0.0, &(), &mut record).unwrap();
+    let trials = Trials::new(&settings, &Backend::Cpu, 0.0, &(), &mut record).unwrap();
     let x = problem.generate::<f32>(1);
     let honest = OnCpu::new(&problem, &x);
-    let mut run = Run::new(&problem, &x, &settings, bench, &mut record);
+    let mut run = Run::new(&problem, &x, trials);
     let sums = run.trial(
         "asum",
         Order::Fixed,

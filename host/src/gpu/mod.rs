@@ -10,5 +10,5 @@ mod trial;
 
 pub use backend::{Backend, describe};
 pub use bench::{Bench, Rating};
-pub(crate) use trial::{Candidate, Findings, generate, try_out};
+pub(crate) use trial::{Candidate, Findings, Trials, generate};
 pub use trial::{PointerMode, Settings};

@@ -1,6 +1,6 @@
 //! The course of an asum or nnz run: poison the result, time the kernel, and judge what it left.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -80,28 +80,66 @@ pub(crate) trait Candidate {
     fn output(&mut self, mode: PointerMode) -> Result<Self::Output>;
 }
 
-/// Times `candidate` into the record, and returns its output in each mode, the timed one first.
-pub(crate) fn try_out<C: Candidate>(
-    name: &str,
-    candidate: &mut C,
-    work: Work,
-    settings: &Settings,
-    bench: &mut Bench,
-    record: &mut Record,
-) -> Result<[(PointerMode, C::Output); 2]> {
-    let (timed, other) = (settings.pointer_mode, settings.pointer_mode.other());
-    candidate.poison()?;
-    match bench.time(name, work, || candidate.call(timed))? {
-        Some(mut result) => {
-            result.details.set("pointer_mode", timed.name());
-            record.results.push(result);
-        }
-        None => candidate.call(timed)?,
+/// One run's kernels, tried one after another into its record.
+pub(crate) struct Trials<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) record: &'a mut Record,
+    pub(crate) findings: Findings,
+    bench: Bench<'a>,
+}
+
+impl<'a> Trials<'a> {
+    /// For kernels that touch `bytes` in a call.
+    pub(crate) fn new(
+        settings: &'a Settings,
+        backend: &Backend,
+        bytes: f64,
+        observer: &'a dyn Observer,
+        record: &'a mut Record,
+    ) -> Result<Self> {
+        record.details.set("seed", settings.seed);
+        Ok(Self {
+            bench: Bench::new(backend, settings.plan, bytes, observer, record)?,
+            findings: Findings::default(),
+            settings,
+            record,
+        })
     }
-    let first = candidate.output(timed)?;
-    candidate.poison()?;
-    candidate.call(other)?;
-    Ok([(timed, first), (other, candidate.output(other)?)])
+
+    /// What `make` gives, unless verification is off.
+    pub(crate) fn reference<R>(&mut self, make: impl FnOnce() -> R) -> Option<R> {
+        self.findings.timed(|_| self.settings.verify.then(make))
+    }
+
+    /// Times `candidate`, and returns its output in each mode, the timed one first.
+    pub(crate) fn try_out<C: Candidate>(
+        &mut self,
+        name: &str,
+        work: Work,
+        mut candidate: C,
+    ) -> Result<[(PointerMode, C::Output); 2]> {
+        let timed = self.settings.pointer_mode;
+        candidate.poison()?;
+        match self.bench.time(name, work, || candidate.call(timed))? {
+            Some(mut result) => {
+                result.details.set("pointer_mode", timed.name());
+                self.record.results.push(result);
+            }
+            None => candidate.call(timed)?,
+        }
+        let (first, other) = (candidate.output(timed)?, timed.other());
+        candidate.poison()?;
+        candidate.call(other)?;
+        Ok([(timed, first), (other, candidate.output(other)?)])
+    }
+
+    /// Gives the verdict, unless verification is off, and returns the folder to save to.
+    pub(crate) fn conclude(self) -> Option<&'a Path> {
+        if self.settings.verify {
+            self.findings.conclude(self.record);
+        }
+        self.settings.save.as_deref()
+    }
 }
 
 /// What verification has found so far, and the time that it took.
@@ -130,7 +168,7 @@ impl Findings {
     }
 
     /// Gives the record its verdict.
-    pub(crate) fn conclude(mut self, record: &mut Record) {
+    fn conclude(mut self, record: &mut Record) {
         record.judge(Verification::new(
             "full",
             self.errors,

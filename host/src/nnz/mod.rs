@@ -14,7 +14,7 @@ use kernels::cuda::runtime;
 use kernels::{Scalar, with_scalar};
 use reference::Reference;
 
-use crate::gpu::{Backend, Bench, Candidate, Findings, Settings, try_out};
+use crate::gpu::{Backend, Candidate, Settings, Trials};
 use crate::npy::{self, Storable};
 use crate::observer::Observer;
 use crate::record::Record;
@@ -34,57 +34,42 @@ pub fn run(
     record: &mut Record,
 ) -> Result<()> {
     problem.describe(&mut record.problem);
-    record.details.set("seed", settings.seed);
     let matrix = problem.shape.span() as f64 * problem.precision.bytes() as f64;
     let (counts, touched) = (problem.shape.counts() as f64, problem.work().bytes);
     let repacked = settings.save.is_some() && problem.shape.lda > problem.shape.m;
     let saved = if repacked { touched } else { 0.0 };
     memory::require(matrix + counts * HOST_BYTES_PER_COUNT + saved, "the matrix")?;
     backend.require(matrix + counts * CARD_BYTES_PER_COUNT, "the matrix")?;
-    let bench = Bench::new(backend, settings.plan, touched, observer, record)?;
+    let trials = Trials::new(settings, backend, touched, observer, record)?;
     with_scalar!(problem.precision, T => {
         let a = problem.generate::<T>(settings.seed);
-        Run::new(problem, &a, settings, bench, record).on(backend, observer)
+        Run::new(problem, &a, trials).on(backend, observer)
     })
 }
 
 struct Run<'a, T> {
     problem: &'a Problem,
     a: &'a [T],
-    settings: &'a Settings,
-    bench: Bench<'a>,
-    record: &'a mut Record,
     /// `None` with verification off.
     reference: Option<Reference>,
-    findings: Findings,
+    trials: Trials<'a>,
 }
 
 impl<'a, T: Scalar + Storable> Run<'a, T> {
-    fn new(
-        problem: &'a Problem,
-        a: &'a [T],
-        settings: &'a Settings,
-        bench: Bench<'a>,
-        record: &'a mut Record,
-    ) -> Self {
-        let mut findings = Findings::default();
-        let reference = || Reference::new(problem.shape, a);
-        let reference = findings.timed(|_| settings.verify.then(reference));
+    fn new(problem: &'a Problem, a: &'a [T], mut trials: Trials<'a>) -> Self {
+        let reference = trials.reference(|| Reference::new(problem.shape, a));
         Self {
             problem,
             a,
-            settings,
-            bench,
-            record,
             reference,
-            findings,
+            trials,
         }
     }
 
     fn on(mut self, backend: &Backend, observer: &dyn Observer) -> Result<()> {
         let (shape, compare) = (
             self.problem.shape,
-            self.settings.compares_on(backend, observer),
+            self.trials.settings.compares_on(backend, observer),
         );
         let Backend::Cuda(gpu) = backend else {
             let counts = self.trial("nnz", OnCpu::new(shape, self.a))?;
@@ -106,22 +91,11 @@ impl<'a, T: Scalar + Storable> Run<'a, T> {
     }
 
     /// Times and checks one kernel, and returns its counts.
-    fn trial(
-        &mut self,
-        name: &str,
-        mut candidate: impl Candidate<Output = Counts>,
-    ) -> Result<Counts> {
-        let (work, settings) = (self.problem.work(), self.settings);
-        let outputs = try_out(
-            name,
-            &mut candidate,
-            work,
-            settings,
-            &mut self.bench,
-            self.record,
-        )?;
+    fn trial(&mut self, name: &str, candidate: impl Candidate<Output = Counts>) -> Result<Counts> {
+        let outputs = self.trials.try_out(name, self.problem.work(), candidate)?;
         if let Some(reference) = &self.reference {
-            self.findings
+            self.trials
+                .findings
                 .timed(|findings| reference.check(name, &outputs, findings));
         }
         let [(_, counts), _] = outputs;
@@ -129,11 +103,8 @@ impl<'a, T: Scalar + Storable> Run<'a, T> {
     }
 
     fn finish(self, counts: &Counts) -> Result<()> {
-        self.record.details.set("nnz", counts.total);
-        if self.reference.is_some() {
-            self.findings.conclude(self.record);
-        }
-        if let Some(folder) = &self.settings.save {
+        self.trials.record.details.set("nnz", counts.total);
+        if let Some(folder) = self.trials.conclude() {
             let (shape, each) = (self.problem.shape, &counts.each);
             let a = self.problem.without_padding(self.a);
             npy::write(

@@ -23,10 +23,10 @@ fn run_with(
     spoil: fn(PointerMode, &mut Counts),
 ) -> (u64, String) {
     let (problem, settings, mut record) = (problem(direction), settings(), Record::new("nnz"));
-    let bench = Bench::new(&Backend::Cpu, settings.plan, 0.0, &(), &mut record).unwrap();
+    let trials = Trials::new(&settings, &Backend::Cpu, 0.0, &(), &mut record).unwrap();
     let a = problem.generate::<Complex32>(1);
     let honest = OnCpu::new(problem.shape, &a);
-    let mut run = Run::new(&problem, &a, &settings, bench, &mut record);
+    let mut run = Run::new(&problem, &a, trials);
     let counts = run.trial(
         "nnz",
         Faulty {
