@@ -13,7 +13,7 @@ use crate::observer::{Observer, Task};
 use crate::{Error, Result, interrupt};
 
 /// The text of one task. Its entries fit a core's cache.
-pub(super) const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// A file whose entries are to be read.
 pub(super) struct Body<'a> {

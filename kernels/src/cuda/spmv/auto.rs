@@ -12,20 +12,21 @@ const TRIAL_FROM_ENTRIES: usize = 1 << 19;
 /// Below this scatter, neighbouring rows share columns, as slices need. Locally numbered meshes
 /// have under 0.09, and rows that share nothing have from 0.125 to 1.
 const TRIAL_FROM_SCATTER: f64 = 0.1;
-/// If x is too large for the L1 cache, and panels beat CSR by this much, no slices will beat them.
-const CLEAR_WIN: f64 = 1.5;
+/// From this scatter, with an x too large for the L1 cache, slices wait on gathers as CSR does. If
+/// panels then beat CSR clearly, building slices is a waste.
+const GATHER_BOUND_SCATTER: f64 = 0.5;
 const BEYOND_L1_BYTES: usize = 1 << 20;
+const CLEAR_WIN: f64 = 1.5;
 const SCATTER_SAMPLES: usize = 64;
 /// About the entries of one block, which share a multiprocessor's cache.
 const SAMPLE_ENTRIES: usize = 4096;
 const TRIAL_PRODUCTS: usize = 5;
 
 pub(super) fn choose(on: &Resident, matrix: Entries) -> Result<Box<dyn Method>> {
-    let pattern = matrix.pattern;
-    let chosen = if pattern.nnz() < TRIAL_FROM_ENTRIES || scatter(pattern) < TRIAL_FROM_SCATTER {
-        prepare(on, matrix, Kind::Slices)
-    } else {
-        by_trial(on, matrix)
+    let is_large = matrix.pattern.nnz() >= TRIAL_FROM_ENTRIES;
+    let chosen = match is_large.then(|| scatter(matrix.pattern)) {
+        Some(scatter) if scatter >= TRIAL_FROM_SCATTER => by_trial(on, matrix, scatter),
+        _ => prepare(on, matrix, Kind::Slices),
     };
     match chosen {
         // The card holds CSR, but has no room for a layout beside it.
@@ -38,12 +39,13 @@ pub(super) fn time_plain_csr(on: &Resident, matrix: Entries) -> Result<Duration>
     Ok(Trial::of_plain_csr(on, matrix)?.time)
 }
 
-fn by_trial(on: &Resident, matrix: Entries) -> Result<Box<dyn Method>> {
+fn by_trial(on: &Resident, matrix: Entries, scatter: f64) -> Result<Box<dyn Method>> {
     let mut trial = Trial::of_plain_csr(on, matrix)?;
     let plain = trial.time;
     trial.challenge(prepare(on, matrix, Kind::Panels)?)?;
     let x_bytes = matrix.pattern.cols() * on.precision.bytes();
-    if x_bytes < BEYOND_L1_BYTES || trial.time.mul_f64(CLEAR_WIN) > plain {
+    let gather_bound = scatter >= GATHER_BOUND_SCATTER && x_bytes >= BEYOND_L1_BYTES;
+    if !gather_bound || trial.time.mul_f64(CLEAR_WIN) > plain {
         trial.challenge(prepare(on, matrix, Kind::Slices)?)?;
         // Many lanes for each row suit columns that are near only within their own row.
         let along_rows = slices::Slices::new(on, matrix, slices::Limits::SHORTEST)?;

@@ -63,7 +63,8 @@ extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
 #pragma unroll
     for (u32 k = 0; k < MERGE_STEPS; k++) {
         const u32 i = k * MERGE_THREADS + thread, entry = first_entry + i;
-        if (i < entries) products[i] = load_once(a.values + entry) * x[load_once(a.columns + entry)];
+        if (i < entries)
+            products[i] = load_once(a.values + entry) * x[load_once(a.columns + entry)];
     }
     for (u32 i = thread; i <= rows; i += MERGE_THREADS)
         row_ends[i] = i < rows ? load_once(a.offsets + first_row + i + 1) - first_entry : TILE;
@@ -101,6 +102,7 @@ extern "C" __global__ void __launch_bounds__(MERGE_THREADS)
         open_sums[thread] = sum;
         __syncthreads();
     }
-    if (row > joined_row) y[first_row + joined_row] = thread ? open_sums[thread - 1] + joined : joined;
+    if (row > joined_row)
+        y[first_row + joined_row] = thread ? open_sums[thread - 1] + joined : joined;
     if (thread == MERGE_THREADS - 1) carries[blockIdx.x] = sum;
 }

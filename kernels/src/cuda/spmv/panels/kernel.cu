@@ -47,7 +47,7 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
     for (u32 slot = threadIdx.x; slot < panel.slots; slot += PANEL_THREADS) sums[slot] = scalar{};
     __syncthreads();
 
-    // One block fills a multiprocessor, so each warp asks for its next group before it adds this one.
+    // One block fills a multiprocessor, so a warp asks for its next group before adding this one.
     Entries next{};
     const auto load = [&](u32 group) {
         if (group >= panel.groups) return;
@@ -72,7 +72,8 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
     for (u32 index = warp; index < panel.long_rows; index += WARPS) {
         const LongRow row = long_rows[index];
         scalar sum{};
-        for (u32 extra = lane; extra < row.extras; extra += WARP) sum += sums[row.first_extra + extra];
+        for (u32 extra = lane; extra < row.extras; extra += WARP)
+            sum += sums[row.first_extra + extra];
         sum = warp_sum(sum);
         if (lane == 0) sums[row.slot] += sum;
     }

@@ -49,8 +49,10 @@ __device__ inline void multiply_diagonals(const Slice& slice, const scalar* valu
 template <class Wide, class T>
 __device__ inline void load_last(Wide (&to)[GROUP], const T* array, u32 step, u32 left, u32 lane) {
 #pragma unroll
-    for (int k = 0; k < GROUP; k++)
-        to[k] = k < GROUP - 1 && k < left ? load_once(array + (step * WARP + lane) + k * WARP) : T{};
+    for (int k = 0; k < GROUP; k++) {
+        const bool exists = k < GROUP - 1 && k < left;
+        to[k] = exists ? load_once(array + (step * WARP + lane) + k * WARP) : T{};
+    }
 }
 
 // A lane's sum. With 16-bit indices, each lane holds the first column of one page.
@@ -132,7 +134,7 @@ extern "C" __global__ void __launch_bounds__(SLICE_THREADS, RESIDENT_THREADS / S
     Slice slice;
     const uint4 raw = __ldg(reinterpret_cast<const uint4*>(slices + index));
     memcpy(&slice, &raw, sizeof slice);
-    const scalar* values = reinterpret_cast<const scalar*>(words + u64(slice.line) * LINE_WORDS);
+    const auto* values = reinterpret_cast<const scalar*>(words + u64(slice.line) * LINE_WORDS);
     const Source source{x, last_column};
     if (slice.coding == DIAGONALS) return multiply_diagonals(slice, values, lane, source, y);
 
@@ -151,7 +153,8 @@ extern "C" __global__ void __launch_bounds__(SLICE_THREADS, RESIDENT_THREADS / S
     if (slice.lane_bits) sum = warp_sum(sum, 1 << slice.lane_bits);
 
     if (slice.placement == PIECE)
-        finish_piece(sum, index, index - list[0], list[1], lane, partials, arrivals, y + slice.first_row);
+        finish_piece(sum, index, index - list[0], list[1], lane, partials, arrivals,
+                     y + slice.first_row);
     else if (member < slice.rows && lane == member << slice.lane_bits)
         y[slice.first_row + distance] = sum;
 }
