@@ -20,7 +20,9 @@ fn diagnosed(run: impl Fn(&str) -> Ran, check: &str, cause: &str, remedy: &str) 
         .prints(cause)
         .prints(remedy);
     let record = run("doctor --json -").exits(3).record();
+    // Whoever runs the tests may really have a low memlock limit.
     let checks = record["checks"].as_array().unwrap().iter();
+    let checks = checks.filter(|it| it["name"] != "memlock" || check == "memlock");
     let failed: Vec<_> = checks
         .filter(|it| it["ok"] == false)
         .map(|it| &it["name"])

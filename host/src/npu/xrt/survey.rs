@@ -69,18 +69,20 @@ impl Survey {
             check("access", access.map(|node| format!("{node} can be opened")));
         }
 
-        let memlock = check_memlock();
         let xrt = Xrt::load().map_err(|error| remedy::for_library(&error));
-        // Opening a device would only fail again for the same reason.
-        if memlock.is_err() || xrt.is_err() {
-            reachable.clear();
+        let open = |index| (index, XrtNpu::open(index).map(|npu| npu.info()));
+        let reachable = reachable.into_iter().filter(|_| xrt.is_ok());
+        let mut opened: Vec<_> = reachable.map(open).collect();
+        let memlock = check_memlock(opened.iter().any(|(_, npu)| npu.is_ok()));
+        if memlock.is_err() {
+            // Their failures would only repeat it.
+            opened.clear();
         }
         check("memlock", memlock);
         check("xrt", xrt.map(describe_library));
 
         let mut npus = Vec::new();
-        for index in reachable {
-            let npu = XrtNpu::open(index).map(|npu| npu.info());
+        for (index, npu) in opened {
             npus.extend(npu.clone());
             check("device", npu.map(|info| describe_device(index, &info)));
         }
@@ -88,7 +90,7 @@ impl Survey {
     }
 }
 
-fn check_memlock() -> Result<String> {
+fn check_memlock(an_npu_opened: bool) -> Result<String> {
     let Some(limit) = machine::memlock_limit() else {
         return Ok("unlimited".into());
     };
@@ -98,6 +100,8 @@ fn check_memlock() -> Result<String> {
     } else if limit > HEAP_BYTES {
         let left = size(limit - HEAP_BYTES);
         Ok(format!("{}, which leaves {left} for matrices", size(limit)))
+    } else if an_npu_opened {
+        Ok(format!("{}, and the NPU opens all the same", size(limit)))
     } else {
         Err(remedy::low_memlock_for_heap())
     }
