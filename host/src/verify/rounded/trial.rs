@@ -190,9 +190,13 @@ impl Sample {
             .map(|(c, model)| (c - factor * model).powi(2))
             .sum::<f64>()
             / self.telling.len() as f64;
+        // Scaling adds one rounding, and the test has power only if the model's own noise is more.
+        let mean_square = pairs().map(|(c, _)| c * c).sum::<f64>() / self.telling.len() as f64;
+        let one_rounding = f64::from(BF16_ULP) * mean_square.sqrt();
+        let noise = factor * whole.signature(&trial.values).noise;
         whole.is_large()
             && (factor - 1.0).abs() > 0.03
-            && left.sqrt() < 0.6 * factor * whole.signature(&trial.values).noise
+            && left.sqrt() < 0.6 * noise.min(one_rounding)
     }
 }
 

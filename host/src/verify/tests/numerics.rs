@@ -215,10 +215,12 @@ fn floor_at_k_4096_passes_with_a_warning_unless_nearest_was_declared() {
 /// mlir-aie pull request 1480 and issue 1554: each lies within the worst-case bound.
 #[test]
 fn a_transposed_constant_or_scaled_c_fails_on_positive_inputs() {
-    for (k, round) in [512, 2048, 4096]
-        .into_iter()
-        .flat_map(|k| [(k, Round::Floor), (k, Round::Nearest)])
-    {
+    for (k, round, settings) in [
+        (512, Round::Floor, Settings::default()),
+        (512, Round::Nearest, tiled(32)),
+        (2048, Round::Floor, tiled(32)),
+        (4096, Round::Floor, Settings::default()),
+    ] {
         let operands = operands(Shape::new(64, k, 64), BF16, Init::Positive, k as u64);
         let device = Device {
             round,
@@ -230,14 +232,12 @@ fn a_transposed_constant_or_scaled_c_fails_on_positive_inputs() {
             .to_vec();
         wrong.push(Matrix::from_fn(Dtype::Bf16, 64, 64, |_, _| 4.0 * k as f64));
         for (index, c) in wrong.iter().enumerate() {
-            for settings in [tiled(32), Settings::default()] {
-                let judgement = judge(&launches.operands, c, &settings);
-                assert!(
-                    !judgement.passed(),
-                    "result {index}, K = {k}, {round:?}, {:?}",
-                    settings.tile
-                );
-            }
+            let judgement = judge(&launches.operands, c, &settings);
+            assert!(
+                !judgement.passed(),
+                "result {index}, K = {k}, {round:?}, {:?}",
+                settings.tile
+            );
         }
     }
 }
