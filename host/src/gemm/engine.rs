@@ -89,6 +89,10 @@ impl<T: Scalar> Engine<T> {
         Ok(Self { place, shape, c })
     }
 
+    pub(super) fn uses_the_cpu(&self) -> bool {
+        matches!(self.place, Place::Host)
+    }
+
     /// Computes or queues one step. On return its panels may be reused.
     pub(super) fn multiply(&mut self, step: Step<T>) -> Result<()> {
         let (m, n) = self.shape;

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use kernels::Scalar;
 use kernels::cuda::gemm::ProfilerRange;
 
+use super::compare::Schedule;
 use super::engine::{Clock, Engine, Residence};
 use super::inputs::{Init, Operand};
 use super::layout::Layout;
 use super::summa::Summa;
 use super::verify::{LISTED_MISMATCHES, Verifier};
-use super::{Benchmark, Fault, Progress, World, compare, placement, save, work};
+use super::{Benchmark, Fault, Progress, World, placement, save, work};
 use crate::Result;
 use crate::gpu::Backend;
 use crate::measure::{Call, measure};
@@ -72,13 +73,25 @@ impl<'a> Run<'a> {
         let verifier = Verifier { layout, init, seed };
         verifier.check_is_meaningful::<T>()?;
         self.require_host_memory::<T>(&verifier)?;
-        let residence = self.choose_residence::<T>()?;
+        let limit = self.benchmark.device_memory;
+        if let (Some(_), Backend::Cpu) = (limit, &self.backend) {
+            self.observer
+                .warn("--device-memory has no effect on the CPU");
+        }
+        let residence = self.residence_within::<T>(limit.unwrap_or(usize::MAX))?;
         self.announce(&residence, record);
 
         let operands = Operand::pair::<T>(init, seed, size.k);
         let mut summa = Summa::<T>::new(self.world, layout, operands, &residence)?;
         let mut engine = Engine::new(&residence, &layout, summa.shares())?;
-        record.results.extend(self.time(&mut summa, &mut engine)?);
+        let mut others = self.schedules_to_compare();
+        // A card's clock wanders by several percent within a second. So the monolithic call takes
+        // turns with ours wherever one engine can run both.
+        let in_turn = match residence {
+            Residence::Streamed(..) => None,
+            _ => others.next(),
+        };
+        record.results = self.time(&mut summa, &mut engine, in_turn)?;
 
         let c = engine.result()?;
         if let Some(fault) = self.fault {
@@ -88,11 +101,27 @@ impl<'a> Run<'a> {
         if let Some(folder) = &self.benchmark.save {
             save::save(folder, self.world, &layout, operands, c)?;
         }
-        if self.benchmark.compare {
-            drop(engine);
-            record.results.extend(self.compare(summa.shares())?);
+        drop(engine);
+        for schedule in others {
+            let Some(result) = self.time_alone(&schedule, summa.shares())? else {
+                self.observer
+                    .warn("--compare is skipped: the matrices do not fit the GPU");
+                break;
+            };
+            record.results.push(result);
         }
         Ok(())
+    }
+
+    fn schedules_to_compare(&self) -> impl Iterator<Item = Schedule> {
+        let (asked, alone) = (self.benchmark.compare, self.world.size() == 1);
+        if asked && !alone {
+            self.observer
+                .warn("--compare is skipped: no rank holds the whole matrices");
+        }
+        Schedule::both(&self.layout, &self.backend)
+            .into_iter()
+            .filter(move |_| asked && alone)
     }
 
     fn require_host_memory<T: Scalar>(&self, verifier: &Verifier) -> Result<()> {
@@ -117,17 +146,12 @@ impl<'a> Run<'a> {
         )
     }
 
-    fn choose_residence<T>(&self) -> Result<Residence> {
-        let limit = self.benchmark.device_memory;
+    fn residence_within<T>(&self, limit_bytes: usize) -> Result<Residence> {
         let Backend::Cuda(gpu) = &self.backend else {
-            if limit.is_some() {
-                self.observer
-                    .warn("--device-memory has no effect on the CPU");
-            }
             return Ok(Residence::Host);
         };
         let budget = placement::device_budget(gpu, self.world)?;
-        Residence::on_card::<T>(gpu, &self.layout, budget.min(limit.unwrap_or(budget)))
+        Residence::on_card::<T>(gpu, &self.layout, budget.min(limit_bytes))
     }
 
     fn announce(&self, residence: &Residence, record: &mut Record) {
@@ -153,12 +177,19 @@ impl<'a> Run<'a> {
         &self,
         summa: &mut Summa<T>,
         engine: &mut Engine<T>,
-    ) -> Result<Option<Measurement>> {
+        in_turn: Option<Schedule>,
+    ) -> Result<Vec<Measurement>> {
         let (plan, clock) = (self.benchmark.plan, Clock::new(&self.backend)?);
-        let mut profiled = None;
+        let (mut profiled, mut in_turn_us) = (None, Vec::new());
         let samples = measure(plan, "tiled", self.observer, |call| {
             if let (Call::Timed(0), Backend::Cuda(gpu)) = (call, &self.backend) {
                 profiled = Some(ProfilerRange::start(gpu)?);
+            }
+            if let Some(schedule) = &in_turn {
+                let time = clock.time(|| schedule.multiply(engine, summa.shares()))?;
+                if let Call::Timed(_) = call {
+                    in_turn_us.push(time.as_nanos() as f64 / 1e3);
+                }
             }
             if matches!(call, Call::Timed(index) if index + 1 == plan.iterations) {
                 engine.poison()?;
@@ -172,11 +203,13 @@ impl<'a> Run<'a> {
             Ok(slowest)
         })?;
         drop(profiled);
-        Ok(Measurement::new(
+        let ours = Measurement::new(
             "tiled",
             samples.hot_us,
             work(self.layout.size, T::PRECISION),
-        ))
+        );
+        let other = in_turn.and_then(|schedule| schedule.result(in_turn_us, T::PRECISION));
+        Ok(ours.into_iter().chain(other).collect())
     }
 
     fn slowest(&self, own: Duration) -> Result<Duration> {
@@ -218,33 +251,21 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// The other schedules need the whole product on one device, so `--device-memory` is lifted.
-    fn compare<T: Scalar>(&self, shares: [&[T]; 2]) -> Result<Vec<Measurement>> {
-        let skip = |reason| {
-            self.observer
-                .warn(&format!("--compare is skipped: {reason}"));
-            Ok(Vec::new())
-        };
-        let residence = match &self.backend {
-            _ if self.world.size() > 1 => return skip("no rank holds the whole matrices"),
-            Backend::Cpu => Residence::Host,
-            Backend::Cuda(gpu) => Residence::on_card::<T>(
-                gpu,
-                &self.layout,
-                placement::device_budget(gpu, self.world)?,
-            )?,
-        };
+    /// Needs the whole product on the device, so `--device-memory` is lifted. `None` if it is too large.
+    fn time_alone<T: Scalar>(
+        &self,
+        schedule: &Schedule,
+        shares: [&[T]; 2],
+    ) -> Result<Option<Measurement>> {
+        let residence = self.residence_within::<T>(usize::MAX)?;
         if matches!(residence, Residence::Streamed(..)) {
-            return skip("the matrices do not fit the GPU");
+            return Ok(None);
         }
         let mut engine = Engine::new(&residence, &self.layout, shares)?;
-        compare::time_schedules(
-            &mut engine,
-            shares,
-            &self.layout,
-            &self.backend,
-            self.benchmark.plan,
-            self.observer,
-        )
+        let clock = Clock::new(&self.backend)?;
+        let samples = measure(self.benchmark.plan, &schedule.name, self.observer, |_| {
+            clock.time(|| schedule.multiply(&mut engine, shares))
+        })?;
+        Ok(schedule.result(samples.hot_us, T::PRECISION))
     }
 }

@@ -10,7 +10,7 @@ use super::engine::{Engine, Residence, host_buffer};
 use super::fault::Fault;
 use super::inputs::Operand;
 use super::layout::{Hand, Layout, Stage};
-use super::world::{Group, Message, World};
+use super::world::{Group, Message, Waiting, World};
 use crate::Result;
 
 /// A rank's share of A or B, and the line of the grid along which its panels travel.
@@ -92,8 +92,12 @@ impl<'a, T: Scalar> Summa<'a, T> {
         let [mut current, mut next] = inboxes.each_mut();
         let mut stages = layout.stages().peekable();
         if let Some(first) = stages.peek() {
-            broadcast(world, shares, first, current)?;
+            broadcast(world, shares, first, current, Waiting::Busy)?;
         }
+        let waiting = match engine.uses_the_cpu() {
+            true => Waiting::Sparing,
+            false => Waiting::Busy,
+        };
         let mut update = Update::Overwrite;
         while let Some(stage) = stages.next() {
             let [a, b] = [0, 1].map(|which| shares[which].panel(&stage, which, &current[which]));
@@ -111,7 +115,7 @@ impl<'a, T: Scalar> Summa<'a, T> {
             let mut multiplied = Ok(());
             rayon::in_place_scope(|scope| {
                 scope.spawn(|_| multiplied = engine.multiply(step));
-                broadcast(world, shares, following, next)
+                broadcast(world, shares, following, next, waiting)
             })?;
             multiplied?;
             (current, next, update) = (next, current, Update::Accumulate);
@@ -137,6 +141,7 @@ fn broadcast<T: Scalar>(
     shares: &[Share<T>; 2],
     stage: &Stage,
     inbox: &mut Inbox<T>,
+    waiting: Waiting,
 ) -> Result<()> {
     world.barrier()?;
     for (which, (share, room)) in shares.iter().zip(inbox).enumerate() {
@@ -145,7 +150,7 @@ fn broadcast<T: Scalar>(
             Some(_) => Message::Send(cast_slice(share.panel(stage, which, &[]).values)),
             None => Message::Receive(cast_slice_mut(&mut room[..stage.depth * share.width])),
         };
-        share.line.broadcast(source.owner, message);
+        share.line.broadcast(source.owner, message, waiting);
     }
     Ok(())
 }

@@ -4,11 +4,13 @@ use kernels::cpu::gemm::Update;
 use kernels::cuda::gemm::{Panel, Step};
 use kernels::{Complex64, Real, Scalar};
 
+use super::compare::Schedule;
 use super::engine::{Engine, Residence};
 use super::inputs::Operand;
 use super::layout::Layout;
 use super::verify::Verifier;
 use super::*;
+use crate::gpu::Backend;
 
 const SEED: u64 = 7;
 
@@ -102,11 +104,11 @@ impl<T: Scalar> Case<T> {
 
     /// The schedules that `--compare` times must be whole products too.
     fn assert_every_schedule_right(&self, residence: &Residence) {
-        let Layout { size, tile, .. } = self.verifier.layout;
-        self.assert_right(residence, |engine| self.in_steps(engine, 2 * tile.k));
-        for block in [size, tile] {
+        let layout = &self.verifier.layout;
+        self.assert_right(residence, |engine| self.in_steps(engine, 2 * layout.tile.k));
+        for schedule in Schedule::both(layout, &Backend::Cpu) {
             self.assert_right(residence, |engine| {
-                compare::by_blocks(engine, self.shares(), size, block).unwrap()
+                schedule.multiply(engine, self.shares()).unwrap()
             });
         }
     }
@@ -202,7 +204,7 @@ mod on_gpu {
         for precision in Precision::ALL {
             for (size, tile) in [
                 ([701, 533, 419], 100),
-                ([1, 300, 50], 7),
+                ([1, 200, 50], 7),
                 ([300, 1, 1], 999),
             ] {
                 with_scalar!(precision, T => check_every_residence::<T>(&gpu, size, tile));

@@ -7,6 +7,15 @@ pub(in crate::gemm) enum Message<'a> {
     Receive(&'a mut [u8]),
 }
 
+/// How a rank passes the time until a message has gone through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::gemm) enum Waiting {
+    /// It polls all the time, which moves the data fastest.
+    Busy,
+    /// It sleeps between polls, and so leaves its core to a product.
+    Sparing,
+}
+
 /// A set of ranks. Every call that communicates, but `exchange`, is made by all of them.
 pub(in crate::gemm) trait Group {
     fn rank(&self) -> usize;
@@ -16,7 +25,7 @@ pub(in crate::gemm) trait Group {
     /// Each rank's value.
     fn all_gather(&self, value: u64) -> Vec<u64>;
     /// The root sends, and the others receive as many bytes.
-    fn broadcast(&self, root: usize, message: Message);
+    fn broadcast(&self, root: usize, message: Message, waiting: Waiting);
     /// Sends to `peer`, or receives from it.
     fn exchange(&self, peer: usize, message: Message);
     /// Ends every process of the job.
@@ -43,7 +52,7 @@ impl Group for Alone {
         vec![value]
     }
 
-    fn broadcast(&self, _: usize, _: Message) {}
+    fn broadcast(&self, _: usize, _: Message, _: Waiting) {}
 
     fn exchange(&self, _: usize, _: Message) {
         unreachable!("a lone rank has no peer");

@@ -14,7 +14,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use self::group::Alone;
-pub(super) use self::group::{Group, Message};
+pub(super) use self::group::{Group, Message, Waiting};
 use self::launcher::Launch;
 use crate::{Error, ErrorKind, Result, interrupt};
 
@@ -113,7 +113,7 @@ impl World {
             true => Message::Send(&text),
             false => Message::Receive(&mut text),
         };
-        self.all.broadcast(first, message);
+        self.all.broadcast(first, message, Waiting::Sparing);
         Err(decode(&text, lengths.contains(&0).then_some(first)))
     }
 

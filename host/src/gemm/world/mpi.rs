@@ -11,14 +11,14 @@ use mpi::topology::{Color, SimpleCommunicator};
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Destination, Root, Source};
 use mpi::{Threading, ffi};
 
-use super::group::{Group, Message};
+use super::group::{Group, Message, Waiting};
 use crate::{Error, Result};
 
 /// MPI counts in 32-bit integers, so a longer message goes in pieces.
 const PIECE_BYTES: usize = 1 << 30;
 
 /// MPI's own waits spin, and would take half of a core from the product that they run beside.
-/// Ours poll for a while, which moves the data, and then sleep.
+/// A sparing wait polls for a while, which moves the data, and then sleeps.
 const POLL: Duration = Duration::from_micros(20);
 const SLEEP: Duration = Duration::from_micros(100);
 
@@ -54,10 +54,10 @@ impl Mpi {
     }
 
     /// The crate's broadcast wants the root's bytes mutable, but a product may be reading them.
-    fn send_to_all(&self, piece: &[u8]) {
+    fn send_to_all(&self, piece: &[u8], waiting: Waiting) {
         let mut raw = MaybeUninit::uninit();
         // SAFETY: MPI only reads the root's buffer, which outlives the wait, and sets the request.
-        wait(unsafe {
+        wait(waiting, unsafe {
             ffi::MPI_Ibcast(
                 piece.as_ptr().cast_mut().cast(),
                 piece.len() as i32,
@@ -92,6 +92,7 @@ impl Group for Mpi {
         let mut values = vec![0; self.size()];
         scope(|scope| {
             wait(
+                Waiting::Sparing,
                 self.ranks
                     .immediate_all_gather_into(scope, &value, &mut values[..]),
             )
@@ -99,15 +100,15 @@ impl Group for Mpi {
         values
     }
 
-    fn broadcast(&self, root: usize, message: Message) {
+    fn broadcast(&self, root: usize, message: Message, waiting: Waiting) {
         let root = self.ranks.process_at_rank(root as i32);
         match message {
             Message::Send(bytes) => bytes
                 .chunks(PIECE_BYTES)
-                .for_each(|piece| self.send_to_all(piece)),
+                .for_each(|piece| self.send_to_all(piece, waiting)),
             Message::Receive(bytes) => {
                 for piece in bytes.chunks_mut(PIECE_BYTES) {
-                    scope(|scope| wait(root.immediate_broadcast_into(scope, piece)));
+                    scope(|scope| wait(waiting, root.immediate_broadcast_into(scope, piece)));
                 }
             }
         }
@@ -131,11 +132,13 @@ impl Group for Mpi {
     }
 }
 
-fn wait<'a, D: ?Sized, S: Scope<'a>>(mut request: Request<'a, D, S>) {
+fn wait<'a, D: ?Sized, S: Scope<'a>>(waiting: Waiting, mut request: Request<'a, D, S>) {
     let mut awake_since = Instant::now();
     while let Err(pending) = request.test() {
         request = pending;
-        if awake_since.elapsed() > POLL {
+        if waiting == Waiting::Busy {
+            thread::yield_now();
+        } else if awake_since.elapsed() > POLL {
             thread::sleep(SLEEP);
             awake_since = Instant::now();
         }
