@@ -95,7 +95,12 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
-    let world = World::join()?;
+    let world = World::join().inspect_err(|error| {
+        // With no job to share the error in, the launcher may kill rank 0 before it can speak.
+        if console.is_silent() {
+            Console::new(true).error(error);
+        }
+    })?;
     let world = args.world.get_or_init(|| world);
     if world.rank() > 0 {
         console.silence();
