@@ -141,13 +141,22 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
         if modelled.arithmetic.narrow_terms {
             inputs += worst.loss * magnitude;
         }
-        // In another order the partial sums wander elsewhere: about three standard deviations.
+        // In another order the partial sums wander elsewhere: about three standard deviations, and
+        // where terms cancel, by as much as the result itself.
+        let size = sums.reference[index].abs();
         let wander = if worst.any_order {
-            4.0 * magnitude / k.sqrt()
+            4.0 * magnitude / k.sqrt() + size.min((magnitude - size).abs())
         } else {
             0.0
         };
-        let bound = sums.drift[index] + growth * inputs + (growth - 1.0) * wander + underflow;
+        // A device that narrows once more, as in joining partial sums, can still seem to follow a model.
+        let joining = if worst.step < modelled.k {
+            worst.loss * peak
+        } else {
+            0.0
+        };
+        let bound =
+            sums.drift[index] + joining + growth * inputs + (growth - 1.0) * wander + underflow;
 
         let f32_noise = f32::EPSILON / 2.0 * (k.sqrt() * magnitude + k * peak) + underflow;
         let doubt = modelled.doubt[index];

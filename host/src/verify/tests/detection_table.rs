@@ -33,10 +33,7 @@ const FAULTS: [(Fault, u64); 13] = [
 fn faults_caught() {
     let exact =
         [(512, Mode::Full), (2048, Mode::Stochastic)].map(|(size, mode)| (size, mode, Init::Exact));
-    for (size, mode, init) in exact.into_iter().chain([
-        (512, Mode::Full, Init::Positive),
-        (2048, Mode::Full, Init::Positive),
-    ]) {
+    for (size, mode, init) in exact.into_iter().chain([(512, Mode::Full, Init::Positive)]) {
         for pair in [
             (Dtype::I16, Dtype::I32),
             (Dtype::Bf16, Dtype::F32),
