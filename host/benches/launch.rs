@@ -5,11 +5,11 @@
 
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
+mod instruments;
+
 use std::ffi::{CString, c_char, c_void};
 use std::mem::transmute;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use npu_matmul_host::Design;
@@ -23,27 +23,6 @@ const BUFFER_BYTES: [usize; 5] = [1 << 19, 1 << 19, 1 << 20, 4, 4];
 /// The two ways take turns, so that both meet the same machine.
 const ROUNDS: usize = 200;
 const LAUNCHES: usize = 500;
-
-static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
-
-struct Counting;
-
-// SAFETY: every call goes on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 /// Loads `launch_peer.cpp`, and returns what makes one of its launches.
 fn peer(library: &Path, xclbin: &str, words: usize) -> impl FnMut() -> Duration + use<> {
@@ -87,10 +66,10 @@ fn main() {
         Launch::Unfinished(launch) => panic!("{launch:?}"),
     };
 
-    let before = ALLOCATIONS.load(Ordering::Relaxed);
+    let before = instruments::allocations();
     assert_ne!(before, 0, "the counter counts");
     (0..LAUNCHES).for_each(|_| _ = ours());
-    assert_eq!(ALLOCATIONS.load(Ordering::Relaxed), before);
+    assert_eq!(instruments::allocations(), before);
     println!("{LAUNCHES} launches made no allocation outside XRT");
     if !std::env::args().any(|argument| argument == "--bench") {
         return;

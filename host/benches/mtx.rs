@@ -3,6 +3,8 @@
 //! Each read is a process of its own, so that its peak memory is its own too. SciPy is run by
 //! `$PYTHON`, or else `python3`.
 
+mod instruments;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -81,10 +83,7 @@ fn read(precision: Precision, path: &Path) {
         (matrix.pattern().nnz(), matrix.bytes())
     });
     let seconds = began.elapsed().as_secs_f64();
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-    let peak_kib: f64 = peak.unwrap().trim_end_matches("kB").trim().parse().unwrap();
-    let ratio = (1024.0 * peak_kib - bytes.len() as f64) / csr_bytes as f64;
+    let ratio = (instruments::peak_resident_bytes() - bytes.len() as f64) / csr_bytes as f64;
     println!("{seconds} {nnz} {ratio}");
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Both run on this thread, so each figure is its CPU time, the best of interleaved runs.
 
+mod instruments;
+
 use std::hint::black_box;
 
 use designs::generate::Recipe;
@@ -15,21 +17,8 @@ use sim::{Analysis, Declared, Limits, Options, Simulator};
 /// The most that a launch of the 512-cubed design may take, in reference products.
 const TARGET_RATIO: f64 = 20.0;
 
-#[allow(unsafe_code)]
 fn milliseconds(work: impl FnOnce()) -> f64 {
-    let now = || {
-        let mut time = libc::timespec {
-            tv_sec: 0,
-            tv_nsec: 0,
-        };
-        // SAFETY: the call only writes to `time`, which outlives it.
-        let status = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-        assert_eq!(status, 0, "this system has no clock of a thread's CPU time");
-        1e3 * time.tv_sec as f64 + 1e-6 * time.tv_nsec as f64
-    };
-    let start = now();
-    work();
-    now() - start
+    1e3 * instruments::cpu_seconds(work)
 }
 
 fn random_operand(bytes: usize, dtype: Dtype) -> Vec<u8> {
@@ -101,15 +90,6 @@ fn compare(label: &str, recipe: Recipe, rounds: usize) -> f64 {
     ratio
 }
 
-/// The most memory that this process has held, in MiB, where Linux says so.
-fn peak_mebibytes() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
-}
-
 fn main() {
     println!(
         "Whole-array designs; the reference is i16 on one thread with {}.",
@@ -154,12 +134,9 @@ fn main() {
     compare("i16 to i32", largest, 3);
 
     println!("launch / reference at 512 cubed: {ratio:.1} (target: at most {TARGET_RATIO})");
-    if let Some(peak) = peak_mebibytes() {
-        let operands =
-            largest.problem.operand_bytes().iter().sum::<usize>() as f64 / f64::from(1 << 20);
-        let target = 3.0 * operands + 100.0;
-        println!(
-            "peak memory, the reference's included: {peak:.0} MiB (target: at most {target:.0})"
-        );
-    }
+    let peak = instruments::peak_resident_bytes() / f64::from(1 << 20);
+    let operands =
+        largest.problem.operand_bytes().iter().sum::<usize>() as f64 / f64::from(1 << 20);
+    let target = 3.0 * operands + 100.0;
+    println!("peak memory, the reference's included: {peak:.0} MiB (target: at most {target:.0})");
 }

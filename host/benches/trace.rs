@@ -1,10 +1,10 @@
 //! How fast a capture is summarised and exported on one thread, and whether time is linear and
 //! memory flat from 6.4 to 64 MiB. The peer is a pass that only adds up the capture's words.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+mod instruments;
+
 use std::hint::black_box;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use designs::hex::HexWords;
 use designs::trace::{Encoder, PACKET_WORDS, Unit, UnitKind};
@@ -15,33 +15,6 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 const TARGET_MB_PER_S: f64 = 50.0;
 const LARGE_BYTES: usize = 64 << 20;
 const CORES: u8 = 4;
-
-static HELD: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-#[allow(unsafe_code)]
-// SAFETY: every call goes to the system allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(
-            HELD.fetch_add(layout.size(), Relaxed) + layout.size(),
-            Relaxed,
-        );
-        // SAFETY: the caller's contract is the system allocator's.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HELD.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 /// Interleaved cores with the `matmul` slots. Frames are as dense as a real kernel's, but random,
 /// so that a branch predictor cannot learn them as it does a real loop.
@@ -82,29 +55,14 @@ fn capture(bytes: usize) -> Vec<u8> {
     words.flat_map(|word| word.to_le_bytes()).collect()
 }
 
-/// This process's CPU time, which other work on the machine disturbs less than the clock.
-fn cpu_seconds() -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    #[allow(unsafe_code)]
-    // SAFETY: `time` is valid for the call to write.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    assert_eq!(status, 0);
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
 /// The shortest of `runs` times in seconds, and the most heap that `work` took.
 fn measure(runs: usize, mut work: impl FnMut()) -> (f64, usize) {
-    let before = HELD.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    let times = (0..runs).map(|_| {
-        let started = cpu_seconds();
-        work();
-        cpu_seconds() - started
-    });
-    (times.fold(f64::MAX, f64::min), PEAK.load(Relaxed) - before)
+    let shortest = || {
+        (0..runs)
+            .map(|_| instruments::cpu_seconds(&mut work))
+            .fold(f64::MAX, f64::min)
+    };
+    instruments::with_peak_heap(shortest)
 }
 
 fn main() {

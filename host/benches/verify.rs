@@ -1,11 +1,10 @@
 //! The cost of a verdict: stochastic against full, and a whole bf16 verdict and its diagnosis
 //! against one f32 product. Every figure is the better of two runs on all threads.
 
-#![allow(unsafe_code)]
+mod instruments;
 
-use std::alloc::{GlobalAlloc, Layout as Allocation, System};
 use std::hint::black_box;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use designs::{Dtype, Layout, Problem, Shape};
 use kernels::cpu::gemm::{Threads, Update, multiply, multiply_i16};
@@ -15,67 +14,17 @@ use npu_matmul_host::verify::{Context, Init, Inputs, Mode, Operands, Settings, d
 
 const TILE: Shape = Shape::new(64, 64, 32);
 
-/// The system's allocator, counting the bytes in use and the most there have been.
-struct Counting;
-
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-fn count(bytes: usize) {
-    PEAK.fetch_max(IN_USE.fetch_add(bytes, Relaxed) + bytes, Relaxed);
-}
-
-// SAFETY: every call is passed on to the system's allocator as it came.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Allocation) -> *mut u8 {
-        count(layout.size());
-        // SAFETY: the caller keeps this method's contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Allocation) -> *mut u8 {
-        count(layout.size());
-        // SAFETY: the caller keeps this method's contract.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Allocation) {
-        IN_USE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps this method's contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-/// Seconds on the wall clock or, with `--cpu-time`, which suits a busy machine, of this process.
-fn now() -> f64 {
-    let on_cpu = std::env::args().any(|argument| argument == "--cpu-time");
-    let clock = if on_cpu {
-        libc::CLOCK_PROCESS_CPUTIME_ID
-    } else {
-        libc::CLOCK_MONOTONIC
-    };
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is valid for the call to write.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+/// What `work` returns, its time in seconds, and the most bytes that it allocated.
+fn once<T>(work: impl FnOnce() -> T) -> (T, f64, usize) {
+    let start = Instant::now();
+    let (result, bytes) = instruments::with_peak_heap(work);
+    (result, start.elapsed().as_secs_f64(), bytes)
 }
 
 /// The least of two times, in seconds, and the most bytes that `work` allocated.
 fn measure<T>(mut work: impl FnMut() -> T) -> (f64, usize) {
-    let before = IN_USE.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    let mut once = || {
-        let start = now();
-        black_box(work());
-        now() - start
-    };
-    (once().min(once()), PEAK.load(Relaxed) - before)
+    let [(_, first, bytes), (_, second, _)] = [(); 2].map(|()| once(|| drop(black_box(work()))));
+    (first.min(second), bytes)
 }
 
 fn setup(size: usize, dtype_in: Dtype, dtype_out: Dtype) -> (Inputs, Settings) {
@@ -246,11 +195,10 @@ fn float_verdict(dtype_out: Dtype) {
                 tile: Some(TILE),
                 ..Context::default()
             };
-            let (before, start) = (IN_USE.load(Relaxed), now());
-            PEAK.store(before, Relaxed);
-            let judgement = judge(operands, &c, &settings);
-            let (judging, kept) = (now() - start, IN_USE.load(Relaxed) - before);
-            most_bytes = most_bytes.max(PEAK.load(Relaxed) - before);
+            let before = instruments::heap_held();
+            let (judgement, judging, bytes) = once(|| judge(operands, &c, &settings));
+            let kept = instruments::heap_held() - before;
+            most_bytes = most_bytes.max(bytes);
             let is_named = fault != "no known cause";
             let (seconds, bytes) = measure(|| {
                 assert_eq!(
