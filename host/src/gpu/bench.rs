@@ -110,7 +110,7 @@ impl<'a> Bench<'a> {
             if let Call::Warmup(_) = which {
                 card.flush.queue()?;
             }
-            Ok(card.timer.time(&mut call)?.kernel)
+            card.timer.time(&mut call)
         })?;
         let Some(mut result) = Measurement::new(name, samples.hot_us, work) else {
             return Ok(None);

@@ -57,7 +57,7 @@ pub fn read_ceiling_gbps(gpu: &Gpu) -> Result<f64> {
         for grid in [reader.one_round(threads), resident] {
             let mut times = [Duration::ZERO; SAMPLES];
             for time in &mut times {
-                *time = timer.time(|| reader.queue(grid))?.kernel;
+                *time = timer.time(|| reader.queue(grid))?;
             }
             times.sort();
             best = best.min(times[SAMPLES / 2]);

@@ -22,5 +22,5 @@ pub use device::{Gpu, Properties, sign_of_gpu};
 pub use error::{Error, Fault, Result};
 pub use kernel::{Argument, Grid, Kernel, Module};
 pub use library::Library;
-pub use timer::{Stopwatch, Timer, Timing};
+pub use timer::{Stopwatch, Timer};
 pub use vendor::{Blas, Sparse};

@@ -27,15 +27,6 @@ pub(super) fn instruments() -> Program {
     )
 }
 
-/// One call, by both clocks.
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    /// Between device events around the work.
-    pub kernel: Duration,
-    /// The host's time to submit the work, which for a call that waits includes the work.
-    pub submit: Duration,
-}
-
 /// Times calls with the stream held while they are submitted.
 pub struct Timer {
     watch: Stopwatch,
@@ -57,7 +48,7 @@ impl Timer {
     pub fn time<E: From<Error>>(
         &mut self,
         queue: impl FnOnce() -> std::result::Result<(), E>,
-    ) -> std::result::Result<Timing, E> {
+    ) -> std::result::Result<Duration, E> {
         let nanoseconds = self.hold.as_nanos() as u64;
         // SAFETY: the kernel takes one `u64` and touches no memory.
         unsafe { self.delay.launch(Grid::new(1, 1), &[&nanoseconds]) }?;
@@ -67,7 +58,7 @@ impl Timer {
         let submit = began.elapsed();
         let kernel = self.watch.stop()?;
         self.hold = (SHORTEST_HOLD + 2 * submit).min(LONGEST_HOLD);
-        Ok(Timing { kernel, submit })
+        Ok(kernel)
     }
 }
 

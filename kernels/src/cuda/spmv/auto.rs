@@ -95,7 +95,7 @@ fn time(
 ) -> Result<Duration> {
     let mut best = Duration::MAX;
     for _ in 0..TRIAL_PRODUCTS {
-        best = best.min(timer.time(|| on.queue(method))?.kernel);
+        best = best.min(timer.time(|| on.queue(method))?);
         if best / 10 > to_beat {
             break;
         }
