@@ -6,46 +6,12 @@
 //!
 //! No test here hangs the NPU or sends it a broken stream.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Scratch, folder_from};
-
-/// Each `final*.xclbin` at or below `folder` that has an `insts*` of the same suffix beside it.
-pub(crate) fn pairs(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let mut found = Vec::new();
-    let mut folders = vec![folder.to_owned()];
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).unwrap() {
-            let path = entry.unwrap().path();
-            let name = path.file_name().unwrap().to_string_lossy();
-            if let Some(suffix) = name
-                .strip_prefix("final")
-                .and_then(|it| it.strip_suffix(".xclbin"))
-            {
-                let candidates =
-                    ["bin", "txt"].map(|end| folder.join(format!("insts{suffix}.{end}")));
-                found.extend(
-                    candidates
-                        .into_iter()
-                        .find(|it| it.exists())
-                        .map(|it| (path.clone(), it)),
-                );
-            } else if path.is_dir() {
-                folders.push(path);
-            }
-        }
-    }
-    assert!(
-        !found.is_empty(),
-        "no pair of final*.xclbin and insts* under {}",
-        folder.display()
-    );
-    found.sort();
-    found
-}
+use crate::real_designs::collection::pairs;
+use crate::support::Scratch;
 
 /// The `-x` and `-i` arguments for a pair.
 pub(crate) fn quoted(xclbin: &Path, instructions: &Path) -> String {
@@ -67,7 +33,7 @@ fn designs(scratch: &Scratch) -> Vec<String> {
             .record();
         record["verdict"] == "pass" && record["design"]["target"] == doctor["device"]["generation"]
     };
-    let all = pairs(&folder_from("NPU_MATMUL_DESIGNS"));
+    let all = pairs();
     let suitable: Vec<String> = all
         .iter()
         .map(|(x, i)| quoted(x, i))

@@ -36,6 +36,14 @@ pub(super) fn designs() -> Vec<Design> {
     xclbins.into_iter().map(design).collect()
 }
 
+/// Every xclbin that has an instruction file, with that file.
+pub(crate) fn pairs() -> Vec<(PathBuf, PathBuf)> {
+    let pair = |design: Design| Some((design.xclbin, design.stream?));
+    let pairs: Vec<_> = designs().into_iter().filter_map(pair).collect();
+    assert!(!pairs.is_empty(), "no xclbin has an instruction file");
+    pairs
+}
+
 fn find_xclbins(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();

@@ -3,7 +3,7 @@
 //! Where `NPU_MATMUL_TEST_DATA` also holds a `designs.tsv`, a design in a folder of a row's name
 //! must be what that row says.
 
-mod collection;
+pub(crate) mod collection;
 mod tampering;
 
 use std::fs;
@@ -14,7 +14,7 @@ use designs::registers::Register;
 use designs::{Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin};
 use serde_json::{Value, json};
 
-use self::collection::{Design, Row, designs};
+use self::collection::{Design, Row, designs, pairs};
 use crate::support::{Ran, Scratch};
 
 /// Runs a pair with no flags but those that ask for the simulator and its record.
@@ -67,12 +67,7 @@ fn each_design_is_inspected_and_has_core_programs() {
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_stream_is_written_back_word_for_word() {
-    let paths: Vec<_> = designs()
-        .into_iter()
-        .flat_map(|design| design.stream)
-        .collect();
-    assert!(!paths.is_empty(), "no xclbin has an instruction file");
-    for path in paths {
+    for (_, path) in pairs() {
         let stream = Stream::open(&path).unwrap();
         let same = rewritten(&stream, stream.operations()).words() == stream.words();
         assert!(same, "{}", path.display());

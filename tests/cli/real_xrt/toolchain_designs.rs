@@ -1,13 +1,13 @@
 //! Toolchain-built designs over the rig. They are in no repository of ours, so `.ci/xrt` skips this.
 
 use super::rig::Rig;
-use crate::on_npu::{pairs, quoted};
-use crate::support::folder_from;
+use crate::on_npu::quoted;
+use crate::real_designs::collection::pairs;
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt, and NPU_MATMUL_DESIGNS"]
 fn xrt_accepts_every_pair_and_each_that_can_be_simulated_passes() {
-    for (xclbin, instructions) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
+    for (xclbin, instructions) in pairs() {
         let files = quoted(&xclbin, &instructions);
         let rig = Rig::new();
         let simulated = rig.run(&format!("{files} --device sim --json -"));
