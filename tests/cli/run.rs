@@ -258,6 +258,18 @@ fn the_printed_command_reproduces_a_failure() {
 }
 
 #[test]
+fn a_wrong_result_is_reported_whatever_fails_after_it() {
+    let scratch = Scratch::with_design("");
+    std::fs::create_dir_all(scratch.path("out/c.npy")).unwrap();
+    scratch
+        .run_design("--inject zeros --save out --json run.json")
+        .exits(1)
+        .prints("=!=")
+        .tells("cannot write");
+    assert_eq!(scratch.json("run.json")["verdict"], "fail");
+}
+
+#[test]
 fn an_unfinished_launch_fails_without_verification_and_has_no_time() {
     let scratch = Scratch::with_design("");
     for (fault, state, name) in [("state=6", 6, "abort"), ("hang", 8, "timeout")] {

@@ -39,8 +39,8 @@ pub struct Outcome {
 }
 
 pub enum Ending {
-    /// With the first judgement, and that of each launch with another kind of operands.
-    Passed(Vec<Judgement>),
+    /// With the name and the judgement of the first launch of each kind of operands.
+    Passed(Vec<(String, Judgement)>),
     Unverified,
     Wrong(Box<Wrong>),
     /// With what there was of C.

@@ -73,6 +73,9 @@ pub fn run(
         unfinished,
         ..
     } = runner;
+    let kind = device.kind;
+    // Whatever ends the run, a wrong result that it met on the way is reported.
+    let judged = tally.conclude(record);
     let ending = match (outcome, unfinished) {
         (Ok(samples_us), _) => {
             let work = Work {
@@ -81,10 +84,18 @@ pub fn run(
             };
             record
                 .results
-                .extend(Measurement::new(device.kind.name(), samples_us, work));
-            tally.conclude(record)
+                .extend(Measurement::new(kind.name(), samples_us, work));
+            if let (Some((fault, _)), Ending::Passed(_)) = (job.placement.fault, &judged) {
+                observer.warn(&format!(
+                    "the injected fault `{fault}` does not show with these operands; it does with the default ones"
+                ));
+            }
+            judged
         }
         (Err(error), Some((launch, arrival))) => {
+            if let Some(failure) = &record.failure {
+                observer.warn(&format!("before the launch that did not finish: {failure}"));
+            }
             let (state, name) = (launch.state, launch.state_name());
             record.details.set(
                 "unfinished",
@@ -92,6 +103,10 @@ pub fn run(
             );
             record.abandon(error);
             Ending::Unfinished(launch, arrival)
+        }
+        (Err(error), None) if record.failure.is_some() => {
+            observer.warn(&format!("the run ended early: {error}"));
+            judged
         }
         (Err(error), None) => return Err(error),
     };
@@ -243,14 +258,14 @@ impl<'a> Runner<'a> {
                 },
             )
         });
-        self.save(operands, &c)?;
+        let saved = self.save(operands, &c);
         self.tally.wrong = Some(Wrong {
             launch: name.into(),
             c,
             judgement,
             diagnosis,
         });
-        Ok(())
+        saved
     }
 
     fn operands(&self, draw: Draw) -> Cow<'a, Operands> {

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::device::{self, Choice, Request};
 use crate::matrix::Matrix;
 use crate::npu::simulator::SimulatedNpu;
-use crate::npu::xrt::{XrtNpu, sign_of_npu};
+use crate::npu::xrt::{self, XrtNpu};
 use crate::npu::{Launch, Npu};
 use crate::observer::Observer;
 use crate::record::DeviceInfo;
@@ -54,7 +54,7 @@ impl Placement {
                 observer.notice("this design has no core programs; using the simulator");
                 Ok(Choice::Software)
             }
-            request => device::NPU.choose(request, || sign_of_npu().is_some(), observer),
+            request => device::NPU.choose(request, xrt::shows_signs, observer),
         };
         // What is wrong with the files or the arguments is said first, on every machine.
         if let (Ok(Choice::Software), Some(reason)) = (&choice, plan.analysis.unmodelled()) {

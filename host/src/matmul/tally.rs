@@ -52,12 +52,7 @@ impl Tally {
         };
         record.judge(verification);
         let Some(mut wrong) = self.wrong else {
-            return Ending::Passed(
-                self.kept
-                    .into_iter()
-                    .map(|(_, judgement)| judgement)
-                    .collect(),
-            );
+            return Ending::Passed(self.kept);
         };
         if self.checked > 1 {
             wrong.launch += &format!(

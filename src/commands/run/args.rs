@@ -95,7 +95,7 @@ pub(crate) struct Args {
         help_heading = "Trace"
     )]
     pub(super) trace_file: PathBuf,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Trace")]
     pub(super) after_trace: AfterRun,
 }
 

@@ -91,9 +91,12 @@ impl Narrator<'_> {
         };
         match ending {
             Ending::Passed(judgements) => {
-                judgements
-                    .iter()
-                    .for_each(|judgement| verdict::print_judgement(console, judgement));
+                for (launch, judgement) in judgements {
+                    if judgements.len() > 1 {
+                        say!(console, "In {launch}:");
+                    }
+                    verdict::print_judgement(console, judgement);
+                }
                 timing(false);
                 say!(
                     console,

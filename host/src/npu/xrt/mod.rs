@@ -29,16 +29,9 @@ const RUN_TRANSACTIONS: u64 = 3;
 /// binds those too, so no firmware has had to cope with a null address there.
 const SPARE_BYTES: usize = 4;
 
-/// What shows that this machine is meant to have an NPU, if anything does. Opens no device.
-pub fn sign_of_npu() -> Option<String> {
-    if let Some(card) = Card::all().first() {
-        return Some(format!("an NPU at PCI address {}", card.address));
-    }
-    match Xrt::load() {
-        Ok(xrt) => Some(format!("XRT at {}", xrt.path.display())),
-        Err(LoadError::Absent { .. }) => None,
-        Err(broken) => Some(broken.to_string()),
-    }
+/// Whether this machine is meant to have an NPU: it has one, or an XRT, even a broken one.
+pub(crate) fn shows_signs() -> bool {
+    !Card::all().is_empty() || !matches!(Xrt::load(), Err(LoadError::Absent { .. }))
 }
 
 /// An open NPU.
