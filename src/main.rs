@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod exit;
 mod invocation;
+mod paths;
 mod report;
 mod values;
 mod verdict;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
@@ -21,14 +22,24 @@ use crate::cli::{Cli, Command};
 use crate::commands::{
     asum, check, completions, doctor, gemm, generate, inspect, nnz, run, spmv, sweep, trace,
 };
+use crate::console::Console;
+use crate::exit::Exit;
 use crate::report::Frame;
 
 fn main() -> ExitCode {
     catch_signals();
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let parsed = Cli::command()
+        .try_get_matches()
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => return report::refuse_arguments(&error).into(),
     };
+    // The one ending with no reports, since writing them is what would do the harm.
+    if let Err(error) = paths::check_distinct(&matches) {
+        Console::new(true).error(&error);
+        return Exit::BadInput.into();
+    }
     let exit = match &cli.command {
         None => cli.run.execute("matmul", run::run),
         Some(Command::Inspect(command)) => command.execute("inspect", inspect::run),

@@ -74,10 +74,16 @@ impl ReportArgs {
                     rest => rest.strip_prefix('=').map(PathBuf::from),
                 })
         };
-        Self {
-            json: value("--json"),
-            junit: value("--junit"),
-        }
+        // A path that is named twice may be an input too.
+        let names = |path: &Path| {
+            arguments
+                .iter()
+                .filter(|word| Path::new(word.rsplit('=').next().unwrap_or(word)) == path)
+                .count()
+        };
+        let [json, junit] =
+            ["--json", "--junit"].map(|flag| value(flag).filter(|path| names(path) <= 1));
+        Self { json, junit }
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {

@@ -73,9 +73,6 @@ impl Frame {
         if console.is_silent() {
             return command(args, console, record);
         }
-        if self.reports.json.is_some() && self.reports.json == self.reports.junit {
-            return Err(Error::input("--json and --junit name the same file"));
-        }
         self.reports
             .paths()
             .filter(|path| !is_stdout(path))

@@ -7,7 +7,7 @@ use host::record::Record;
 use crate::console::{Console, say};
 
 /// Any long run has a stray sample or two; a share above this says that something interfered.
-const NOTABLE_OUTLIER_SHARE: f64 = 0.02;
+const NOTABLE_OUTLIER_SHARE: f64 = 0.1;
 /// With fewer samples than this, the spread that outliers are judged by is itself mostly chance.
 const ENOUGH_SAMPLES: usize = 10;
 

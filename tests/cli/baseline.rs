@@ -35,18 +35,23 @@ fn a_slowdown_exits_5_and_is_a_junit_failure() {
 }
 
 #[test]
-fn a_faster_run_passes_and_may_replace_its_baseline() {
-    let (scratch, _) = recorded(1e12);
-    scratch
-        .run_design("--iters 10 --baseline old.json --json old.json")
+fn a_faster_run_passes() {
+    recorded(1e12)
+        .0
+        .run_design("--iters 10 --baseline old.json")
         .exits(0)
         .prints("within");
-    assert!(
-        scratch.json("old.json")["results"][0]["median_us"]
-            .as_f64()
-            .unwrap()
-            < 1e12
-    );
+}
+
+#[test]
+fn a_run_never_replaces_its_baseline() {
+    let (scratch, record) = recorded(0.001);
+    for flags in ["", "--mistyped"] {
+        scratch
+            .run_design(&format!("--baseline=old.json --json old.json {flags}"))
+            .exits(2);
+        assert_eq!(scratch.json("old.json"), record);
+    }
 }
 
 #[test]

@@ -101,6 +101,24 @@ fn an_unwritable_path_is_reported_before_the_run() {
 }
 
 #[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let scratch = Scratch::with_design("-t 8192");
+    let instructions = scratch.read("insts.txt");
+    for flags in [
+        "--json ./insts.txt",
+        "-t 8192 --trace_file insts.txt",
+        "-t 8192 --trace-plot trace.txt",
+        "--json - --junit -",
+    ] {
+        scratch.run_design(flags).exits(2).tells("named twice");
+    }
+    assert_eq!(scratch.read("insts.txt"), instructions);
+    scratch
+        .run_design("--json /dev/null --junit /dev/null")
+        .exits(0);
+}
+
+#[test]
 fn a_full_disk_is_an_error_of_the_machine() {
     let scratch = Scratch::with_design("");
     scratch

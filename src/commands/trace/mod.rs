@@ -65,8 +65,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         perfetto: args.output.as_deref(),
         plot: args.plot.as_deref(),
     };
-    let inputs = [Some(&args.dump), args.insts.as_ref(), args.xclbin.as_ref()];
-    outputs.check(inputs.into_iter().flatten().map(PathBuf::as_path))?;
+    outputs.check()?;
     let context = args.context(console)?;
     let bytes = Capture::map(&args.dump)?;
     let capture = Capture::of_file(&args.dump, &bytes)?;
@@ -162,7 +161,7 @@ impl AfterRun {
             let error = Error::input("without -t there is no capture to decode");
             return Err(error.with_remedy("add -t BYTES, the size that the design was built with"));
         }
-        self.outputs().check([])
+        self.outputs().check()
     }
 
     /// Explains `buffer` if that is asked for. An empty one is left to the run's own warning.

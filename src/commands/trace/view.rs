@@ -1,7 +1,6 @@
 //! What the `trace` command and a traced run share: the flags that shape the view of a capture,
 //! and the path from a capture to text, record and files.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
@@ -50,22 +49,15 @@ pub(super) struct Outputs<'a> {
     pub(super) plot: Option<&'a Path>,
 }
 
-impl<'a> Outputs<'a> {
-    /// Fails if a file cannot be written, or would replace the other or one of `inputs`.
-    pub(super) fn check(self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let mut taken: Vec<_> = inputs.into_iter().map(real).collect();
+impl Outputs<'_> {
+    /// Fails if a file cannot be written.
+    pub(super) fn check(self) -> Result<()> {
         for path in [self.perfetto, self.plot].into_iter().flatten() {
             if path == Path::new("-") {
                 let error = Error::input("the summary takes stdout, so `-` cannot name an output");
                 return Err(error.with_remedy("name a file or a pipe"));
             }
             output::check_writable(path)?;
-            if taken.contains(&real(path)) && (path.is_file() || !path.exists()) {
-                let message = "is named twice, and writing it would lose the other file";
-                return Err(Error::in_file(path, message));
-            }
-            taken.push(real(path));
         }
         Ok(())
     }
