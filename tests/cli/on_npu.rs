@@ -11,7 +11,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::real_designs::collection::pairs;
-use crate::support::Scratch;
+use crate::support::{Scratch, folder_from};
 
 /// The `-x` and `-i` arguments for a pair.
 pub(crate) fn quoted(xclbin: &Path, instructions: &Path) -> String {
@@ -33,7 +33,7 @@ fn designs(scratch: &Scratch) -> Vec<String> {
             .record();
         record["verdict"] == "pass" && record["design"]["target"] == doctor["device"]["generation"]
     };
-    let all = pairs();
+    let all = pairs(&folder_from("NPU_MATMUL_DESIGNS"));
     let suitable: Vec<String> = all
         .iter()
         .map(|(x, i)| quoted(x, i))

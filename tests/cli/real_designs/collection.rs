@@ -36,10 +36,13 @@ pub(super) fn designs() -> Vec<Design> {
     xclbins.into_iter().map(design).collect()
 }
 
-/// Every xclbin that has an instruction file, with that file.
-pub(crate) fn pairs() -> Vec<(PathBuf, PathBuf)> {
-    let pair = |design: Design| Some((design.xclbin, design.stream?));
-    let pairs: Vec<_> = designs().into_iter().filter_map(pair).collect();
+/// Every xclbin in `folder` or below it that has an instruction file, with that file.
+pub(crate) fn pairs(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let mut xclbins = Vec::new();
+    find_xclbins(folder, &mut xclbins);
+    xclbins.sort();
+    let pair = |xclbin: PathBuf| stream_of(&xclbin).map(|stream| (xclbin, stream));
+    let pairs: Vec<_> = xclbins.into_iter().filter_map(pair).collect();
     assert!(!pairs.is_empty(), "no xclbin has an instruction file");
     pairs
 }

@@ -15,7 +15,7 @@ use designs::{Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Ta
 use serde_json::{Value, json};
 
 use self::collection::{Design, Row, designs, pairs};
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, folder_from};
 
 /// Runs a pair with no flags but those that ask for the simulator and its record.
 fn simulate(xclbin: &Path, stream: &Path) -> Ran {
@@ -67,7 +67,7 @@ fn each_design_is_inspected_and_has_core_programs() {
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_stream_is_written_back_word_for_word() {
-    for (_, path) in pairs() {
+    for (_, path) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
         let stream = Stream::open(&path).unwrap();
         let same = rewritten(&stream, stream.operations()).words() == stream.words();
         assert!(same, "{}", path.display());

@@ -8,7 +8,7 @@ use std::process::Command;
 use designs::generate::{Family, Recipe};
 use designs::{Dtype, Encoding, Operation, Problem, Shape, Stream, Tile};
 
-use crate::on_npu::pairs;
+use crate::real_designs::collection::pairs;
 use crate::support::{Ran, Scratch, binary, folder_from};
 
 /// Runs the design that [`Rig::with`] wrote. A generated design reaches an NPU only by force.

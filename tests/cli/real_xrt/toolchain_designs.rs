@@ -3,11 +3,12 @@
 use super::rig::Rig;
 use crate::on_npu::quoted;
 use crate::real_designs::collection::pairs;
+use crate::support::folder_from;
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt, and NPU_MATMUL_DESIGNS"]
 fn xrt_accepts_every_pair_and_each_that_can_be_simulated_passes() {
-    for (xclbin, instructions) in pairs() {
+    for (xclbin, instructions) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
         let files = quoted(&xclbin, &instructions);
         let rig = Rig::new();
         let simulated = rig.run(&format!("{files} --device sim --json -"));
