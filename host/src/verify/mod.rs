@@ -1,7 +1,7 @@
 //! Judges a product, and says what is wrong with one that fails.
 //!
 //! The operands decide how C is compared. If no correct device can round, the comparison is
-//! [`exact`]; otherwise it allows for what the device's arithmetic loses, in [`rounded`].
+//! `exact`; otherwise it allows for what the device's arithmetic loses, in `rounded`.
 
 mod diagnosis;
 mod exact;
