@@ -11,6 +11,12 @@ use crate::{Error, Result};
 
 /// Fails now if [`write`] to `path` would fail for want of a folder or of permission.
 pub fn check_writable(path: &Path) -> Result<()> {
+    if path == Path::new("-") {
+        return Err(
+            Error::input("only --json and --junit can go to stdout as `-`")
+                .with_remedy("name a file or a pipe"),
+        );
+    }
     let probe = || match Destination::of(path)? {
         Destination::File(target) => stage(&target).map(drop),
         // Opening a pipe would block, or end its reader's input.

@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::{Command, Frame};
 use crate::exit::Exit;
+use crate::paths;
 
 // These take no doc comments, which clap would show as the description of the command.
 
@@ -81,8 +82,9 @@ impl ReportArgs {
                 .filter(|word| Path::new(word.rsplit('=').next().unwrap_or(word)) == path)
                 .count()
         };
-        let [json, junit] =
-            ["--json", "--junit"].map(|flag| value(flag).filter(|path| names(path) <= 1));
+        let [json, junit] = ["--json", "--junit"].map(|flag| {
+            value(flag).filter(|path| names(path) <= 1 && !paths::holds_an_input(path))
+        });
         Self { json, junit }
     }
 

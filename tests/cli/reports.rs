@@ -104,8 +104,23 @@ fn an_unwritable_path_is_reported_before_the_run() {
 fn no_output_replaces_an_input_or_another_output() {
     let scratch = Scratch::with_design("-t 8192");
     let instructions = scratch.read("insts.txt");
+    scratch.write(
+        "m.mtx",
+        "%%MatrixMarket matrix array real general\n1 1\n1\n",
+    );
+    for slip in [
+        "spmv --json m.mtx",
+        "spmv m.mtx --json m.mtx",
+        "trace --junit insts.txt",
+        "inspect --json final.xclbin",
+    ] {
+        let name = slip.rsplit(' ').next().unwrap();
+        let before = scratch.read(name);
+        scratch.run(slip).exits(2);
+        assert_eq!(scratch.read(name), before, "{slip}");
+    }
     for flags in [
-        "--json ./insts.txt",
+        "--json ./r --junit r",
         "-t 8192 --trace_file insts.txt",
         "-t 8192 --trace-plot trace.txt",
         "--json - --junit -",
