@@ -5,7 +5,8 @@ use std::fmt::Arguments;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 use host::Error;
@@ -38,8 +39,8 @@ pub(crate) struct Console {
 struct State {
     notices: HashSet<String>,
     warnings: Vec<String>,
-    /// The outermost task, the only one that is drawn, and when it began.
-    bar: Option<(ProgressBar, Instant)>,
+    /// The outermost task, the only one that is drawn.
+    bar: Option<ProgressBar>,
     open_tasks: usize,
     write_failure: Option<io::Error>,
 }
@@ -124,7 +125,7 @@ impl Console {
 impl State {
     fn over_bar<T>(&self, print: impl FnOnce() -> T) -> T {
         match &self.bar {
-            Some((bar, _)) => bar.suspend(print),
+            Some(bar) => bar.suspend(print),
             None => print(),
         }
     }
@@ -135,20 +136,25 @@ impl Observer for Console {
         let mut state = self.state();
         state.open_tasks += 1;
         if state.open_tasks == 1 && io::stderr().is_terminal() && !self.is_silent() {
-            let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {eta} left");
+            let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {elapsed}");
             let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden())
                 .with_style(style.expect("the template is valid").progress_chars("=> "))
                 .with_message(label.to_owned());
-            state.bar = Some((bar, Instant::now()));
+            state.bar = Some(bar.clone());
+            // By the clock and not by steps, since one launch can be the whole of a long task.
+            let _ = thread::Builder::new().spawn(move || {
+                thread::sleep(BAR_DELAY);
+                if !bar.is_finished() {
+                    bar.set_draw_target(ProgressDrawTarget::stderr());
+                    bar.enable_steady_tick(Duration::from_millis(200));
+                }
+            });
         }
     }
 
     fn advance(&self, steps: u64) {
         let state = self.state();
-        if let (Some((bar, began)), 1) = (&state.bar, state.open_tasks) {
-            if bar.is_hidden() && began.elapsed() > BAR_DELAY {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-            }
+        if let (Some(bar), 1) = (&state.bar, state.open_tasks) {
             bar.inc(steps);
         }
     }
@@ -157,7 +163,7 @@ impl Observer for Console {
         let mut state = self.state();
         state.open_tasks = state.open_tasks.saturating_sub(1);
         if state.open_tasks == 0
-            && let Some((bar, _)) = state.bar.take()
+            && let Some(bar) = state.bar.take()
         {
             bar.finish_and_clear();
         }
