@@ -183,6 +183,10 @@ fn a_killed_sweep_resumes_where_it_stopped() {
         .omits("(kept)")
         .tells("reusing");
     assert_eq!(scratch.text("calls").lines().count(), 4);
+    scratch
+        .run(&format!("{sweep} --dtype-in i8"))
+        .omits("reusing");
+    assert_eq!(scratch.text("calls").lines().count(), 7);
 }
 
 #[test]

@@ -213,7 +213,7 @@ fn settings(args: &Args) -> Value {
         let flag = word.split('=').next().unwrap_or_default();
         if INCIDENTAL_FLAGS.contains(&word.as_str()) {
             words.next();
-        } else if !INCIDENTAL_FLAGS.contains(&flag) && !["--restart", "--rebuild"].contains(&flag) {
+        } else if !INCIDENTAL_FLAGS.contains(&flag) && flag != "--restart" {
             kept.push(word);
         }
     }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use designs::Shape;
 use designs::generate::{Generated, IllegalDesign};
-use host::matmul::{Given, Plan};
+use designs::{Problem, Shape};
+use host::matmul::Plan;
 use host::observer::Observer;
 use host::{Design, Error, Result};
 
@@ -106,7 +106,7 @@ impl Point {
         if let Some(command) = &args.build {
             if let Some(design) = open()
                 .ok()
-                .filter(|design| !args.rebuild && is_built_for(design, shape))
+                .filter(|design| !args.rebuild && is_built_for(design, shape, args))
             {
                 observer.notice(&format!("reusing {xclbin}; --rebuild builds it again"));
                 return Ok(ready(design));
@@ -139,10 +139,12 @@ pub(super) fn generate(args: &Args, shape: Shape) -> Result<Result<Generated, St
     }
 }
 
-/// Files that an earlier point left under the same names are not this point's.
-fn is_built_for(design: &Design, shape: Shape) -> bool {
-    Plan::new(design, &Given::default())
-        .analysis
-        .problem
-        .is_ok_and(|problem| problem.shape == shape)
+/// Files that an earlier point or sweep left under the same names may not be this point's.
+fn is_built_for(design: &Design, shape: Shape, args: &Args) -> bool {
+    let plan = Plan::new(design, &args.launch.given(&args.types));
+    plan.analysis.problem
+        == Ok(Problem {
+            shape,
+            ..plan.problem
+        })
 }
