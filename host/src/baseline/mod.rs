@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::observer::Observer;
-use crate::record::{Record, SCHEMA};
+use crate::record::{Measurement, Record, SCHEMA};
 use crate::{Error, Result};
 
 pub use gate::Comparison;
@@ -114,14 +114,18 @@ impl Baseline {
         observer: &dyn Observer,
     ) -> Result<Vec<Comparison>> {
         self.check_alike(record, observer)?;
-        let is_vendors = |name: &str| name.starts_with("cublas") || name.starts_with("cusparse");
-        // A vendor's kernel is only a yardstick, unless it is all that was asked for.
-        let only_vendors = record.results.iter().all(|result| is_vendors(&result.name));
+        let is_peer = |result: &Measurement| {
+            let is_vendors =
+                result.name.starts_with("cublas") || result.name.starts_with("cusparse");
+            is_vendors || result.details.get("peer").is_some()
+        };
+        // What --compare adds is only a yardstick, unless it is all that was asked for.
+        let only_peers = record.results.iter().all(is_peer);
         let mut comparisons = Vec::new();
         for result in record
             .results
             .iter()
-            .filter(|result| only_vendors || !is_vendors(&result.name))
+            .filter(|result| only_peers || !is_peer(result))
         {
             let old = self
                 .stored
@@ -181,7 +185,7 @@ impl Baseline {
             let message = format!("the baseline is not comparable: {}", differences.join("; "));
             return Err(Error::in_file(&self.path, message));
         }
-        for difference in ["name", "power_mode"]
+        for difference in ["name", "power_mode", "threads"]
             .into_iter()
             .filter_map(device_differs)
         {
