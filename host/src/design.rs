@@ -6,8 +6,8 @@ use designs::generate::Generated;
 use designs::input::FileBytes;
 use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
+use crate::record::Source;
 use crate::{Error, Result};
 
 /// An xclbin and its instruction stream, read and checked.
@@ -24,22 +24,6 @@ pub struct Design {
 pub(crate) struct Files {
     pub(crate) xclbin: Source,
     pub(crate) insts: Source,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Source {
-    pub(crate) path: String,
-    pub(crate) sha256: String,
-}
-
-impl Source {
-    fn new(path: &Path, contents: &[u8]) -> Self {
-        let digest = Sha256::digest(contents);
-        Self {
-            path: path.to_string_lossy().into_owned(),
-            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-        }
-    }
 }
 
 impl Design {

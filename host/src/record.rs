@@ -1,7 +1,10 @@
 //! The record of one command, which every output format renders.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::Error;
 use crate::baseline::Comparison;
@@ -167,6 +170,23 @@ impl Verification {
             errors,
             seconds,
             details: Details::default(),
+        }
+    }
+}
+
+/// A file that was read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Source {
+    pub(crate) path: String,
+    sha256: String,
+}
+
+impl Source {
+    pub(crate) fn new(path: &Path, contents: &[u8]) -> Self {
+        let digest = Sha256::digest(contents);
+        Self {
+            path: path.to_string_lossy().into_owned(),
+            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }
 }

@@ -9,8 +9,10 @@ use host::observer::Observer;
 use host::record::{Record, Verification};
 use host::verify::{self, Context, Operands};
 use host::{Error, Result, interrupt, memory};
+use serde_json::json;
 
 use crate::console::{Console, say};
+use crate::invocation;
 use crate::verdict::{self, VerifyArgs};
 
 const EXAMPLES: &str = "Examples:
@@ -54,7 +56,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
-    let (operands, c) = args.read(console)?;
+    let (operands, c) = args.read(console, record)?;
     let (shape, dtype_in, dtype_out) = (operands.shape(), operands.a.dtype(), c.dtype());
     (record
         .problem
@@ -98,6 +100,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     let diagnosis = verify::diagnose(&operands, &c, &judgement, &context);
     verdict::print_mismatches(console, &judgement, &c);
     verdict::print_diagnosis(console, &diagnosis);
+    verdict::print_reproduction(console, &invocation::arguments(), record);
     verdict::print_failed(console, judgement.errors);
     record.failure = Some(diagnosis.summary());
     record.details.set("diagnosis", diagnosis);
@@ -105,12 +108,16 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
 }
 
 impl Args {
-    fn read(&self, console: &Console) -> Result<(Operands, Matrix)> {
+    fn read(&self, console: &Console, record: &mut Record) -> Result<(Operands, Matrix)> {
         let [a, b, c] = [
             Array::open(&self.a)?,
             Array::open(&self.b)?,
             Array::open(&self.c)?,
         ];
+        record.details.set(
+            "operands",
+            json!({ "a": a.source(), "b": b.source(), "c": c.source() }),
+        );
         self.check_shapes(&a, &b, &c)?;
         let dtype_in = match self.dtype_in {
             Some(dtype) => dtype,

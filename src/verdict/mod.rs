@@ -5,12 +5,14 @@ mod preview;
 
 use host::matrix::Matrix;
 use host::observer::Observer;
+use host::record::Record;
 use host::verify::{Accuracy, Comparison, Diagnosis, Judgement, Mismatch, Mode};
 
 pub(crate) use args::VerifyArgs;
 pub(crate) use preview::preview;
 
 use crate::console::{Console, say};
+use crate::invocation;
 
 /// Says what was compared and how, and how accurate a rounded C is. Warnings go to stderr.
 pub(crate) fn print_judgement(console: &Console, judgement: &Judgement) {
@@ -115,6 +117,13 @@ fn mismatch_line(
 
 pub(crate) fn print_diagnosis(console: &Console, diagnosis: &Diagnosis) {
     say!(console, "\n{diagnosis}");
+}
+
+/// Prints and records the command that repeats a failure.
+pub(crate) fn print_reproduction(console: &Console, arguments: &[String], record: &mut Record) {
+    let command = invocation::command_line(arguments);
+    say!(console, "\nTo reproduce: {command}");
+    record.details.set("reproduce", command);
 }
 
 /// The C++ host's last lines.

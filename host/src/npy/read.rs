@@ -9,6 +9,7 @@ use half::{bf16, f16};
 
 use super::header::Header;
 use crate::matrix::Matrix;
+use crate::record::Source;
 use crate::{Error, Result, memory};
 
 const MAX_FILE_BYTES: u64 = 64 << 30;
@@ -126,6 +127,10 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
         })
     }
 
+    pub fn source(&self) -> Source {
+        Source::new(&self.path, &self.bytes)
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -155,6 +160,13 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
     }
 
     fn convert(&self, dtype: Dtype, may_round: bool) -> Result<(Matrix, usize)> {
+        if dtype == Dtype::Bf16 && self.header.descr.ends_with("u2") {
+            return Err(Error::in_file(
+                &self.path,
+                "uint16 elements could be bf16 bits or numbers",
+            )
+            .with_remedy("save the values as float32"));
+        }
         let (rows, cols) = (self.rows, self.cols);
         memory::require(
             rows as f64 * cols as f64 * dtype.bytes() as f64,

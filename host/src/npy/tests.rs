@@ -91,6 +91,18 @@ fn floats_are_rounded_only_on_request() {
 }
 
 #[test]
+fn bits_are_not_taken_for_numbers() {
+    let array = parse(file("<u2", false, &[1], &0x3F80u16.to_le_bytes())).unwrap();
+    assert!(
+        array
+            .to_rounded_matrix(Dtype::Bf16)
+            .unwrap_err()
+            .to_string()
+            .contains("bf16 bits")
+    );
+}
+
+#[test]
 fn other_files_are_named() {
     let cases = [
         (Vec::new(), "the file is empty"),

@@ -35,6 +35,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         ..args.launch.given(&args.types)
     };
     if let Some(own) = &own {
+        own.describe(record);
         own.supply_sizes(&mut given)?;
     }
     let plan = Plan::new(&design, &given);

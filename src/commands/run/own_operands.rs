@@ -6,8 +6,10 @@ use designs::Dtype;
 use host::matmul::Given;
 use host::npy::Array;
 use host::observer::Observer;
+use host::record::Record;
 use host::verify::Operands;
 use host::{Error, Result};
+use serde_json::json;
 
 pub(super) struct OwnOperands {
     a: Array,
@@ -25,6 +27,13 @@ impl OwnOperands {
             )));
         }
         Ok(Self { a, b })
+    }
+
+    pub(super) fn describe(&self, record: &mut Record) {
+        record.details.set(
+            "operands",
+            json!({ "a": self.a.source(), "b": self.b.source() }),
+        );
     }
 
     /// The files' shapes count as given sizes, so that they are checked against the design.

@@ -204,8 +204,6 @@ impl Narrator<'_> {
                 arguments.extend([flag.into(), value]);
             }
         }
-        let command = invocation::command_line(&arguments);
-        say!(self.console, "\nTo reproduce: {command}");
-        record.details.set("reproduce", command);
+        verdict::print_reproduction(self.console, &arguments, record);
     }
 }
