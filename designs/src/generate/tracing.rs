@@ -5,6 +5,7 @@ use super::router::{Endpoint, Router};
 use super::sequence::{Transfer, shim_descriptor};
 use super::{IllegalDesign, TracePlace};
 use crate::registers::{Channel, Descriptor, Packet, Task};
+use crate::trace::{CONTROL_1, EVENT_WORDS, UnitKind};
 use crate::{Operation, Tile};
 
 /// Where the packets leave the array, and by which descriptor.
@@ -16,9 +17,10 @@ const TIMER_CONTROL: u32 = 0x3_4000;
 const EVENT_GENERATE: u32 = 0x3_4008;
 const BROADCAST_14: u32 = 0x3_4048;
 const BROADCAST_15: u32 = 0x3_404C;
-const TRACE_CONTROL: [u32; 2] = [0x3_40D0, 0x3_40D4];
-const TRACE_EVENTS: [u32; 2] = [0x3_40E0, 0x3_40E4];
-const PORT_SELECT: [u32; 2] = [0x3_FF00, 0x3_FF04];
+
+// A core's trace registers.
+const TRACE_CONTROL: u32 = UnitKind::Core.control();
+const PORT_SELECT: u32 = UnitKind::Core.port_selection().expect("a core has ports");
 
 // The shim raises two user events, which reach the cores as broadcasts 15 and 14.
 const SHIM_START: u32 = 127;
@@ -59,12 +61,18 @@ pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
     for (tile, index) in traced_cores(plan).zip(0..) {
         let packet_id = 1 + index % 31;
         let settings = [
-            (TRACE_CONTROL[0], CORE_STOP << 24 | CORE_START << 16),
-            (TRACE_CONTROL[1], packet_id),
-            (TRACE_EVENTS[0], u32::from_le_bytes(EVENTS[0])),
-            (TRACE_EVENTS[1], u32::from_le_bytes(EVENTS[1])),
-            (PORT_SELECT[0], u32::from_le_bytes(PORTS)),
-            (PORT_SELECT[1], 0),
+            (TRACE_CONTROL, CORE_STOP << 24 | CORE_START << 16),
+            (TRACE_CONTROL + CONTROL_1, packet_id),
+            (
+                TRACE_CONTROL + EVENT_WORDS[0],
+                u32::from_le_bytes(EVENTS[0]),
+            ),
+            (
+                TRACE_CONTROL + EVENT_WORDS[1],
+                u32::from_le_bytes(EVENTS[1]),
+            ),
+            (PORT_SELECT, u32::from_le_bytes(PORTS)),
+            (PORT_SELECT + 4, 0),
             (TIMER_CONTROL, CORE_START << 8),
         ];
         operations.extend(writes(tile, &settings));

@@ -9,8 +9,8 @@ use crate::registers::Port;
 use crate::{Stream, Tile, TileKind};
 
 /// From a unit's `Trace_Control0`: `Trace_Control1`, and the two words of slot events.
-const CONTROL_1: u32 = 0x04;
-const EVENTS: [u32; 2] = [0x10, 0x14];
+pub(crate) const CONTROL_1: u32 = 0x04;
+pub(crate) const EVENTS: [u32; 2] = [0x10, 0x14];
 
 /// A port monitor raises IDLE, RUNNING, STALLED and TLAST, in that order.
 const EVENTS_PER_MONITOR: u8 = 4;
@@ -18,12 +18,12 @@ const MONITORS: usize = 8;
 
 impl UnitKind {
     /// The offset of `Trace_Control0`.
-    const fn control(self) -> u32 {
+    pub(crate) const fn control(self) -> u32 {
         [0x3_40D0, 0x1_40D0, 0x3_40D0, 0x9_40D0][self as usize]
     }
 
     /// The offset of the two words that select the monitored ports. A core's memory has none.
-    const fn port_selection(self) -> Option<u32> {
+    pub(crate) const fn port_selection(self) -> Option<u32> {
         [Some(0x3_FF00), None, Some(0x3_FF00), Some(0xB_0F00)][self as usize]
     }
 

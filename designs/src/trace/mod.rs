@@ -13,6 +13,7 @@ mod packet;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use config::{CONTROL_1, EVENTS as EVENT_WORDS};
 pub use config::{Monitor, TraceConfig, UnitConfig};
 pub use decode::{Decoder, Run, Sink};
 pub use encode::Encoder;
