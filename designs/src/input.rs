@@ -8,6 +8,9 @@ use std::path::Path;
 
 use memmap2::Mmap;
 
+/// How a gzip file starts.
+pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
 /// A file's bytes: mapped where the system allows it, read otherwise (a pipe).
 #[derive(Debug)]
 pub struct FileBytes(Storage);
@@ -59,7 +62,7 @@ impl Deref for FileBytes {
 }
 
 /// Text as UTF-8 with no byte-order mark. UTF-16 of either order is converted, with or without
-/// a mark; anything else is returned as it is, without a copy.
+/// a mark, and UTF-32 with one; anything else is returned as it is, without a copy.
 pub fn plain_text(bytes: &[u8]) -> Cow<'_, [u8]> {
     let head = &bytes[..bytes.len().min(64)];
     let is_ascii_utf16 = |low: usize| {
@@ -71,6 +74,8 @@ pub fn plain_text(bytes: &[u8]) -> Cow<'_, [u8]> {
     };
     match bytes {
         [0xEF, 0xBB, 0xBF, rest @ ..] => Cow::Borrowed(rest),
+        [0xFF, 0xFE, 0, 0, rest @ ..] => from_utf32(rest, u32::from_le_bytes),
+        [0, 0, 0xFE, 0xFF, rest @ ..] => from_utf32(rest, u32::from_be_bytes),
         [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
         _ if is_ascii_utf16(0) => from_utf16(bytes, u16::from_le_bytes),
@@ -87,10 +92,18 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Cow<'static, [u8]> {
     Cow::Owned(text.into_bytes())
 }
 
+fn from_utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Cow<'static, [u8]> {
+    let units = bytes.as_chunks().0.iter().copied().map(unit);
+    let text: String = units
+        .map(|unit| char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER))
+        .collect();
+    Cow::Owned(text.into_bytes())
+}
+
 /// Says what `bytes` are when they are a thing that users pass by mistake, for a message of the
 /// form "the file is ...".
 pub fn mistaken_for_input(bytes: &[u8]) -> Option<&'static str> {
-    const KNOWN: [(&[u8], &str); 7] = [
+    const KNOWN: [(&[u8], &str); 8] = [
         (
             b"version https://git-lfs",
             "a Git LFS pointer, not the file itself (run `git lfs pull`)",
@@ -99,6 +112,10 @@ pub fn mistaken_for_input(bytes: &[u8]) -> Option<&'static str> {
         (b"xclbin2\0", "an xclbin"),
         (b"\x93NUMPY", "a NumPy .npy file"),
         (b"PK\x03\x04", "a zip archive"),
+        (
+            b"\x28\xb5\x2f\xfd",
+            "compressed with zstd (unpack it first)",
+        ),
         (b"BZh", "compressed with bzip2 (unpack it first)"),
         (b"\xfd7zXZ\0", "compressed with xz (unpack it first)"),
     ];

@@ -1,11 +1,11 @@
 //! Hands out a file's text in blocks of whole lines, unpacking gzip on the way.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{self, Read};
 
-use flate2::bufread::MultiGzDecoder;
+use designs::input::GZIP_MAGIC;
+use flate2::bufread::GzDecoder;
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// The most that deflate can shrink anything (zlib's technical notes).
 const MAX_DEFLATE_RATIO: usize = 1032;
 /// Enough for every core to have many chunks, and little enough for progress to show.
@@ -21,7 +21,7 @@ pub(super) struct Blocks<'a> {
 enum Source<'a> {
     Plain(&'a [u8]),
     Gzip {
-        decoder: Box<MultiGzDecoder<&'a [u8]>>,
+        decoder: Box<Members<'a>>,
         /// The start of the line that the last block could not finish.
         unfinished: Vec<u8>,
     },
@@ -31,13 +31,17 @@ impl<'a> Blocks<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
         let source = match bytes.starts_with(GZIP_MAGIC) {
             true => Source::Gzip {
-                decoder: Box::new(MultiGzDecoder::new(bytes)),
+                decoder: Box::new(Members(GzDecoder::new(bytes))),
                 unfinished: Vec::new(),
             },
             false => Source::Plain(bytes),
         };
         let len = bytes.len();
         Self { len, source }
+    }
+
+    pub(super) fn is_gzip(&self) -> bool {
+        matches!(self.source, Source::Gzip { .. })
     }
 
     /// An upper bound on the length of the whole text.
@@ -52,7 +56,7 @@ impl<'a> Blocks<'a> {
     pub(super) fn position(&self) -> usize {
         match &self.source {
             Source::Plain(rest) => self.len - rest.len(),
-            Source::Gzip { decoder, .. } => self.len - decoder.get_ref().len(),
+            Source::Gzip { decoder, .. } => self.len - decoder.0.get_ref().len(),
         }
     }
 
@@ -66,6 +70,23 @@ impl<'a> Blocks<'a> {
             } => Cow::Owned(unpack_lines(decoder, unfinished)?),
         };
         Ok(Some(block).filter(|block| !block.is_empty()))
+    }
+}
+
+/// Unpacks one gzip member after another. As for gzip itself, zeros may pad the end of the file,
+/// which flate2's `MultiGzDecoder` takes for a damaged header.
+struct Members<'a>(GzDecoder<&'a [u8]>);
+
+impl Read for Members<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let read = self.0.read(buffer)?;
+            let rest = *self.0.get_ref();
+            if read > 0 || buffer.is_empty() || rest.iter().all(|&byte| byte == 0) {
+                return Ok(read);
+            }
+            self.0 = GzDecoder::new(rest);
+        }
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
         let bytes = plain_text(bytes);
         let mut blocks = Blocks::new(&bytes);
         let head = blocks.next().map_err(refuse)?.unwrap_or_default();
-        if let Some(what) = other_format(&head) {
+        if let Some(what) = other_format(&head, blocks.is_gzip()) {
             return Err(refuse(format!("the file is {what}")));
         }
         let header = Header::parse(&head).map_err(refuse)?;
@@ -110,14 +110,14 @@ impl<'a> Reader<'a> {
 }
 
 /// What a file that starts with `head` is, if it is known not to be a matrix.
-fn other_format(head: &[u8]) -> Option<&'static str> {
+fn other_format(head: &[u8], is_gzip: bool) -> Option<&'static str> {
     /// Where POSIX puts the magic of a tar archive.
     const TAR_MAGIC: usize = 257;
     if head.get(TAR_MAGIC - 1..TAR_MAGIC + 5) == Some(b"\0ustar") {
         return Some("a tar archive (unpack it, and name the .mtx file inside)");
     }
-    if let Cow::Owned(_) = plain_text(&head[..head.len().min(64)]) {
-        return Some("gzipped UTF-16 (unpack it first)");
+    if is_gzip && let Cow::Owned(_) = plain_text(&head[..head.len().min(64)]) {
+        return Some("gzipped UTF-16 or UTF-32 (unpack it first)");
     }
     mistaken_for_input(head)
 }

@@ -150,6 +150,7 @@ fn every_way_of_saving_gives_the_same_matrix() {
     let clean = file("coordinate real general; % note; 2 3 2; 1 3 1.5; 2 1 -2e1");
     let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
     let marked = format!("\u{feff}{clean}");
+    let utf32 = |unit: fn(u32) -> [u8; 4]| marked.chars().map(u32::from).flat_map(unit).collect();
     let saved: [Vec<u8>; _] = [
         clean.replace('\n', "\r\n").into(),
         clean.replace('\n', "\r").into(),
@@ -163,7 +164,10 @@ fn every_way_of_saving_gives_the_same_matrix() {
         format!("{clean}\x1a").into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
+        utf32(u32::to_le_bytes),
+        utf32(u32::to_be_bytes),
         gzip(&marked),
+        [gzip(&clean), vec![0; 512]].concat(),
         [gzip(&clean[..30]), gzip(&clean[30..])].concat(),
         marked.into(),
     ];
@@ -278,6 +282,9 @@ fn other_files_are_named_for_what_they_are() {
     refuses("1 1 1\n", "line 1: expected a banner");
     refuses(gzip([&[0; 257][..], b"ustar"].concat()), "a tar archive");
     refuses(&packed[..packed.len() - 9], "damaged or cut short");
+    refuses(&packed[..packed.len() - 2], "damaged or cut short");
+    refuses([&packed[..], b"\0\0more"].concat(), "damaged or cut short");
+    refuses(gzip(b"\xff\xfe%\0%\0"), "gzipped UTF-16");
     refuses(
         gzip(vec![b'%'; blocks::GZIP_BLOCK_BYTES]),
         "a line is longer",
