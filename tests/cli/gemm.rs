@@ -157,6 +157,28 @@ fn compare_adds_both_other_schedules() {
     let names: Vec<_> = results.iter().map(|result| &result["name"]).collect();
     assert_eq!(names, ["tiled", "gemm-monolithic", "gemm-per-tile"]);
     assert_eq!(results[2]["timed_mnk"], serde_json::json!([40, 40, 32]));
+    let peers: Vec<_> = results
+        .iter()
+        .map(|result| result["peer"] == true)
+        .collect();
+    assert_eq!(peers, [false, true, true]);
+}
+
+#[test]
+fn constants_never_hide_a_lost_k_tile_in_silence() {
+    let run = |arguments: &str| {
+        Scratch::new().run(&format!(
+            "gemm 4 4 4 4 {arguments} --init constant --device cpu"
+        ))
+    };
+    let refused = run("65536 256 1 -r s --inject dropped-step");
+    refused.exits(2).tells("could hide a lost k-tile of 256");
+    run("65536 256 1 -r d --inject dropped-step").exits(1);
+    run("32768 256 1 -r s --inject dropped-step").exits(1);
+    run("8193 256 1 -r s")
+        .exits(0)
+        .tells("the last k-tile, of 1,");
+    run("8193 256 1 -r d").exits(0).omits("could hide");
 }
 
 #[test]

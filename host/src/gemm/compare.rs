@@ -67,7 +67,8 @@ impl Schedule {
         let mut result = Measurement::new(&self.name, samples_us, work(self.size, precision))?;
         result
             .details
-            .set("timed_mnk", [self.size.m, self.size.n, self.size.k]);
+            .set("timed_mnk", [self.size.m, self.size.n, self.size.k])
+            .set("peer", true);
         Some(result)
     }
 }

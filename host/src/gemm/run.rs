@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
             layout,
         ) = (self.benchmark, self.layout);
         let verifier = Verifier { layout, init, seed };
-        verifier.check_is_meaningful::<T>()?;
+        verifier.check_is_meaningful::<T>(self.observer)?;
         self.require_host_memory::<T>(&verifier)?;
         let limit = self.benchmark.device_memory;
         if let (Some(_), Backend::Cpu) = (limit, &self.backend) {

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::inputs::{Init, Operand, Stream, exact_range};
 use super::layout::Layout;
+use crate::observer::Observer;
 use crate::{Error, Result};
 
 /// The size of r's elements. With sums of 53 bits and 31-bit dimensions, 128 bits never overflow.
@@ -49,12 +50,33 @@ impl Verifier {
         ((m + K_RUN) * 2 * size_of::<Exact>() + n * 2 * size_of::<Complex64>()) as f64
     }
 
-    /// Refuses a run whose check could hardly fail.
-    pub(super) fn check_is_meaningful<T: Scalar>(&self) -> Result<()> {
-        if self.init == Init::Constant && self.tolerance::<T>() > MAX_TOLERANCE {
-            let (k, precision) = (self.layout.size.k, T::PRECISION);
-            return Err(Error::input(format!("with K = {k}, rounding in {precision} could hide any error in a product of constants"))
-                .with_remedy("use --init exact"));
+    /// Refuses a run whose check could miss a lost k-tile, and warns if that holds only of a
+    /// shorter last one.
+    pub(super) fn check_is_meaningful<T: Scalar>(&self, observer: &dyn Observer) -> Result<()> {
+        if self.init == Init::Exact {
+            return Ok(());
+        }
+        let (k, tolerance) = (self.layout.size.k, self.tolerance::<T>());
+        let tile = self.layout.tile.k.min(k);
+        // Rounding may make up for some of the lost terms, by up to half the tolerance.
+        let hides = |depth: usize| depth as f64 <= 1.5 * tolerance * k as f64;
+        let doubt = |what: &str| {
+            let precision = T::PRECISION;
+            format!(
+                "with K = {k}, rounding in {precision} could hide {what} in a product of constants"
+            )
+        };
+        let refuse = |what: &str| Err(Error::input(doubt(what)).with_remedy("use --init exact"));
+        if tolerance > MAX_TOLERANCE {
+            return refuse("any error");
+        }
+        if hides(tile) {
+            return refuse(&format!("a lost k-tile of {tile}"));
+        }
+        let last = k % tile;
+        if last > 0 && hides(last) {
+            let doubt = doubt(&format!("the loss of the last k-tile, of {last},"));
+            observer.warn(&format!("{doubt}; --init exact would catch it"));
         }
         Ok(())
     }
