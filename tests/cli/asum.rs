@@ -12,6 +12,25 @@ pub(crate) fn saved_words(scratch: &Scratch, name: &str) -> (String, Vec<[u8; 4]
     )
 }
 
+#[test]
+fn a_baseline_of_another_placement_or_pointer_mode_is_refused() {
+    let scratch = Scratch::new();
+    for (run, change, key) in [
+        ("asum -n 9", "-f asum_strided_batched", "problem.stride_x"),
+        ("asum -n 9", "--pointer-mode host", "problem.pointer_mode"),
+        (
+            "nnz -m 9 -n 9",
+            "--pointer-mode host",
+            "problem.pointer_mode",
+        ),
+    ] {
+        let run = format!("{run} --device cpu -i 3");
+        scratch.run(&format!("{run} --json old.json")).exits(0);
+        let changed = scratch.run(&format!("{run} {change} --baseline old.json"));
+        changed.exits(2).tells(key);
+    }
+}
+
 fn check_every_form(device: &str) {
     let forms = [
         "-r s -f asum -n 70001 --initialization trig_float",

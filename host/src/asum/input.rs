@@ -80,9 +80,12 @@ impl Problem {
             .set("incx", self.batch.incx)
             .set("batch_count", self.batch.count)
             .set("initialization", self.initialization.name());
-        if let Placement::Strided(stride) = self.placement {
-            details.set("stride_x", stride);
-        }
+        // Always set, since a baseline is compared by the keys that it holds.
+        let stride = match self.placement {
+            Placement::Separate => None,
+            Placement::Strided(stride) => Some(stride),
+        };
+        details.set("stride_x", stride);
     }
 
     /// hipBLAS's counts, which take no notice of the increment.

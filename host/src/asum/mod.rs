@@ -31,6 +31,9 @@ pub fn run(
     record: &mut Record,
 ) -> Result<()> {
     problem.describe(&mut record.problem);
+    record
+        .problem
+        .set("pointer_mode", settings.pointer_mode.name());
     let footprint = problem.footprint()?;
     let saved = settings.save.as_ref().map_or(0.0, |_| problem.work().bytes);
     memory::require(footprint.host + saved, "the batch")?;

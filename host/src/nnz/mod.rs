@@ -34,6 +34,9 @@ pub fn run(
     record: &mut Record,
 ) -> Result<()> {
     problem.describe(&mut record.problem);
+    record
+        .problem
+        .set("pointer_mode", settings.pointer_mode.name());
     let matrix = problem.shape.span() as f64 * problem.precision.bytes() as f64;
     let (counts, touched) = (problem.shape.counts() as f64, problem.work().bytes);
     let repacked = settings.save.is_some() && problem.shape.lda > problem.shape.m;
