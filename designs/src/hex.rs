@@ -2,15 +2,43 @@
 
 use crate::error::{FormatError, malformed};
 
-/// The words of a text, in order. It ends after the first error.
+/// The words of a text, in order. As an iterator it ends after the first error.
 ///
 /// Words are separated by any white space, may start with `0x`, and have one to eight digits
 /// of either case. Pass a file's bytes through [`crate::input::plain_text`] first, which deals
-/// with byte-order marks and UTF-16.
+/// with byte-order marks, UTF-16 and UTF-32.
 #[derive(Clone, Debug)]
 pub struct HexWords<'a> {
     text: &'a [u8],
     position: usize,
+}
+
+/// The place of a token that is not a word.
+#[derive(Clone, Copy, Debug)]
+pub struct BadWord {
+    start: usize,
+    end: usize,
+}
+
+impl BadWord {
+    /// How many words it may once have been, to judge by its length: one that was garbled in
+    /// place, two that lost their line end, or none.
+    pub fn lost_words(self) -> usize {
+        match self.end - self.start {
+            7..=10 => 1,
+            16..=20 => 2,
+            _ => 0,
+        }
+    }
+
+    /// Names the token and its line in `text`, which takes a pass over all that precedes it.
+    pub fn error(self, text: &[u8]) -> FormatError {
+        let found = String::from_utf8_lossy(&text[self.start..self.end.min(self.start + 24)]);
+        malformed!(
+            "line {}: expected a hexadecimal word of at most 8 digits, found {found:?}",
+            line_number(&text[..self.start])
+        )
+    }
 }
 
 impl<'a> HexWords<'a> {
@@ -24,9 +52,25 @@ impl<'a> HexWords<'a> {
         self.position
     }
 
+    /// The next word, or the token that stands in its place. Reading goes on after either.
+    #[inline]
+    pub fn next_token(&mut self) -> Option<Result<u32, BadWord>> {
+        if let Some((&digits, rest)) = self.text[self.position..].split_first_chunk()
+            && let Some(word) = eight_digits(digits)
+        {
+            match rest {
+                [b'\n', ..] => self.position += 9,
+                [b'\r', b'\n', ..] => self.position += 10,
+                _ => return self.next_irregular(),
+            }
+            return Some(Ok(word));
+        }
+        self.next_irregular()
+    }
+
     /// Any spelling but the toolchain's own.
     #[cold]
-    fn next_irregular(&mut self) -> Option<Result<u32, FormatError>> {
+    fn next_irregular(&mut self) -> Option<Result<u32, BadWord>> {
         let rest = self.text[self.position..].trim_ascii_start();
         let start = self.text.len() - rest.len();
         let token = rest.split(u8::is_ascii_whitespace).next()?;
@@ -42,12 +86,8 @@ impl<'a> HexWords<'a> {
                 return Some(Ok(word));
             }
         }
-        self.position = self.text.len();
-        let found = String::from_utf8_lossy(&token[..token.len().min(24)]);
-        Some(Err(malformed!(
-            "line {}: expected a hexadecimal word of at most 8 digits, found {found:?}",
-            line_number(&self.text[..start])
-        )))
+        let end = self.position;
+        Some(Err(BadWord { start, end }))
     }
 }
 
@@ -56,17 +96,10 @@ impl Iterator for HexWords<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some((&digits, rest)) = self.text[self.position..].split_first_chunk()
-            && let Some(word) = eight_digits(digits)
-        {
-            match rest {
-                [b'\n', ..] => self.position += 9,
-                [b'\r', b'\n', ..] => self.position += 10,
-                _ => return self.next_irregular(),
-            }
-            return Some(Ok(word));
-        }
-        self.next_irregular()
+        Some(self.next_token()?.map_err(|bad| {
+            self.position = self.text.len();
+            bad.error(self.text)
+        }))
     }
 }
 

@@ -164,6 +164,38 @@ fn half_a_word_at_the_end_is_not_read_as_events() {
 }
 
 #[test]
+fn a_garbled_line_is_named_and_the_rest_is_read() {
+    let scratch = Scratch::new();
+    let units = [2, 3, 4].map(|row| one_call(UnitKind::Core, 1, row, 0));
+    let text = hex(&units.concat());
+    let spoil = |range, with: &str| {
+        let mut text = text.clone();
+        text.replace_range(range, with);
+        text
+    };
+    let end = text.len();
+    for (spoiled, warning) in [
+        (spoil(9..17, "zzzzzzzz"), "line 2: expected".into()),
+        (spoil(90..98, "zzzzzzzz"), "line 11: expected".into()),
+        (spoil(98..99, ""), "line 11: expected".into()),
+        (
+            spoil(72..72, &"oops\n".repeat(9000)),
+            "8995 more garbled".into(),
+        ),
+        (
+            spoil(end..end, &"\0".repeat(100)),
+            format!("line {}:", end / 9 + 1),
+        ),
+    ] {
+        scratch.write("trace.txt", spoiled);
+        let ran = scratch.run("trace trace.txt --slots default --json -");
+        let record = ran.exits(0).tells(&warning).record();
+        let last = &record["trace_summary"]["units"][2];
+        assert_eq!(last["calls"]["kernel"]["mean"], 100.0, "{warning}");
+    }
+}
+
+#[test]
 fn files_that_are_not_captures_are_named_and_nothing_is_written() {
     let scratch = Scratch::new();
     let stream = instructions(&[(0, 2, CORE_EVENTS, DEFAULT_EVENTS)]);
@@ -173,6 +205,7 @@ fn files_that_are_not_captures_are_named_and_nothing_is_written() {
         (hex(&[0; 16]).as_bytes(), "all its 16 words are zero"),
         (&stream, "is an instruction stream"),
         (b"xclbin2\0", "is an xclbin"),
+        (b"\x1f\x8b\x08\0", "compressed with gzip"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
         (b"00220001\nfefefefe\noops\n", "line 3"),
         (hex(&[0x1234_5678; 16]).as_bytes(), "not a trace capture"),

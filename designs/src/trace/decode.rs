@@ -78,6 +78,8 @@ pub struct Decoder {
     pub start_timer: Option<u64>,
     /// Whether a Stop frame has come since the last Start.
     pub stopped: bool,
+    /// How often tracing started anew after the first frame, as it may for each launch.
+    pub restarts: u64,
     /// How often the unit overran its queue and lost events.
     pub overruns: u64,
     /// The bytes skipped because they open no frame.
@@ -102,6 +104,7 @@ impl Decoder {
             cycles: 0,
             start_timer: None,
             stopped: false,
+            restarts: 0,
             overruns: 0,
             unknown_bytes: 0,
             fresh: true,
@@ -237,6 +240,7 @@ impl Decoder {
         if !resumed || self.anchor.is_none() {
             self.anchor = Some((self.cycles, timer));
         }
+        self.restarts += u64::from(!resumed && !self.fresh);
         self.overruns += u64::from(resumed);
         self.mode = Mode::from_bits(first_byte).unwrap_or(self.mode);
         self.last = Last::quiet(1);

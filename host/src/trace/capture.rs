@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use designs::hex::HexWords;
-use designs::input::{FileBytes, mistaken_for_input, plain_text};
+use designs::hex::{BadWord, HexWords};
+use designs::input::{FileBytes, GZIP_MAGIC, mistaken_for_input, plain_text};
 use designs::trace::{Piece, Splitter};
 use designs::{Encoding, FileError};
 
@@ -16,6 +16,30 @@ const MAX_CAPTURE_BYTES: u64 = 4 << 30;
 
 /// Small enough to stay in the first-level cache.
 const CHUNK_WORDS: usize = 4096;
+
+/// Four filler frames. In the place of a garbled word they keep the packets in step.
+const FILLER_WORD: u32 = 0xFEFE_FEFE;
+
+/// The damaged packets, and the garbled words, that are named one by one.
+pub(super) const DAMAGE_NAMED: usize = 5;
+
+/// The tokens of a text capture that are not words. They are skipped.
+#[derive(Default)]
+pub(super) struct Garbled {
+    pub(super) count: u64,
+    /// The first few, each with the number of words before it.
+    pub(super) named: Vec<(u64, BadWord)>,
+}
+
+impl Garbled {
+    #[cold]
+    fn add(&mut self, words_before: u64, bad: BadWord) {
+        self.count += 1;
+        if self.named.len() < DAMAGE_NAMED {
+            self.named.push((words_before, bad));
+        }
+    }
+}
 
 /// The contents of a trace buffer.
 pub struct Capture<'a> {
@@ -38,7 +62,10 @@ impl<'a> Capture<'a> {
 
     /// The capture in `bytes`, which the file at `path` holds.
     pub fn of_file(path: &Path, bytes: &'a [u8]) -> Result<Self> {
-        if let Some(what) = mistaken_for_input(bytes) {
+        let gzip = bytes
+            .starts_with(GZIP_MAGIC)
+            .then_some("compressed with gzip (unpack it first)");
+        if let Some(what) = gzip.or(mistaken_for_input(bytes)) {
             let message = format!("expected a trace capture, but the file is {what}");
             return Err(Error::in_file(path, message));
         }
@@ -74,19 +101,20 @@ impl<'a> Capture<'a> {
     }
 
     /// Gives `found` each packet and each piece of damage, with the index of its first word.
-    /// Returns the number of words.
+    /// Returns the number of words, and what was skipped between them.
     pub(super) fn scan(
         &self,
         task: &str,
         observer: &dyn Observer,
         found: &mut dyn FnMut(u64, Piece<'_>),
-    ) -> Result<u64> {
+    ) -> Result<(u64, Garbled)> {
         let contents = &self.contents[..self.whole_words_end];
         let task = Task::begin(observer, task, contents.len() as u64);
         let mut text = HexWords::new(contents);
         let mut raw = contents.as_chunks::<4>().0.chunks(CHUNK_WORDS);
         let mut chunk = Vec::with_capacity(CHUNK_WORDS);
         let (mut splitter, mut words) = (Splitter::default(), 0);
+        let mut garbled = Garbled::default();
         loop {
             interrupt::check()?;
             chunk.clear();
@@ -98,15 +126,22 @@ impl<'a> Capture<'a> {
                     4 * chunk.len()
                 }
                 Encoding::Text => {
-                    for word in text.by_ref().take(CHUNK_WORDS) {
-                        chunk.push(word.map_err(|cause| self.error(cause))?);
+                    for _ in 0..CHUNK_WORDS {
+                        match text.next_token() {
+                            Some(Ok(word)) => chunk.push(word),
+                            Some(Err(bad)) => {
+                                garbled.add(words + chunk.len() as u64, bad);
+                                chunk.resize(chunk.len() + bad.lost_words(), FILLER_WORD);
+                            }
+                            None => break,
+                        }
                     }
                     text.position() - before
                 }
             };
-            if chunk.is_empty() {
+            if bytes_read == 0 {
                 splitter.finish(found);
-                return Ok(words);
+                return Ok((words, garbled));
             }
             splitter.push(&chunk, &mut *found);
             words += chunk.len() as u64;

@@ -44,6 +44,8 @@ pub struct Context {
     pub target: Option<Target>,
     /// What a kernel call computes, if the design is a matrix product.
     pub kernel: Option<Kernel>,
+    /// The capture is known to be of one launch, so no gap in it is a wait for the next.
+    pub one_launch: bool,
     /// Starts every unit at cycle 0, as mlir-aie's script does, instead of on one clock.
     pub unaligned: bool,
 }

@@ -17,8 +17,7 @@ use super::tally::{Counts, Gaps, Tally, Work};
 /// The program counters that are listed for each slot of an event-PC stream.
 const TOP_PCS: usize = 3;
 
-/// Gaps are pauses if there are this many calls to each, and they make up this share of all gaps.
-const CALLS_PER_PAUSE: u64 = 16;
+/// Pauses make up more than this share of the time between calls.
 const PAUSE_SHARE: f64 = 0.75;
 
 /// What one call of a matrix kernel computes.
@@ -123,7 +122,7 @@ pub struct Working {
     pub pauses: Option<Pauses>,
 }
 
-/// Gaps between calls that are rare and outweigh all the others, such as the waits for a launch.
+/// The waits between launches, in a capture that spans several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Pauses {
     pub count: u64,
@@ -207,7 +206,8 @@ impl UnitSummary {
             high: tally.high(),
         };
         let sorted = tally.work.calls.sort(context.kernel.is_some());
-        let calls = sorted.map(|sorted| CallSummary::new(source, &tally.work, sorted, context));
+        let calls =
+            sorted.map(|sorted| CallSummary::new(source, &tally.work, sorted, decoder, context));
         let (calls, working) = calls.unzip();
         let slot = |slot: usize| SlotSummary {
             name: (source.names[slot].clone()).unwrap_or_else(|| format!("slot {slot}")),
@@ -258,7 +258,14 @@ impl Stalls {
 
 impl CallSummary {
     /// Also returns the counts of the working time.
-    fn new(source: &Source, work: &Work, sorted: Sorted, context: &Context) -> (Self, Counts) {
+    fn new(
+        source: &Source,
+        work: &Work,
+        sorted: Sorted,
+        decoder: &Decoder,
+        context: &Context,
+    ) -> (Self, Counts) {
+        let pauses = pauses(work, &sorted, decoder).filter(|_| !context.one_launch);
         let Sorted {
             all,
             kernel,
@@ -266,18 +273,6 @@ impl CallSummary {
         } = sorted;
         let in_calls = all.mean * all.count as f64;
         let span = work.last_exit.minus(work.first_entry);
-        let between_calls = span.cycles as f64 - in_calls;
-        let are_pauses = |gaps: &Gaps| {
-            // With two calls there is one gap, and nothing to call it exceptional by.
-            let rare =
-                gaps.count * CALLS_PER_PAUSE <= all.count || gaps.count == 1 && all.count > 2;
-            let cycles = gaps.total.cycles;
-            rare && cycles as f64 > PAUSE_SHARE * between_calls
-                && cycles / gaps.count.max(1) > all.max
-        };
-        let pauses = [work.launch_gaps, work.longest_gap]
-            .into_iter()
-            .find(are_pauses);
         let counts = span.minus(pauses.unwrap_or_default().total);
         let rate = context.kernel.map(|computed| Rate {
             in_kernel: computed.tile.macs() / kernel.mean,
@@ -309,6 +304,23 @@ impl CallSummary {
         };
         (summary, counts)
     }
+}
+
+/// The long gaps between calls, if the capture shows a change of launch for each of them. Any
+/// more, and they may be the design's own stalls, so all of them count as working time.
+fn pauses(work: &Work, calls: &Sorted, decoder: &Decoder) -> Option<Gaps> {
+    // A capture with no Start frame opens with the tail of an earlier launch. It takes three
+    // tiles of C to show that one long gap is not the wait for every tile.
+    let tiles = calls.zeroing.map_or(0, |zeroing| zeroing.count);
+    let has_tail = decoder.start_timer.is_none() && tiles >= 3;
+    let changes = decoder.restarts + u64::from(has_tail);
+    let (gaps, all) = (work.launch_gaps, calls.all);
+    let span = work.last_exit.cycles - work.first_entry.cycles;
+    let between_calls = span as f64 - all.mean * all.count as f64;
+    let are_pauses = (1..=changes).contains(&gaps.count)
+        && gaps.total.cycles as f64 > PAUSE_SHARE * between_calls
+        && gaps.total.cycles / gaps.count > all.max;
+    are_pauses.then_some(gaps)
 }
 
 fn share(part: u64, whole: u64) -> f64 {

@@ -3,7 +3,7 @@
 use designs::Stream;
 use designs::trace::{Damage, PACKET_WORDS, Piece, Unit};
 
-use super::Capture;
+use super::capture::{Capture, DAMAGE_NAMED, Garbled};
 use crate::Result;
 use crate::observer::Observer;
 
@@ -13,8 +13,6 @@ pub(super) const EMPTY_CAUSES: &str = "the xclbin may be from a build without tr
     that the instruction stream names; the start event may never have fired; or the units recorded \
     less than one DMA burst, which stays on the chip (trace a busier event, or set a stop event)";
 
-/// The damaged packets that are named one by one.
-const DAMAGE_NAMED: usize = 5;
 /// A file with more damaged packets than this for each good one is not a capture at all.
 const MAX_DAMAGE_PER_PACKET: u64 = 16;
 /// A larger file is not tried as an instruction stream, to name the user's mistake.
@@ -30,16 +28,20 @@ pub(super) struct Survey {
     pub(super) damaged: u64,
     /// The first few damaged packets, with the index of their first word.
     pub(super) damage: Vec<(u64, Damage)>,
+    pub(super) garbled: Garbled,
+    /// The index of the first packet's header.
+    first_packet: Option<u64>,
 }
 
 impl Survey {
     pub(super) fn of(capture: &Capture, observer: &dyn Observer) -> Result<Self> {
         let mut survey = Self::default();
         let mut last_start = None;
-        survey.words = capture.scan("Reading", observer, &mut |position, piece| {
-            last_start = Some(position);
-            survey.count(position, piece);
-        })?;
+        (survey.words, survey.garbled) =
+            capture.scan("Reading", observer, &mut |position, piece| {
+                last_start = Some(position);
+                survey.count(position, piece);
+            })?;
         let last_end = last_start.map_or(0, |start| start + PACKET_WORDS as u64);
         survey.used_words = last_end.min(survey.words);
         Ok(survey)
@@ -49,7 +51,10 @@ impl Survey {
         match piece {
             Piece::Packet(unit, _) => match self.units.iter_mut().find(|known| known.0 == unit) {
                 Some((_, packets)) => *packets += 1,
-                None => self.units.push((unit, 1)),
+                None => {
+                    self.first_packet.get_or_insert(position);
+                    self.units.push((unit, 1));
+                }
             },
             Piece::Damage(damage) => {
                 self.damaged += 1;
@@ -71,6 +76,13 @@ impl Survey {
 
     /// Says what the capture is instead, if it holds nothing to decode.
     pub(super) fn require_packets(&self, capture: &Capture) -> Result<()> {
+        if let Some(&(words_before, bad)) = self.garbled.named.first() {
+            let first_end = self.first_packet.map(|start| start + PACKET_WORDS as u64);
+            let follows_packet = first_end.is_some_and(|end| end <= words_before);
+            if !follows_packet && self.garbled.count >= self.packets() {
+                return Err(capture.error(bad.error(&capture.contents)));
+            }
+        }
         if self.words == 0 {
             return Err(capture.error("expected a trace capture, but the file holds no words"));
         }

@@ -58,7 +58,6 @@ pub(super) struct Work {
     /// The counts from cycle 0 to the first entry, and to the last exit.
     pub(super) first_entry: Counts,
     pub(super) last_exit: Counts,
-    pub(super) longest_gap: Gaps,
     /// The gaps that are long enough to lie between two launches.
     pub(super) launch_gaps: Gaps,
     /// The entries of the last two calls whose number was a power of two. The earlier one is
@@ -82,23 +81,13 @@ impl Work {
     }
 
     fn add_gap(&mut self, total: Counts) {
-        let gap = Gaps {
-            count: 1,
-            first: self.last_exit.cycles,
-            total,
-        };
-        if total.cycles > self.longest_gap.total.cycles {
-            self.longest_gap = gap;
-        }
         if total.cycles >= LAUNCH_CYCLES {
-            self.launch_gaps = match self.launch_gaps {
-                Gaps { count: 0, .. } => gap,
-                earlier => Gaps {
-                    count: earlier.count + 1,
-                    total: earlier.total.plus(total),
-                    ..earlier
-                },
-            };
+            let gaps = &mut self.launch_gaps;
+            if gaps.count == 0 {
+                gaps.first = self.last_exit.cycles;
+            }
+            gaps.count += 1;
+            gaps.total = gaps.total.plus(total);
         }
     }
 }
@@ -127,7 +116,6 @@ impl Tally {
                 calls: Calls::new(),
                 first_entry: Counts::default(),
                 last_exit: Counts::default(),
-                longest_gap: Gaps::default(),
                 launch_gaps: Gaps::default(),
                 landmarks: [0; 2],
                 entry: Counts::default(),

@@ -132,23 +132,63 @@ fn each_bottleneck_gets_its_verdict() {
     }
 }
 
+/// For each of `waits`, a lock stall of that many cycles and a tile of C: zeroing and 16 products.
+fn tiles(waits: &[u64]) -> Vec<(u8, u64)> {
+    let products = call(1000, 0).repeat(16);
+    let tile = |&wait: &u64| [&[(LOCK, wait)], &call(100, 0)[..], &products].concat();
+    waits.iter().flat_map(tile).collect()
+}
+
+/// `words` with filler in place of their Start frame.
+fn without_start(mut words: Vec<u32>) -> Vec<u32> {
+    words[1..3].fill(0xFEFE_FEFE);
+    words
+}
+
 #[test]
-fn waiting_for_a_launch_is_not_blamed_on_the_design_but_waiting_for_every_tile_is() {
-    for (calls, launches, pauses, by) in [
-        (5, 2, 1, "compute"),
-        (20, 4, 3, "compute"),
-        (1, 20, 0, "data-movement"),
+fn waiting_for_a_launch_is_not_blamed_on_the_design() {
+    for (words, count, first) in [
+        (core_words(&tiles(&[80_000, 9])).repeat(3), 2, 112_243),
+        (
+            without_start(core_words(&tiles(&[9, 80_000, 9]))),
+            1,
+            16_126,
+        ),
     ] {
-        let launch = [&[(LOCK, 80_000)], &call(1000, 0).repeat(calls)[..]].concat();
-        let (summary, _) = summarise(&core_words(&launch.repeat(launches)));
-        let expected = Pauses {
-            count: pauses,
-            first: 80_000 + 1001 * calls as u64,
-            cycles: 80_001 * pauses,
-        };
+        let (summary, _) = summarise(&words);
         let working = summary.units[0].calls.as_ref().unwrap().working;
-        assert_eq!(working.pauses, (pauses > 0).then_some(expected));
-        assert_eq!(summary.bound.unwrap().by, by);
+        let pauses = working.pauses.unwrap();
+        assert_eq!((pauses.count, pauses.first), (count, first));
+        assert_eq!(summary.bound.unwrap().by, "compute");
+
+        let bytes = bytes_of(&words);
+        let capture = Capture::of_buffer(&bytes);
+        let own = Context {
+            one_launch: true,
+            ..context()
+        };
+        let summary = Trace::analyse(&capture, &own, &()).unwrap().summary;
+        assert_eq!(summary.bound.unwrap().by, "data-movement");
+    }
+}
+
+#[test]
+fn stalls_that_no_change_of_launch_explains_are_counted() {
+    let every_tile = core_words(&tiles(&[60_000; 8]));
+    for words in [
+        every_tile[..every_tile.len() / 2].to_vec(),
+        every_tile.repeat(2),
+        without_start(every_tile.clone()),
+        every_tile,
+        without_start(core_words(&tiles(&[60_000; 2]))),
+        core_words(&tiles(&[9, 9, 60_000, 9])),
+    ] {
+        let (summary, _) = summarise(&words);
+        assert_eq!(
+            summary.units[0].calls.as_ref().unwrap().working.pauses,
+            None
+        );
+        assert_eq!(summary.bound.unwrap().by, "data-movement");
     }
 }
 

@@ -10,7 +10,8 @@ use super::{Capture, Summary, UnitSummary};
 const UNITS_NAMED: usize = 4;
 
 pub(super) fn about(capture: &Capture, survey: &Survey, summary: &Summary) -> Vec<String> {
-    let mut warnings = damage(capture, survey);
+    let mut warnings = garbled(capture, survey);
+    warnings.extend(damage(capture, survey));
     if capture.whole_words_end < capture.contents.len() {
         warnings.push(format!("{} is cut short inside a word", capture.name));
     }
@@ -77,6 +78,17 @@ pub(super) fn full_buffer(survey: &Survey) -> String {
         "the trace buffer is full ({bytes} bytes{doubt}), so later events are missing; raise the \
          trace size, in the design and in -t, or trace fewer events"
     )
+}
+
+fn garbled(capture: &Capture, survey: &Survey) -> Vec<String> {
+    let (name, garbled) = (&capture.name, &survey.garbled);
+    let named = garbled.named.iter().map(|(_, bad)| {
+        let error = bad.error(&capture.contents);
+        format!("{name}: {error}; it is skipped, and any later cycles may be wrong")
+    });
+    let more = garbled.count - garbled.named.len() as u64;
+    let more = (more > 0).then(|| format!("{name}: {more} more garbled words are skipped"));
+    named.chain(more).collect()
 }
 
 fn damage(capture: &Capture, survey: &Survey) -> Vec<String> {

@@ -184,6 +184,7 @@ impl AfterRun {
                 dtype_in: Some(workload.dtype_in),
                 bfp16: workload.bfp16,
             }),
+            one_launch: true,
             ..Context::default()
         };
         let capture = Capture::of_buffer(buffer);
