@@ -6,7 +6,8 @@ use super::case::{Case, Prediction};
 use super::{Cause, CauseKind};
 use crate::matrix::Matrix;
 use crate::verify::Operands;
-use crate::verify::selection::{Block, select};
+use crate::verify::rounded::Slip;
+use crate::verify::selection::{Block, select, select_floats};
 
 /// The pieces that K is cut into, where the k-tile is a multiple of this.
 const FINEST_PIECE: usize = 8;
@@ -18,6 +19,26 @@ const MAX_PIECES: usize = 2048;
 const LONGEST_INNER: usize = 32;
 
 pub(super) fn dropped_or_doubled(case: &mut Case, witness: usize) -> Option<Cause> {
+    let modelled = by_model(case, witness).and_then(|slip| claim(case, witness, &slip));
+    modelled.or_else(|| {
+        let slip = by_difference(case, witness)?;
+        claim(case, witness, &slip)
+    })
+}
+
+/// The k-tile whose loss or repeat makes the model of the device give the witness's very values.
+fn by_model(case: &Case, witness: usize) -> Option<Slip> {
+    let arithmetic = case.fit?.arithmetic;
+    let (probe, mut actual) = (case.probe(witness, 8, 8), Vec::new());
+    if probe.len() < case.least_evidence() {
+        return None;
+    }
+    select_floats(case.c, &probe.rows, &probe.cols, &mut actual);
+    Slip::find(case.operands, &probe, arithmetic, &actual)
+}
+
+/// The stretch whose terms make up the difference between the witness and the product.
+fn by_difference(case: &Case, witness: usize) -> Option<Slip> {
     let (k, expected) = (case.operands.a.cols(), case.expected);
     let k_tile = case.context.tile.map(|tile| tile.k);
     let finest = k_tile
@@ -72,30 +93,31 @@ pub(super) fn dropped_or_doubled(case: &mut Case, witness: usize) -> Option<Caus
         predict,
     )?;
 
-    let (start, end) = (first * piece, k.min(end * piece));
-    let stretch = match k_tile {
+    Some(Slip {
+        ks: first * piece..k.min(end * piece),
+        doubled: sign > 0.0,
+    })
+}
+
+fn claim(case: &mut Case, witness: usize, slip: &Slip) -> Option<Cause> {
+    let (start, end) = (slip.ks.start, slip.ks.end);
+    let stretch = match case.context.tile.map(|tile| tile.k) {
         Some(k_tile) if start.is_multiple_of(k_tile) && end - start == k_tile => {
             format!("k-tile {} (k = {start} to {})", start / k_tile, end - 1)
         }
         _ => format!("k = {start} to {}", end - 1),
     };
-    let (cause, ks): (_, Vec<usize>) = if sign < 0.0 {
-        (
-            (
-                CauseKind::KDropped,
-                format!("a k-tile was dropped: the sums lack {stretch}"),
-            ),
-            (0..start).chain(end..k).collect(),
-        )
-    } else {
-        (
-            (
-                CauseKind::KDoubled,
-                format!("a k-tile was doubled: the sums have {stretch} twice"),
-            ),
-            (0..end).chain(start..k).collect(),
-        )
+    let cause = match slip.doubled {
+        true => (
+            CauseKind::KDoubled,
+            format!("a k-tile was doubled: the sums have {stretch} twice"),
+        ),
+        false => (
+            CauseKind::KDropped,
+            format!("a k-tile was dropped: the sums lack {stretch}"),
+        ),
     };
+    let ks = slip.terms(case.operands.a.cols());
     case.claim_recomputed(witness, cause, |case, block| {
         case.product(&operands_over(case, block, &ks), case.c.dtype())
     })

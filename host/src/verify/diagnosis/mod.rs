@@ -7,6 +7,7 @@ mod case;
 mod k_range;
 mod miscomputed;
 mod misplaced;
+mod scale;
 mod values;
 
 use std::fmt;
@@ -152,7 +153,7 @@ fn find_causes(mut case: Case) -> Vec<Cause> {
         misplaced::columns,
         miscomputed::other_operands,
         k_range::dropped_or_doubled,
-        values::scaled,
+        scale::scaled,
     ];
     let mut causes = values::by_element(&mut case);
     let mut dead_ends = Vec::new();

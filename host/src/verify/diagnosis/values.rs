@@ -5,7 +5,7 @@ use designs::Dtype;
 use super::case::Case;
 use super::{Cause, CauseKind};
 use crate::verify::poison::is_poison;
-use crate::verify::selection::{Block, bits};
+use crate::verify::selection::bits;
 use crate::verify::tiles::list;
 
 /// The most wrong elements that are put down to flips of different bits.
@@ -225,62 +225,4 @@ pub(super) fn constant(case: &mut Case, witness: usize) -> Option<Cause> {
     claim(case, CauseKind::Constant, &description, 1, |_, row, col| {
         c.get(row, col) == value
     })
-}
-
-pub(super) fn scaled(case: &mut Case, witness: usize) -> Option<Cause> {
-    let (c, expected) = (case.c, case.expected);
-    let block = case.grid.block(witness);
-    let ratio = |(row, col)| {
-        (
-            expected.get(row, col).abs(),
-            c.get(row, col) / expected.get(row, col),
-        )
-    };
-    let mut ratios: Vec<(f64, f64)> = block
-        .positions()
-        .map(ratio)
-        .filter(|(_, ratio)| ratio.is_finite())
-        .collect();
-    if ratios.len() < case.least_evidence() {
-        return None;
-    }
-    // Small elements give coarse ratios, and the largest integers may have wrapped.
-    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let count = ratios.len();
-    let middling = &mut ratios[count / 4..count * 3 / 4];
-    middling.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let factor = middling[middling.len() / 2].1;
-    if factor == 0.0 || (factor - 1.0).abs() < 0.01 {
-        return None;
-    }
-    let holds = |case: &Case, block: &Block| match case.fit {
-        None => block
-            .positions()
-            .all(|(row, col)| is_scaled(case, row, col, factor)),
-        Some(fit) => {
-            let size = |factor: f64| {
-                let left = case.residue(block, |row, col| factor * expected.get(row, col));
-                left.mean.hypot(left.scatter)
-            };
-            let rounding = 0.005 * size(0.0);
-            size(factor) <= factor.abs() * fit.noise + rounding && size(factor) <= 0.4 * size(1.0)
-        }
-    };
-    let cause = (
-        CauseKind::Scaled,
-        format!("C is the product scaled by {factor:.3}"),
-    );
-    case.claim_tiles(witness, cause, holds)
-}
-
-/// Whether an element is an exact product times `factor`, then rounded, and wrapped or clamped.
-fn is_scaled(case: &Case, row: usize, col: usize, factor: f64) -> bool {
-    let (dtype, scaled) = (case.c.dtype(), factor * case.expected.get(row, col));
-    let tolerance = scaled.abs() / 50.0;
-    if dtype.is_float() {
-        return case.difference(row, col, scaled).abs() <= tolerance;
-    }
-    let limit = (1u64 << (8 * dtype.bytes() - 1)) as f64;
-    let is_near = |value: f64| case.difference(row, col, value.round()).abs() <= 1.0 + tolerance;
-    is_near(scaled) || is_near(scaled.clamp(-limit, limit - 1.0))
 }

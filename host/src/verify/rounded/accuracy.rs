@@ -24,6 +24,8 @@ pub(super) struct Totals {
     squared_bound: f64,
     /// Whether the product itself has an element that is not finite.
     overflowed: bool,
+    /// Whether a finite element has no finite bound.
+    unbounded: bool,
 }
 
 impl Totals {
@@ -47,6 +49,7 @@ impl Totals {
                 squared_reference: reference * reference,
                 squared_bound: f64::from(expectation.bound.min(f32::MAX)).powi(2),
                 overflowed: false,
+                unbounded: !expectation.bound.is_finite(),
             }
         };
         actual.iter().zip(expectations).map(element).sum()
@@ -87,6 +90,7 @@ impl Sum for Totals {
             squared_reference: sum.squared_reference + part.squared_reference,
             squared_bound: sum.squared_bound + part.squared_bound,
             overflowed: sum.overflowed | part.overflowed,
+            unbounded: sum.unbounded | part.unbounded,
         })
     }
 }
@@ -111,6 +115,13 @@ pub(super) fn warnings(
             "the errors are not those of rounding ({reason}), so every element that the closest \
              model of the device does not reproduce counts as wrong"
         ));
+    }
+    if totals.unbounded && derived && !passed {
+        warnings.push(
+            "the worst-case bound overflows, so only what a model of the device gives can pass; \
+             use smaller values, or set tolerances"
+                .into(),
+        );
     }
     if !passed {
         return warnings;

@@ -15,6 +15,9 @@ const ASSUMED_K_TILE: usize = 16;
 /// The share of its patches from which a model is taken to be the device's very arithmetic.
 const CLEAN_SHARE: f64 = 0.95;
 
+/// The share of the sample on which a model must differ from another to be told from it.
+const TELLING_SHARE: f64 = 0.3;
+
 /// How C stands to the models.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::verify) enum Standing {
@@ -68,6 +71,7 @@ impl Fit {
             bfp16: settings.bfp16,
             any_order: true,
             unit,
+            any_model: false,
         };
         // Floor was the most that a user who declared it would put up with, so better is allowed.
         let is_allowed = |model: &Arithmetic| {
@@ -101,17 +105,39 @@ impl Fit {
             trial.followed.is_some() && trial.reproduced >= reproduced + size / 16 + 16
         };
 
-        let (closest, standing) =
-            if let Some(other) = most_reproducing(others.iter().filter(is_clearly_better)) {
-                (nearest(&unproven), Standing::Undeclared(other.arithmetic))
-            } else if let Some(trial) = followed {
-                let (cleanly, step) = (trial.followed >= Some(CLEAN_SHARE), trial.arithmetic.step);
-                worst.step = if cleanly { step } else { step.min(worst.step) };
-                worst.any_order = !cleanly;
-                (trial, Standing::Followed { cleanly })
-            } else {
-                sample.weigh(&unproven, &whole)
+        let is_rounded_by = |trial: &Trial, index: usize| {
+            trial.values[index] != sample.expectations[index].reference
+        };
+        let tells_apart = |differing: usize| differing as f64 >= TELLING_SHARE * size as f64;
+
+        let (closest, standing) = if let Some(other) =
+            most_reproducing(others.iter().filter(is_clearly_better))
+        {
+            (nearest(&unproven), Standing::Undeclared(other.arithmetic))
+        } else if let Some(trial) = followed {
+            // Agreement proves nothing where every model gives the same: whole numbers seldom
+            // round, and the step does not matter to a sum of one term.
+            let rounded = (sample.telling.iter()).filter(|&&index| is_rounded_by(trial, index));
+            worst.any_model = narrows && unit.is_some() && !tells_apart(rounded.count());
+            let cleanly = trial.followed >= Some(CLEAN_SHARE) && !worst.any_model;
+            let step = trial.arithmetic.step;
+            let finer = Arithmetic {
+                step: worst.step,
+                ..trial.arithmetic
             };
+            let is_proven = cleanly
+                && unit.is_none()
+                && (step <= worst.step || tells_apart(size - sample.try_model(finer).reproduced));
+            worst.step = if is_proven {
+                step
+            } else {
+                step.min(worst.step)
+            };
+            worst.any_order = !is_proven;
+            (trial, Standing::Followed { cleanly })
+        } else {
+            sample.weigh(&unproven)
+        };
 
         let (noise, bias) = match standing {
             Standing::Followed { .. } => (whole.signature(&closest.values).noise, 0.0),
@@ -120,8 +146,7 @@ impl Fit {
                     (model.noise.max(noise), model.bias.abs().max(bias))
                 }),
         };
-        let is_rounded =
-            |&index: &usize| closest.values[index] != sample.expectations[index].reference;
+        let is_rounded = |&index: &usize| is_rounded_by(closest, index);
         Self {
             arithmetic: closest.arithmetic,
             standing,

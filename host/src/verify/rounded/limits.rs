@@ -13,6 +13,9 @@ use crate::verify::simd::vectorised;
 /// Another order of f32 sums tips a rounding now and then, and each tip moves C by one at most.
 const SLACK_ULPS: f32 = 8.0;
 
+/// The share of a value that rounding to the nearest f32 can lose.
+const HALF_ULP: f32 = f32::EPSILON / 2.0;
+
 /// What the worst-case bound allows a device to do.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WorstCase {
@@ -25,6 +28,8 @@ pub(super) struct WorstCase {
     pub(super) any_order: bool,
     /// See [`Exactness::Rounded`](crate::verify::exact::Exactness::Rounded).
     pub(super) unit: Option<f32>,
+    /// Whether the sample rounds so seldom that it cannot tell the device's model from others.
+    pub(super) any_model: bool,
 }
 
 /// What is known of one element before C is looked at.
@@ -32,14 +37,17 @@ pub(super) struct WorstCase {
 pub(super) struct Expectation {
     pub(super) reference: f32,
     pub(super) modelled: f32,
-    /// The sum of the terms' magnitudes. Where it is zero, C says nothing about the arithmetic.
+    /// The sum of the terms' magnitudes, or the largest f32 if that overflows. Where it is zero,
+    /// C says nothing about the arithmetic.
     pub(super) magnitude: f32,
-    /// No correct device is further from `reference`.
+    /// No correct device is further from `reference`. If it is not finite, it vouches for nothing.
     pub(super) bound: f32,
     /// An f32 sum in any order, under any rounding, is seldom further from `reference`.
     pub(super) f32_noise: f32,
     /// This close to `modelled`, an element counts as reproduced.
     pub(super) close: f32,
+    /// One block that a device converts to bfp16 differently moves an element no further.
+    pub(super) one_block: f32,
     /// No device that follows the model is further from `modelled`.
     pub(super) slack: f32,
 }
@@ -135,7 +143,9 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
         .min(1e20);
     let underflow = k * f32::MIN_POSITIVE;
     let expectation = |index: usize| {
-        let (magnitude, peak) = (sums.magnitude[index], sums.peak[index]);
+        // The error of an f32 sum follows from its partial sums, and those of a finite C are finite.
+        // Small factors come first below, so that nothing overflows on the way.
+        let (magnitude, peak) = (sums.magnitude[index].min(f32::MAX), sums.peak[index]);
         let bfp16 = (sums.enlarged[index] - magnitude).max(0.0);
         let mut inputs = bfp16 + f32_share * (magnitude + bfp16);
         if modelled.arithmetic.narrow_terms {
@@ -145,7 +155,7 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
         // where terms cancel, by as much as the result itself.
         let size = sums.reference[index].abs();
         let wander = if worst.any_order {
-            4.0 * magnitude / k.sqrt() + size.min((magnitude - size).abs())
+            (4.0 / k.sqrt() * magnitude + size.min((magnitude - size).abs())).min(f32::MAX)
         } else {
             0.0
         };
@@ -158,7 +168,7 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
         let bound =
             sums.drift[index] + joining + growth * inputs + (growth - 1.0) * wander + underflow;
 
-        let f32_noise = f32::EPSILON / 2.0 * (k.sqrt() * magnitude + k * peak) + underflow;
+        let f32_noise = HALF_ULP * k.sqrt() * magnitude + HALF_ULP * k * peak + underflow;
         let doubt = modelled.doubt[index];
         // Devices differ in the corners of the bfp16 conversion, such as a mantissa that overflows.
         let conversion = 2.0 * bfp16 / k.sqrt();
@@ -166,6 +176,7 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
             _ if !modelled.narrows => (f32_noise, SLACK_ULPS * f32_noise + conversion),
             // Every partial sum is a whole number of units that bf16 holds, with room to spare.
             Some(unit) if peak <= 128.0 * unit => (0.0, 0.0),
+            _ if worst.any_model => (doubt, 2.0 * bound),
             _ => {
                 let largest = peak.max(modelled.sums[index].abs());
                 (
@@ -174,6 +185,10 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
                 )
             }
         };
+        let [close, slack] =
+            [close, slack].map(|limit| if limit.is_finite() { limit } else { 0.0 });
+        // The block may hold the largest term, and tip a rounding as well.
+        let tipped = 2.0 * worst.loss * modelled.sums[index].abs();
         Expectation {
             reference: sums.reference[index],
             modelled: modelled.sums[index],
@@ -181,6 +196,7 @@ fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation
             bound,
             f32_noise,
             close,
+            one_block: close + conversion + tipped,
             slack,
         }
     };

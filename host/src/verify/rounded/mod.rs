@@ -11,6 +11,7 @@ mod fit;
 mod limits;
 mod sampling;
 mod signature;
+mod slip;
 mod trial;
 
 use designs::Dtype;
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 pub(super) use arithmetic::{Arithmetic, Narrowing};
 pub(super) use emulation::emulate;
 pub(super) use fit::{Fit, Standing};
+pub(super) use slip::Slip;
 
 use super::judgement::{Comparison, Failure, Judgement};
 use super::selection::{Block, from_floats, select_floats, widen};
@@ -41,6 +43,8 @@ enum Mark {
     Right,
     /// Within the limits, but not what the model gives.
     Stray,
+    /// A stray that no single block of bfp16 can account for.
+    FarStray,
     Wrong,
 }
 
@@ -192,8 +196,13 @@ impl Judge<'_> {
         let distance = (actual - expectation.modelled).abs();
         match self.fit.standing {
             _ if distance <= expectation.close => Mark::Right,
-            Standing::Plausible => Mark::Right,
-            Standing::Followed { .. } if distance <= expectation.slack => Mark::Stray,
+            Standing::Plausible if expectation.bound.is_finite() => Mark::Right,
+            Standing::Followed { .. } if distance <= expectation.slack => {
+                match self.fit.arithmetic.bfp16 && distance <= expectation.one_block {
+                    true => Mark::Stray,
+                    false => Mark::FarStray,
+                }
+            }
             _ => Mark::Wrong,
         }
     }
@@ -201,15 +210,14 @@ impl Judge<'_> {
     /// A device that follows the model strays from it seldom, and anywhere. A tile, row or column
     /// that mostly strays has a fault, however small each difference is.
     fn condemn_crowded_strays(&self, judged: &mut [Judged]) {
+        let is_stray = |mark: &Mark| matches!(mark, Mark::Stray | Mark::FarStray);
         if !judged
             .iter()
-            .any(|judged| judged.marks.contains(&Mark::Stray))
+            .any(|judged| judged.marks.iter().any(is_stray))
         {
             return;
         }
         let grid = &self.grid;
-        // One block of bfp16 that a device converts differently reaches a whole row or column.
-        let kinds = if self.fit.arithmetic.bfp16 { 1 } else { 3 };
         let groups = |(row, col): (usize, usize)| {
             [
                 grid.tile_of(row, col),
@@ -217,7 +225,6 @@ impl Judge<'_> {
                 grid.count() + grid.rows + col,
             ]
             .into_iter()
-            .take(kinds)
         };
         let marked = |judged: &Judged| {
             Vec::from_iter(
@@ -231,7 +238,8 @@ impl Judge<'_> {
             )
         };
 
-        let mut tallies = vec![(0, 0); grid.count() + grid.rows + grid.cols];
+        // For each group: its strays, its size, and its far strays.
+        let mut tallies = vec![(0, 0, 0); grid.count() + grid.rows + grid.cols];
         for judged in judged.iter() {
             let Block { rows, cols } = &judged.block;
             rows.iter()
@@ -244,11 +252,18 @@ impl Judge<'_> {
                 }
             }
             for index in marked(judged) {
-                groups(position(&judged.block, index)).for_each(|group| tallies[group].0 += 1);
+                for group in groups(position(&judged.block, index)) {
+                    tallies[group].0 += 1;
+                    tallies[group].2 += usize::from(judged.marks[index] != Mark::Stray);
+                }
             }
         }
-        let is_crowded =
-            |group: usize| tallies[group].0 >= FEWEST_STRAYS.max(tallies[group].1.div_ceil(2));
+        let is_crowded = |group: usize| {
+            let (strays, size, far) = tallies[group];
+            // One block of bfp16 that a device converts differently reaches a whole row or column.
+            strays >= FEWEST_STRAYS.max(size.div_ceil(2))
+                && (group < grid.count() || 4 * far >= size)
+        };
         for judged in judged {
             for index in marked(judged) {
                 if groups(position(&judged.block, index)).any(is_crowded) {

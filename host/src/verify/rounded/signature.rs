@@ -6,7 +6,7 @@
 
 use super::limits::Expectation;
 
-/// Elements of equal weight below which the statistics say nothing.
+/// Elements of equal weight below which only the size of the errors says anything.
 const FEWEST: f64 = 32.0;
 
 /// Standard errors that a statistic may stray.
@@ -25,10 +25,22 @@ pub(super) struct Signature {
     slope_error: f64,
 }
 
+/// An element of the sample. Its values are multiplied by `weight`.
+struct Member {
+    index: usize,
+    weight: f64,
+    reference: f64,
+    /// `reference` less its mean.
+    centred: f64,
+}
+
 /// The elements on which signatures are compared.
 pub(super) struct Population {
-    /// Positions in the sample, each with its reference and that less the mean reference.
-    members: Vec<(usize, f64, f64)>,
+    members: Vec<Member>,
+    /// Whether each element counts in proportion to its own magnitude.
+    scaled: bool,
+    /// The root-mean-square worst-case bound.
+    bound: f64,
     /// The standard deviation of the reference.
     spread: f64,
     /// How many elements of equal magnitude would tell as much.
@@ -38,39 +50,80 @@ pub(super) struct Population {
 }
 
 impl Population {
+    /// The elements as they are, so that signatures are in the units of C.
     pub(super) fn new(expectations: &[Expectation], members: &[usize]) -> Self {
-        let mean = |value: &dyn Fn(&Expectation) -> f64| {
-            members
-                .iter()
-                .map(|&index| value(&expectations[index]))
-                .sum::<f64>()
-                / members.len().max(1) as f64
+        Self::of(expectations, members, false)
+    }
+
+    /// The elements as they are if enough of them weigh alike, and otherwise each over its magnitude.
+    /// That is the second choice because it erases the ups and downs of a product of positive inputs.
+    pub(super) fn balanced(expectations: &[Expectation], members: &[usize]) -> Self {
+        let plain = Self::new(expectations, members);
+        match plain.is_large() {
+            true => plain,
+            false => Self::of(expectations, members, true),
+        }
+    }
+
+    fn of(expectations: &[Expectation], members: &[usize], scaled: bool) -> Self {
+        let weight = |index: usize| match scaled {
+            true => f64::from(expectations[index].magnitude).recip(),
+            false => 1.0,
         };
-        let centre = mean(&|expectation| expectation.reference.into());
-        let moment = |power| mean(&|expectation| f64::from(expectation.magnitude).powi(power));
+        let moment = |value: fn(&Expectation) -> f32, centre: f64, power: i32| {
+            let each = members.iter().map(|&index| {
+                (weight(index) * f64::from(value(&expectations[index])) - centre).powi(power)
+            });
+            each.sum::<f64>() / members.len().max(1) as f64
+        };
+        let centre = moment(|element| element.reference, 0.0, 1);
+        let magnitude = |power| moment(|element| element.magnitude, 0.0, power);
         let member = |&index: &usize| {
-            let reference = f64::from(expectations[index].reference);
-            (index, reference, reference - centre)
+            let weight = weight(index);
+            let reference = weight * f64::from(expectations[index].reference);
+            Member {
+                index,
+                weight,
+                reference,
+                centred: reference - centre,
+            }
+        };
+        let evenness = match scaled {
+            true => 1.0,
+            false => magnitude(2).powi(2) / magnitude(4).max(f64::MIN_POSITIVE),
         };
         Self {
             members: members.iter().map(member).collect(),
-            spread: mean(&|expectation| (f64::from(expectation.reference) - centre).powi(2)).sqrt(),
-            effective: members.len() as f64 * moment(2).powi(2) / moment(4).max(f64::MIN_POSITIVE),
-            floor: 4.0 * mean(&|expectation| f64::from(expectation.f32_noise).powi(2)).sqrt(),
+            scaled,
+            bound: moment(|element| element.bound, 0.0, 2).sqrt(),
+            spread: moment(|element| element.reference, centre, 2).sqrt(),
+            effective: members.len() as f64 * evenness,
+            floor: 4.0 * moment(|element| element.f32_noise, 0.0, 2).sqrt(),
         }
+    }
+
+    pub(super) fn is_scaled(&self) -> bool {
+        self.scaled
+    }
+
+    /// The members' entries in `values`, each times its weight.
+    pub(super) fn weighted(&self, values: &[f32]) -> impl Iterator<Item = f64> {
+        (self.members.iter()).map(|member| member.weight * f64::from(values[member.index]))
     }
 
     pub(super) fn is_large(&self) -> bool {
         self.effective >= FEWEST
     }
 
+    /// The mean of a function of each member's error and centred reference.
+    fn mean(&self, values: &[f32], value: &dyn Fn(f64, f64) -> f64) -> f64 {
+        let each = (self.weighted(values).zip(&self.members))
+            .map(|(seen, member)| value(seen - member.reference, member.centred));
+        each.sum::<f64>() / self.members.len().max(1) as f64
+    }
+
     pub(super) fn signature(&self, values: &[f32]) -> Signature {
-        let mean = |value: &dyn Fn(f64, f64) -> f64| {
-            let each = self.members.iter().map(|&(index, reference, centred)| {
-                value(f64::from(values[index]) - reference, centred)
-            });
-            each.sum::<f64>() / self.members.len().max(1) as f64
-        };
+        let mean = |value: &dyn Fn(f64, f64) -> f64| self.mean(values, value);
         let variance = self.spread.powi(2).max(f64::MIN_POSITIVE);
         let bias = mean(&|error, _| error);
         let slope = mean(&|error, centred| (error - bias) * centred) / variance;
@@ -84,14 +137,29 @@ impl Population {
         }
     }
 
-    /// Why `seen` cannot come from rounding like that of `models`, if it cannot.
-    ///
+    /// Why `seen` cannot come from rounding like that of `models`, if it cannot. The worst-case
+    /// bound allows for so many `narrowings`.
+    pub(super) fn objection(
+        &self,
+        seen: &[f32],
+        models: &[&[f32]],
+        narrowings: usize,
+    ) -> Option<&'static str> {
+        if self.is_large() {
+            let models: Vec<_> = models.iter().map(|model| self.signature(model)).collect();
+            return self.compare(self.signature(seen), &models);
+        }
+        let size = |values: &[f32]| self.mean(values, &|error, _| error * error).sqrt();
+        let worst = models.iter().map(|model| size(model)).fold(0.0, f64::max);
+        // On a few elements every model may be lucky, so what a random walk loses is allowed too.
+        let walk = self.bound / (narrowings as f64).sqrt();
+        let limit = (worst * (2.0 + 8.0 / self.effective.sqrt())).max(walk);
+        (size(seen) > limit + self.floor).then_some("they are many times those of any model")
+    }
+
     /// A model excuses one statistic only if another does not rule the model out: a constant C
     /// is what floor rounding gives at a very large K, but then it is far too low as well.
-    pub(super) fn objection(&self, seen: Signature, models: &[Signature]) -> Option<&'static str> {
-        if !self.is_large() {
-            return None;
-        }
+    fn compare(&self, seen: Signature, models: &[Signature]) -> Option<&'static str> {
         // Errors are shared along rows and columns, so the mean is known only to about the noise.
         let bias_margin =
             |noise: f64| noise * (STANDARD_ERRORS / self.effective.sqrt()).max(0.5) + self.floor;

@@ -1,5 +1,7 @@
 //! Tries models of the device on a sample of C.
 
+use std::collections::HashSet;
+
 use designs::Dtype;
 use rayon::prelude::*;
 
@@ -9,15 +11,19 @@ use super::fit::Standing;
 use super::limits::{Expectation, WorstCase, expect};
 use super::sampling::{PATCH, patches};
 use super::signature::Population;
+use super::slip::Slip;
 use crate::matrix::Matrix;
 use crate::verify::selection::{Block, all, select, select_floats};
 use crate::verify::{Operands, Settings};
 
 /// The share of a patch that a model must reproduce to count there.
-const PATCH_SHARE: f64 = 0.85;
+pub(super) const PATCH_SHARE: f64 = 0.85;
 
 /// A share of the sample so large that no other model need be tried.
 const CERTAIN_SHARE: f64 = 0.97;
+
+/// The fewest different values of C that a search among many slips must reproduce.
+const FEWEST_VALUES: usize = 8;
 
 /// One model's attempt at the sample.
 pub(super) struct Trial {
@@ -33,6 +39,7 @@ pub(super) struct Sample {
     operands: Operands,
     block: Block,
     dtype: Dtype,
+    worst: WorstCase,
     actual: Vec<f32>,
     pub(super) expectations: Vec<Expectation>,
     /// The elements that have a term which is not zero.
@@ -56,21 +63,37 @@ impl Sample {
         select_floats(c, &rows, &cols, &mut actual);
         let block = Block::spanning(0..rows.len(), 0..cols.len());
         let expectations = expect(&operands, &block, Arithmetic::IDEAL, worst, c.dtype());
-        let tells = |&index: &usize| expectations[index].magnitude.is_normal();
+        let tells = |&index: &usize| {
+            expectations[index].magnitude.is_normal() && expectations[index].reference.is_finite()
+        };
         let telling = (0..block.len()).filter(tells).collect();
         Self {
             operands,
             block,
             dtype: c.dtype(),
+            worst,
             actual,
             expectations,
             telling,
         }
     }
 
-    fn try_model(&self, arithmetic: Arithmetic) -> Trial {
+    pub(super) fn try_model(&self, arithmetic: Arithmetic) -> Trial {
+        self.try_on(&self.operands, arithmetic)
+    }
+
+    /// Tries a model that sums the terms `ks`, in that order.
+    fn try_terms(&self, ks: &[usize], arithmetic: Arithmetic) -> Trial {
+        let operands = Operands {
+            a: select(&self.operands.a, &self.block.rows, ks),
+            b: select(&self.operands.b, ks, &self.block.cols),
+        };
+        self.try_on(&operands, arithmetic)
+    }
+
+    fn try_on(&self, operands: &Operands, arithmetic: Arithmetic) -> Trial {
         let Modelled { sums, doubt, .. } =
-            Modelled::of(&self.operands, &self.block, arithmetic, self.dtype);
+            Modelled::of(operands, &self.block, arithmetic, self.dtype);
         let (height, width) = (self.block.rows.len(), self.block.cols.len());
         let mut patches = vec![(0, 0); height.div_ceil(PATCH) * width.div_ceil(PATCH)];
         let mut squared_distance = 0.0;
@@ -110,8 +133,10 @@ impl Sample {
     /// Tries models, a few at a time, until one is certain.
     pub(super) fn try_models(&self, models: &[Arithmetic]) -> Vec<Trial> {
         let mut trials = Vec::new();
+        // On whole numbers, models differ in few elements, and the right one misses none.
+        let share = self.worst.unit.map_or(CERTAIN_SHARE, |_| 1.0);
         let is_certain =
-            |trial: &Trial| trial.reproduced as f64 >= CERTAIN_SHARE * self.telling.len() as f64;
+            |trial: &Trial| trial.reproduced as f64 >= share * self.telling.len() as f64;
         for batch in models.chunks(rayon::current_num_threads()) {
             trials.par_extend(batch.par_iter().map(|&model| self.try_model(model)));
             // Cutting there makes the outcome the same for any number of threads.
@@ -124,19 +149,20 @@ impl Sample {
     }
 
     /// Weighs a C that follows no model, and picks the one among `trials` to hold it against.
-    pub(super) fn weigh<'a>(
-        &self,
-        trials: &[&'a Trial],
-        whole: &Population,
-    ) -> (&'a Trial, Standing) {
+    pub(super) fn weigh<'a>(&self, trials: &[&'a Trial]) -> (&'a Trial, Standing) {
+        let whole = Population::balanced(&self.expectations, &self.telling);
         if let Some(trial) = trials
             .iter()
-            .find(|trial| self.is_multiple_of(trial, whole))
+            .find(|trial| self.is_multiple_of(trial, &whole))
         {
             return (
                 trial,
                 Standing::Implausible("C is a multiple of what a model gives"),
             );
+        }
+        if let Some(trial) = trials.iter().find(|trial| self.is_slip_of(trial)) {
+            let reason = "C is what a model gives with one k-tile dropped or doubled";
+            return (trial, Standing::Implausible(reason));
         }
         let is_inside = |&index: &usize| {
             let Expectation {
@@ -146,14 +172,12 @@ impl Sample {
         };
         // What the bound rejects is a fault already, and would only blur the statistics.
         let inside: Vec<usize> = self.telling.iter().copied().filter(is_inside).collect();
-        let population = Population::new(&self.expectations, &inside);
-        let signatures: Vec<_> = trials
-            .iter()
-            .map(|trial| population.signature(&trial.values))
-            .collect();
-        let objection = match 2 * inside.len() < self.telling.len() {
-            true => Some("most exceed the worst-case bound"),
-            false => population.objection(population.signature(&self.actual), &signatures),
+        let objection = if 2 * inside.len() < self.telling.len() {
+            Some("most exceed the worst-case bound")
+        } else if self.is_wrongly_zero(trials) {
+            Some("C is all zeros")
+        } else {
+            self.objection(trials, &Population::balanced(&self.expectations, &inside))
         };
         let Some(reason) = objection else {
             return (nearest(trials), Standing::Plausible);
@@ -173,16 +197,68 @@ impl Sample {
         )
     }
 
+    fn objection(&self, trials: &[&Trial], population: &Population) -> Option<&'static str> {
+        // Where a few terms or elements weigh most, it matters whether they come early or late.
+        let falling: Vec<usize> = (0..self.operands.a.cols()).rev().collect();
+        let finest = trials.iter().map(|trial| trial.arithmetic.step).min()?;
+        let reversed: Vec<Trial> = (trials.iter())
+            .filter(|trial| population.is_scaled() && trial.arithmetic.step == finest)
+            .map(|trial| self.try_terms(&falling, trial.arithmetic))
+            .collect();
+        let models: Vec<&[f32]> = (trials.iter().copied().chain(&reversed))
+            .map(|trial| &trial.values[..])
+            .collect();
+        let narrowings = self.operands.a.cols().div_ceil(self.worst.step);
+        population.objection(&self.actual, &models, narrowings)
+    }
+
+    /// Whether C is all zeros, though the product and every model agree on the sign of an element.
+    /// Rounding can lose most of a long sum, so the size of the error need not show this.
+    fn is_wrongly_zero(&self, trials: &[&Trial]) -> bool {
+        let has_sign = |&index: &usize| {
+            let Expectation {
+                reference,
+                f32_noise,
+                ..
+            } = self.expectations[index];
+            reference.abs() > f32_noise
+                && trials
+                    .iter()
+                    .all(|trial| trial.values[index] * reference.signum() > 0.0)
+        };
+        self.actual.iter().all(|&value| value == 0.0) && self.telling.iter().any(has_sign)
+    }
+
+    /// Whether a model that is far from reproducing C does so with one k-tile dropped or doubled.
+    fn is_slip_of(&self, trial: &Trial) -> bool {
+        let (step, size) = (trial.arithmetic.step, self.telling.len());
+        let is_likely = step == self.worst.step || step.is_power_of_two();
+        if !is_likely || 2 * trial.reproduced >= size {
+            return false;
+        }
+        let (height, width) = (self.block.rows.len(), self.block.cols.len());
+        let patch = Block::spanning(0..height.min(PATCH), 0..width.min(PATCH));
+        let actual: Vec<f32> = (patch.positions())
+            .map(|(row, col)| self.actual[row * width + col])
+            .collect();
+        let Some(slip) = Slip::find(&self.operands, &patch, trial.arithmetic, &actual) else {
+            return false;
+        };
+        let slipped = self.try_terms(&slip.terms(self.operands.a.cols()), trial.arithmetic);
+        let values: HashSet<u32> = (self.actual.iter().zip(&slipped.values))
+            .filter(|(actual, modelled)| actual == modelled)
+            .map(|(actual, _)| actual.to_bits())
+            .collect();
+        slipped.reproduced as f64 >= PATCH_SHARE * size as f64 && values.len() >= FEWEST_VALUES
+    }
+
     /// Whether C shares a model's very roundings, but not its scale. No other arithmetic does, and
     /// a scale can hide in the statistics by undoing the bias of floor rounding.
     fn is_multiple_of(&self, trial: &Trial, whole: &Population) -> bool {
         let pairs = || {
-            self.telling.iter().map(|&index| {
-                (
-                    f64::from(self.actual[index]),
-                    f64::from(trial.values[index]),
-                )
-            })
+            whole
+                .weighted(&self.actual)
+                .zip(whole.weighted(&trial.values))
         };
         let factor = pairs().map(|(c, model)| c * model).sum::<f64>()
             / pairs().map(|(_, model)| model * model).sum::<f64>();

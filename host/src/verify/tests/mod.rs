@@ -5,6 +5,7 @@ mod device;
 mod exactness;
 mod fault_matrix;
 mod faults;
+mod hard_operands;
 mod inputs;
 mod numerics;
 

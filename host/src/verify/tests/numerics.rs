@@ -13,9 +13,9 @@ use crate::verify::{
     CauseKind, Context, Init, Judgement, Mode, Operands, Settings, Tolerance, diagnose, judge,
 };
 
-const BF16: (Dtype, Dtype) = (Dtype::Bf16, Dtype::Bf16);
+pub(super) const BF16: (Dtype, Dtype) = (Dtype::Bf16, Dtype::Bf16);
 
-fn tiled(k_tile: usize) -> Settings {
+pub(super) fn tiled(k_tile: usize) -> Settings {
     Settings {
         tile: Some(Shape::new(32, k_tile, 32)),
         ..Settings::default()
