@@ -21,8 +21,9 @@ use crate::verify::settings::Draw;
 /// Columns of R. A wrong row of C escapes with a probability of 2^-48 at most.
 const VECTORS: usize = 48;
 
-/// Rows of C that are converted and checked together, while they are in the cache.
-const BAND: usize = 48;
+/// Rows of C that are converted and checked together, while they are in the cache. The
+/// kernel packs R anew for each band, so a band is taller than R is wide.
+const BAND: usize = 144;
 
 /// The check's cost, in the multiply-adds of a full product that take as long.
 pub(super) fn cost(shape: Shape) -> f64 {
