@@ -13,6 +13,7 @@ mod nnz;
 mod on_npu;
 mod real_designs;
 mod real_xrt;
+mod released;
 mod reports;
 mod run;
 mod spmv;
