@@ -6,6 +6,20 @@ use host::{Error, Result};
 use super::name_of;
 use crate::console::{Console, say};
 
+/// The keys of `problem` whose values make up a timing's name. Stored baselines are matched by
+/// that name, so this list never changes.
+const NAME_KEYS: [&str; 9] = [
+    "m",
+    "k",
+    "n",
+    "dtype_in",
+    "dtype_out",
+    "tile",
+    "b_layout",
+    "c_layout",
+    "bfp16",
+];
+
 pub(super) fn line(point: &Record) -> String {
     let timing = point.results.first().map(|result| {
         format!(
@@ -103,13 +117,13 @@ pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -
     Ok(())
 }
 
-/// A point's timing, under a name that holds its whole problem, so that a baseline compares like
+/// A point's timing, under a name that holds its problem, so that a baseline compares like
 /// with like.
 fn timing(point: &Record) -> Option<Measurement> {
-    let values = point
-        .problem
+    let values = NAME_KEYS
         .iter()
-        .map(|(_, value)| value.to_string().replace('"', ""));
+        .filter_map(|key| point.problem.get(key))
+        .map(|value| value.to_string().replace('"', ""));
     let name = format!(
         "{} ({})",
         name_of(point),
@@ -119,4 +133,20 @@ fn timing(point: &Record) -> Option<Measurement> {
         name,
         ..point.results.first()?.clone()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_when_the_problem_gains_a_key() {
+        let stored = include_str!("../../../tests/fixtures/0.1.0/sweep.json");
+        let mut sweep: Record = serde_json::from_str(stored).unwrap();
+        sweep.points[0].problem.set("batch", 4);
+        assert_eq!(
+            timing(&sweep.points[0]).unwrap().name,
+            sweep.results[0].name
+        );
+    }
 }
