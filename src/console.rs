@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::fmt::Arguments;
-use std::io::{self, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use clap::builder::styling::{AnsiColor, Style};
-use host::Error;
-use host::observer::Observer;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use measure::Error;
+use measure::observer::Observer;
 
 /// Work that ends sooner shows no progress bar.
 const BAR_DELAY: Duration = Duration::from_millis(400);
@@ -94,7 +94,7 @@ impl Console {
     }
 
     /// Fails if some results could not be printed.
-    pub(crate) fn check_written(&self) -> host::Result<()> {
+    pub(crate) fn check_written(&self) -> measure::Result<()> {
         match self.state().write_failure.take() {
             Some(error) => Err(Error::machine(format!("cannot print the results: {error}"))),
             None => Ok(()),

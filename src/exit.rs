@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use host::ErrorKind;
-use host::record::{Record, Verdict};
+use measure::ErrorKind;
+use measure::record::{Record, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {

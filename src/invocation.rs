@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use host::record::Record;
+use measure::record::Record;
 use serde_json::json;
 
 pub(crate) const VERSION: &str = concat!(

@@ -1,12 +1,13 @@
 //! Refuses a command line on which an output would replace an input, or another output.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fs, path};
 
 use clap::ArgMatches;
-use designs::input::plain_text;
-use host::{Error, Result};
+use files::input::plain_text;
+use measure::{Error, Result};
 
 /// The arguments that name a file to be written, in any command.
 const OUTPUTS: [&str; 8] = [

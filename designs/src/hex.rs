@@ -5,7 +5,7 @@ use crate::error::{FormatError, malformed};
 /// The words of a text, in order. As an iterator it ends after the first error.
 ///
 /// Words are separated by any white space, may start with `0x`, and have one to eight digits
-/// of either case. Pass a file's bytes through [`crate::input::plain_text`] first, which deals
+/// of either case. Pass a file's bytes through [`files::input::plain_text`] first, which deals
 /// with byte-order marks, UTF-16 and UTF-32.
 #[derive(Clone, Debug)]
 pub struct HexWords<'a> {

@@ -11,7 +11,6 @@ mod error;
 mod field;
 pub mod generate;
 pub mod hex;
-pub mod input;
 #[cfg(test)]
 mod mutation;
 mod operation;

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use host::mtx::Reader;
+use benchmarks::mtx::Reader;
 use num_complex::Complex64;
 
 /// A legal header can ask for gigabytes of row offsets, which would only slow the search.

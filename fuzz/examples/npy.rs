@@ -5,7 +5,8 @@
 use std::path::Path;
 
 use designs::Dtype;
-use host::npy::Array;
+use files::npy::Array;
+use verify::npy::ToMatrix;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(array) = Array::parse(Path::new("fuzz.npy"), bytes) {

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use host::trace::{Capture, Context, Trace};
+use trace::{Capture, Context, Trace};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(capture) = Capture::of_file(Path::new("fuzz.txt"), bytes) else {

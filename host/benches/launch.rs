@@ -5,17 +5,15 @@
 
 #![allow(unsafe_code)]
 
-mod instruments;
-
 use std::ffi::{CString, c_char, c_void};
 use std::mem::transmute;
 use std::path::Path;
 use std::time::Duration;
 
+use measure::stats::Stats;
 use npu_matmul_host::Design;
 use npu_matmul_host::npu::xrt::XrtNpu;
 use npu_matmul_host::npu::{Launch, Npu};
-use npu_matmul_host::stats::Stats;
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
 const BUFFER_BYTES: [usize; 5] = [1 << 19, 1 << 19, 1 << 20, 4, 4];

@@ -2,8 +2,6 @@
 //!
 //! Both run on this thread, so each figure is its CPU time, the best of interleaved runs.
 
-mod instruments;
-
 use std::hint::black_box;
 
 use designs::generate::Recipe;

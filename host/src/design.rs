@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use designs::generate::Generated;
-use designs::input::FileBytes;
 use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
+use files::input::FileBytes;
+use measure::record::Source;
+use measure::{Error, Result};
 use serde::Serialize;
-
-use crate::record::Source;
-use crate::{Error, Result};
 
 /// An xclbin and its instruction stream, read and checked.
 #[derive(Clone, Debug)]

@@ -19,59 +19,17 @@
 //! The library never prints or exits. What these pages show is its whole API, and stays compatible.
 
 mod design;
-mod error;
 
 pub use design::Design;
-pub use error::{Error, ErrorKind, Result};
 pub use half::bf16;
 #[doc(inline)]
 pub use matmul::{Device, Matmul, Options};
+pub use measure::{Error, ErrorKind, Result};
 #[doc(inline)]
-pub use matrix::Element;
+pub use verify::matrix::Element;
 
 // What follows serves the `npu-matmul` binary and changes with it. It is not part of the API.
 #[doc(hidden)]
-pub mod asum;
-#[doc(hidden)]
-pub mod baseline;
-#[doc(hidden)]
-pub mod device;
-#[doc(hidden)]
-pub mod gemm;
-#[doc(hidden)]
-pub mod gpu;
-#[doc(hidden)]
-pub mod interrupt;
-#[doc(hidden)]
 pub mod matmul;
 #[doc(hidden)]
-pub mod matrix;
-#[doc(hidden)]
-pub mod measure;
-#[doc(hidden)]
-pub mod memory;
-#[doc(hidden)]
-pub mod mtx;
-#[doc(hidden)]
-pub mod nnz;
-#[doc(hidden)]
 pub mod npu;
-#[doc(hidden)]
-pub mod npy;
-#[doc(hidden)]
-pub mod observer;
-#[doc(hidden)]
-pub mod output;
-#[doc(hidden)]
-pub mod record;
-#[doc(hidden)]
-pub mod spmv;
-#[doc(hidden)]
-pub mod stats;
-#[doc(hidden)]
-pub mod trace;
-#[doc(hidden)]
-pub mod verify;
-
-#[doc(hidden)]
-pub use {kernels, sim};

@@ -1,11 +1,12 @@
 //! The `asum` command, with the flags and the CSV columns of hipblas-bench.
 
+use benchmarks::asum;
+use benchmarks::asum::{Initialization, Placement, Problem};
 use clap::ValueEnum;
-use host::asum::{self, Initialization, Placement, Problem};
-use host::kernels::Precision;
-use host::kernels::asum::Batch;
-use host::record::Record;
-use host::{Error, Result};
+use kernels::Precision;
+use kernels::asum::Batch;
+use measure::record::Record;
+use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
 use crate::console::{Console, say};

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use designs::{Dtype, Layout, Problem, Shape};
-use host::matrix::Matrix;
-use host::npy::Array;
-use host::observer::Observer;
-use host::record::{Record, Verification};
-use host::verify::{self, Context, Operands};
-use host::{Error, Result, interrupt, memory};
+use files::npy::Array;
+use measure::observer::Observer;
+use measure::record::{Record, Verification};
+use measure::{Error, Result, interrupt, memory};
 use serde_json::json;
+use verify::matrix::Matrix;
+use verify::npy::ToMatrix;
+use verify::{Context, Operands};
 
 use crate::console::{Console, say};
-use crate::invocation;
-use crate::verdict::{self, VerifyArgs};
+use crate::product_report::VerifyArgs;
+use crate::{invocation, product_report};
 
 const EXAMPLES: &str = "Examples:
   npu-matmul check --a out/a.npy --b out/b.npy --c out/c.npy
@@ -87,7 +88,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &args.verify.settings(args.tile, false, args.seed),
     );
     interrupt::check()?;
-    verdict::print_judgement(console, &judgement);
+    product_report::print_judgement(console, &judgement);
     record.judge(Verification::from(&judgement));
     if judgement.passed() {
         say!(console, "\nPASS!\n");
@@ -98,10 +99,10 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         ..Context::default()
     };
     let diagnosis = verify::diagnose(&operands, &c, &judgement, &context);
-    verdict::print_mismatches(console, &judgement, &c);
-    verdict::print_diagnosis(console, &diagnosis);
-    verdict::print_reproduction(console, &invocation::arguments(), record);
-    verdict::print_failed(console, judgement.errors);
+    product_report::print_mismatches(console, &judgement, &c);
+    product_report::print_diagnosis(console, &diagnosis);
+    product_report::print_reproduction(console, &invocation::arguments(), record);
+    product_report::print_failed(console, judgement.errors);
     record.failure = Some(diagnosis.summary());
     record.details.set("diagnosis", diagnosis);
     Ok(())

@@ -2,8 +2,8 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use host::Result;
-use host::record::Record;
+use measure::Result;
+use measure::record::Record;
 
 use crate::cli::Cli;
 use crate::console::{Console, say};

@@ -1,8 +1,9 @@
 //! The `doctor` command: checks what a run on an NPU needs, and lists the GPUs too.
 
+use benchmarks::gpu;
 use host::npu::xrt::Survey;
-use host::record::{Record, Verdict};
-use host::{Error, Result, gpu};
+use measure::record::{Record, Verdict};
+use measure::{Error, Result};
 
 use crate::console::{Console, say};
 

@@ -2,11 +2,10 @@
 
 use std::cell::OnceCell;
 
-use host::Result;
-use host::gemm::{Benchmark, Extent, Fault, Init, Progress, World};
-use host::kernels::Precision;
-use host::measure::Plan;
-use host::record::{Record, Verdict};
+use benchmarks::gemm::{Benchmark, Extent, Fault, Init, Progress, World};
+use kernels::Precision;
+use measure::record::{Record, Verdict};
+use measure::{Plan, Result};
 
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};

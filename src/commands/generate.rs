@@ -7,8 +7,9 @@ use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 use designs::generate::{Generated, Recipe, TraceRequest};
 use designs::{Encoding, Problem, Shape, Xclbin};
-use host::record::Record;
-use host::{Error, Result, output};
+use files::output;
+use measure::record::Record;
+use measure::{Error, Result};
 
 use super::design_flags::{StockArgs, TypeArgs};
 use crate::console::{Console, say};

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use benchmarks::gpu::{Backend, PointerMode, Rating, Settings};
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::device::Request;
-use host::gpu::{Backend, PointerMode, Rating, Settings};
-use host::kernels::Precision;
-use host::measure::Plan;
-use host::observer::Observer;
-use host::record::{Record, Verdict};
-use host::{Result, output, stats};
+use files::output;
+use kernels::Precision;
+use measure::device::Request;
+use measure::observer::Observer;
+use measure::record::{Record, Verdict};
+use measure::{Plan, Result, stats};
 
 use crate::console::{Console, say};
 

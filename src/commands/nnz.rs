@@ -1,10 +1,10 @@
 //! The `nnz` command, with the flags and the columns of hipSPARSE's test.
 
-use host::kernels::Precision;
-use host::kernels::nnz::{self, Direction};
-use host::nnz::Problem;
-use host::record::{Record, Verdict};
-use host::{Error, Result};
+use benchmarks::nnz::Problem;
+use kernels::nnz::Direction;
+use kernels::{Precision, nnz};
+use measure::record::{Record, Verdict};
+use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
 use crate::console::{Console, say};
@@ -69,7 +69,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         density: args.density,
     };
     let backend = args.gpu.open(console, record)?;
-    host::nnz::run(
+    benchmarks::nnz::run(
         &problem,
         &args.calls.settings(&args.gpu),
         &backend,

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use benchmarks::gpu::Backend;
+use benchmarks::spmv;
+use benchmarks::spmv::{Kind, Outcome, Report, Request, Source};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use host::Result;
-use host::gpu::Backend;
-use host::measure::Plan;
-use host::memory::human_size;
-use host::record::{Record, Verdict};
-use host::spmv::{self, Kind, Outcome, Report, Request, Source};
+use measure::memory::human_size;
+use measure::record::{Record, Verdict};
+use measure::{Plan, Result};
 
 use super::gpu_options::{GpuOptions, print_results, print_verdict};
 use crate::console::{Console, say};

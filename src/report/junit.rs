@@ -1,11 +1,12 @@
 //! Renders a record as JUnit XML. A wrong or slow result is a `failure`; anything that kept the
 //! run from a verdict is an `error`, so that a broken runner is not blamed on the design.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::time::Duration;
 
-use host::ErrorKind;
-use host::record::{Record, Verdict};
+use measure::ErrorKind;
+use measure::record::{Record, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::timing;

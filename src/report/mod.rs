@@ -5,17 +5,19 @@ mod args;
 mod junit;
 mod timing;
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use host::baseline::Baseline;
-use host::record::{Record, Verdict};
-use host::{Error, Result, output};
+use files::output;
+use measure::record::{Record, Verdict};
+use measure::{Error, Result};
 
 use self::args::{GateArgs, ReportArgs};
 pub(crate) use self::args::{Gated, Reported};
+use crate::baseline::Baseline;
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::invocation;
@@ -38,7 +40,7 @@ impl Frame {
     ) -> Exit {
         let started = Instant::now();
         let console = Console::new(self.reports.paths().any(is_stdout));
-        if workload == "gemm" && host::gemm::is_secondary_rank() {
+        if workload == "gemm" && benchmarks::gemm::is_secondary_rank() {
             // Rank 0 reports, and other nodes need not have its files.
             console.silence();
         }

@@ -1,8 +1,8 @@
 //! What is said about the timings of any workload once they are in.
 
-use host::baseline::Comparison;
-use host::observer::Observer;
-use host::record::Record;
+use measure::gate::Comparison;
+use measure::observer::Observer;
+use measure::record::Record;
 
 use crate::console::{Console, say};
 

@@ -1,8 +1,7 @@
 //! `check` on saved files.
 
 use designs::Dtype;
-use host::matrix::Matrix;
-use host::npy;
+use verify::matrix::Matrix;
 
 use crate::support::{Ran, Scratch};
 
@@ -21,7 +20,7 @@ fn save_product(scratch: &Scratch, [m, k, n]: [usize; 3], input: Dtype, output: 
         (0..k).map(|k| a.get(row, k) * b.get(k, col)).sum()
     });
     for (name, matrix) in [("a.npy", &a), ("b.npy", &b), ("c.npy", &c)] {
-        npy::write_matrix(&scratch.path(name), matrix).unwrap();
+        verify::npy::write_matrix(&scratch.path(name), matrix).unwrap();
     }
     c
 }
@@ -78,7 +77,7 @@ fn a_failure_prints_the_cpp_hosts_lines_and_the_cause_to_stdout() {
     let mut c = save_product(&scratch, [2, 3, 2], Dtype::I16, Dtype::I32);
     let right = c.get(1, 0);
     c.set(1, 0, f64::from(right as i32 ^ 256));
-    npy::write_matrix(&scratch.path("c.npy"), &c).unwrap();
+    verify::npy::write_matrix(&scratch.path("c.npy"), &c).unwrap();
     check(&scratch, "--json r.json --junit r.xml")
         .exits(1)
         .prints(&format!(

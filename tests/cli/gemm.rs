@@ -1,6 +1,6 @@
 //! `npu-matmul gemm`, on one rank and under `mpirun`.
 
-use host::kernels::Complex64;
+use kernels::Complex64;
 
 use crate::support::{Ran, Scratch, binary};
 

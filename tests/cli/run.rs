@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use designs::{Dtype, Encoding, Operation, Stream};
-use host::matrix::Matrix;
-use host::npy::{self, Array};
+use files::npy::Array;
 use serde_json::json;
+use verify::matrix::Matrix;
+use verify::npy::ToMatrix;
 
 use crate::support::{Ran, Scratch};
 
@@ -212,10 +213,10 @@ fn saved_matrices_are_logical_and_follow_the_seed() {
 fn the_users_own_operands_are_multiplied() {
     let scratch = Scratch::with_design("");
     let a = Matrix::from_fn(Dtype::I32, 64, 96, |row, col| row as f64 - col as f64);
-    npy::write_matrix(&scratch.path("a.npy"), &a).unwrap();
+    verify::npy::write_matrix(&scratch.path("a.npy"), &a).unwrap();
     for (name, cols) in [("b.npy", 128), ("narrow.npy", 32)] {
         let b = Matrix::from_fn(Dtype::I16, 96, cols, |row, col| (row * col % 7) as f64);
-        npy::write_matrix(&scratch.path(name), &b).unwrap();
+        verify::npy::write_matrix(&scratch.path(name), &b).unwrap();
     }
     scratch
         .run_design("--a a.npy --b b.npy --save out")

@@ -8,10 +8,11 @@ mod transaction;
 use std::fmt;
 use std::path::Path;
 
+use files::input::{mistaken_for_input, plain_text};
+
 use crate::error::{FileError, FormatError, malformed, parse_file};
-use crate::hex::{self, HexWords};
-use crate::input::{mistaken_for_input, plain_text};
-use crate::{Operation, Target};
+use crate::hex::HexWords;
+use crate::{Operation, Target, hex};
 
 /// The largest instruction file that is read. Real ones stay below 10 MiB.
 pub const MAX_STREAM_BYTES: u64 = 256 << 20;

@@ -13,10 +13,11 @@ pub use kernel::{Argument, Kernel};
 pub use partition::{Partition, Pdi};
 pub(crate) use write::Contents;
 
+use files::input::mistaken_for_input;
+
 use self::layout::{FileHeader, SectionHeader};
 use crate::bytes::Region;
 use crate::error::{FileError, FormatError, malformed, parse_file};
-use crate::input::mistaken_for_input;
 use crate::{Configuration, Operation, Stream, stream};
 
 /// The largest xclbin that is read. Those of NPU designs stay below 10 MiB.

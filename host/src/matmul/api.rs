@@ -4,14 +4,15 @@ use std::fmt;
 use std::time::Duration;
 
 use designs::{Dtype, Shape};
+use measure::device::{Choice, Request};
+use measure::record::DeviceKind;
+use measure::{Error, Result};
+use verify::matrix::{Element, Matrix};
 
 use super::plan::{Given, Plan};
 use super::session::{Placement, Session};
-use crate::device::{Choice, Request};
-use crate::matrix::{Element, Matrix};
+use crate::Design;
 use crate::npu::Launch;
-use crate::record::DeviceKind;
-use crate::{Design, Error, Result};
 
 /// Where a design runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

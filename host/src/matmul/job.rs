@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use measure::record::DeviceInfo;
+use verify::matrix::Matrix;
+use verify::{Arrival, Diagnosis, Init, Judgement, Operands, Settings};
+
 use super::session::Placement;
-use crate::matrix::Matrix;
-use crate::measure;
 use crate::npu::Unfinished;
-use crate::record::DeviceInfo;
-use crate::verify::{Arrival, Diagnosis, Init, Judgement, Operands, Settings};
 
 pub struct Job {
     pub placement: Placement,

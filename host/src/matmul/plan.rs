@@ -3,15 +3,16 @@
 use std::fmt::Display;
 
 use designs::{Dtype, Layout, Problem, Shape, Target};
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
+use serde_json::json;
 use sim::timing::Peak;
 use sim::{Analysis, Declared};
 
 use super::buffers::Buffers;
 use super::file_names;
-use crate::observer::Observer;
-use crate::record::Record;
-use crate::{Design, Error, Result, verify};
-use serde_json::json;
+use crate::Design;
 
 /// The largest M, K or N. A shim descriptor cannot step over a row much longer than this.
 pub const MAX_DIMENSION: usize = 1 << 24;

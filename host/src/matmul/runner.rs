@@ -3,19 +3,19 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use measure::observer::Observer;
+use measure::record::{Measurement, Record, Work};
+use measure::{Call, Result, interrupt, measure};
 use serde_json::json;
+use verify::matrix::Matrix;
+use verify::{Arrival, Context, Core, Extra, Inputs, Judgement, Operands};
 
 use super::job::{Ending, Event, Job, Outcome, Wrong};
 use super::plan::Plan;
 use super::session::Session;
 use super::tally::Tally;
-use crate::matrix::Matrix;
-use crate::measure::{Call, measure};
+use crate::Design;
 use crate::npu::{Launch, Unfinished};
-use crate::observer::Observer;
-use crate::record::{Measurement, Record, Work};
-use crate::verify::{self, Arrival, Context, Core, Extra, Inputs, Judgement, Operands};
-use crate::{Design, Result, interrupt, npy};
 
 /// Runs `job` and fills in `record`. A launch that does not finish leaves no timing, and is both
 /// an [`Ending`] and the record's error.
@@ -326,6 +326,6 @@ impl<'a> Runner<'a> {
         };
         [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
             .into_iter()
-            .try_for_each(|(name, matrix)| npy::write_matrix(&folder.join(name), matrix))
+            .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))
     }
 }

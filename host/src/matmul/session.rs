@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use designs::{Problem, Shape};
+use measure::device::{Choice, Request};
+use measure::observer::Observer;
+use measure::record::DeviceInfo;
+use measure::{Error, Result, device, memory};
+use verify::matrix::Matrix;
 
-use super::buffers::{self, A, B, Buffers, C};
+use super::buffers;
+use super::buffers::{A, B, Buffers, C};
 use super::plan::Plan;
-use crate::device::{self, Choice, Request};
-use crate::matrix::Matrix;
+use crate::Design;
 use crate::npu::simulator::SimulatedNpu;
-use crate::npu::xrt::{self, XrtNpu};
-use crate::npu::{Launch, Npu};
-use crate::observer::Observer;
-use crate::record::DeviceInfo;
-use crate::{Design, Error, Result, memory};
+use crate::npu::xrt::XrtNpu;
+use crate::npu::{Launch, Npu, xrt};
 
 /// After each buffer lie this many bytes that nothing should write.
 const GUARD_BYTES: usize = 4096;

@@ -1,8 +1,9 @@
 //! Adds up the judgements of a run's launches into one verdict.
 
+use measure::record::{Details, Record, Verification};
+use verify::Judgement;
+
 use super::job::{Ending, Wrong};
-use crate::record::{Details, Record, Verification};
-use crate::verify::Judgement;
 
 #[derive(Default)]
 pub(super) struct Tally {

@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use designs::generate::{Family, Recipe};
 use designs::{Dtype, Layout, Problem, Shape};
+use measure::ErrorKind;
 
-use crate::{Design, Device, ErrorKind, Matmul, Options, bf16};
+use crate::{Design, Device, Matmul, Options, bf16};
 
 fn design(dtype_in: Dtype, dtype_out: Dtype, layout: Layout) -> Design {
     let problem = Problem {

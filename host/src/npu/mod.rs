@@ -5,9 +5,10 @@ pub mod xrt;
 
 use std::time::Duration;
 
+use measure::record::DeviceInfo;
+use measure::{Error, Result};
+
 use crate::design::Design;
-use crate::record::DeviceInfo;
-use crate::{Error, Result};
 
 /// The command state that XRT reports for a launch that ran out of time.
 pub(crate) const STATE_TIMEOUT: u32 = 8;

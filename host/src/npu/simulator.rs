@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use designs::Stream;
+use measure::record::{DeviceInfo, DeviceKind};
+use measure::{Error, Result, interrupt};
 use sim::{Failure, Limits, Options, Simulator};
 
 use super::{Launch, Npu, STATE_TIMEOUT, Unfinished};
-use crate::record::{DeviceInfo, DeviceKind};
-use crate::{Design, Error, Result, interrupt};
+use crate::Design;
 
 pub(crate) struct SimulatedNpu {
     options: Options,

@@ -1,9 +1,9 @@
 //! An inspection as keys of the record. What is not known is `null`.
 
 use designs::{Section, Tile};
-use host::record::Record;
-use host::sim::{Analysis, Endpoint, Kernel};
+use measure::record::Record;
 use serde_json::{Value, json};
+use sim::{Analysis, Endpoint, Kernel};
 
 use super::Inspection;
 

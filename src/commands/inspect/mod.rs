@@ -6,10 +6,10 @@ mod text;
 use std::path::PathBuf;
 
 use designs::{Kernel, Stream, Xclbin};
-use host::observer::Observer;
-use host::record::Record;
-use host::sim::{Analysis, Declared};
-use host::{Error, Result};
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
+use sim::{Analysis, Declared};
 
 use crate::console::Console;
 

@@ -1,6 +1,6 @@
 //! An inspection as text: one labelled paragraph a fact.
 
-use host::sim::{Analysis, Argument, Kernel, Route};
+use sim::{Analysis, Argument, Kernel, Route};
 
 use super::Inspection;
 use crate::console::{Console, say};

@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::device::Request;
 use host::matmul::{Given, Job, Placement, Plan};
-use host::measure;
-use host::sim::{Declared, Fault};
-use host::verify::Init;
+use measure::device::Request;
+use sim::{Declared, Fault};
+use verify::Init;
 
 use crate::commands::design_flags::TypeArgs;
 use crate::commands::trace::AfterRun;
+use crate::product_report::VerifyArgs;
 use crate::values::{dimension, number, seconds};
-use crate::verdict::VerifyArgs;
 
 /// The C++ host's seed.
 const DEFAULT_SEED: u64 = 1_726_250_518;

@@ -5,10 +5,12 @@ mod cpp_timing;
 mod own_operands;
 mod text;
 
-use host::matmul::{self, Given, Plan};
-use host::observer::Observer;
-use host::record::Record;
-use host::{Design, Error, Result, measure, output, trace};
+use files::output;
+use host::matmul::{Given, Plan};
+use host::{Design, matmul};
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
 
 pub(crate) use self::args::{Args, LaunchArgs};
 use self::own_operands::OwnOperands;

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use designs::Dtype;
+use files::npy::Array;
 use host::matmul::Given;
-use host::npy::Array;
-use host::observer::Observer;
-use host::record::Record;
-use host::verify::Operands;
-use host::{Error, Result};
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
 use serde_json::json;
+use verify::Operands;
+use verify::npy::ToMatrix;
 
 pub(super) struct OwnOperands {
     a: Array,

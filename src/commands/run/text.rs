@@ -1,14 +1,15 @@
 //! What a run prints.
 
 use host::Design;
-use host::device::Request;
 use host::matmul::{Ending, Event, Plan, Wrong};
-use host::record::{DeviceInfo, DeviceKind, Measurement, Record};
+use measure::device::Request;
+use measure::record::{DeviceInfo, DeviceKind, Measurement, Record};
 
 use super::args::Args;
-use super::cpp_timing::{self, Digits};
+use super::cpp_timing;
+use super::cpp_timing::Digits;
 use crate::console::{Console, say};
-use crate::{invocation, verdict};
+use crate::{invocation, product_report};
 
 pub(super) struct Narrator<'a> {
     pub(super) console: &'a Console,
@@ -36,8 +37,8 @@ impl Narrator<'_> {
                     problem.dtype_in,
                     problem.dtype_out
                 );
-                say!(console, "A = \n{}", verdict::preview(&operands.a));
-                say!(console, "B = \n{}", verdict::preview(&operands.b));
+                say!(console, "A = \n{}", product_report::preview(&operands.a));
+                say!(console, "B = \n{}", product_report::preview(&operands.b));
             }
             _ => {}
         }
@@ -95,7 +96,7 @@ impl Narrator<'_> {
                     if judgements.len() > 1 {
                         say!(console, "In {launch}:");
                     }
-                    verdict::print_judgement(console, judgement);
+                    product_report::print_judgement(console, judgement);
                 }
                 timing(false);
                 say!(
@@ -115,13 +116,13 @@ impl Narrator<'_> {
                     judgement,
                     diagnosis,
                 } = &**wrong;
-                verdict::print_judgement(console, judgement);
+                product_report::print_judgement(console, judgement);
                 say!(console, "Wrong result in {launch}.");
-                verdict::print_mismatches(console, judgement, c);
-                verdict::print_diagnosis(console, diagnosis);
+                product_report::print_mismatches(console, judgement, c);
+                product_report::print_diagnosis(console, diagnosis);
                 timing(true);
                 self.how_to_reproduce(record);
-                verdict::print_failed(console, judgement.errors);
+                product_report::print_failed(console, judgement.errors);
             }
             Ending::Unfinished(launch, arrival) => {
                 say!(
@@ -204,6 +205,6 @@ impl Narrator<'_> {
                 arguments.extend([flag.into(), value]);
             }
         }
-        verdict::print_reproduction(self.console, &arguments, record);
+        product_report::print_reproduction(self.console, &arguments, record);
     }
 }

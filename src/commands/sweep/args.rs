@@ -5,7 +5,6 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use host::measure;
 
 use crate::commands::design_flags::{StockArgs, TypeArgs};
 use crate::commands::run::LaunchArgs;

@@ -1,14 +1,15 @@
 //! Runs the user's build command for one point, under a deadline.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use designs::Shape;
-use host::{Error, Result, interrupt};
+use measure::{Error, Result, interrupt};
 
 /// The exit code by which a build says that the shape is illegal, as in Automake's tests.
 const SKIP_CODE: i32 = 77;

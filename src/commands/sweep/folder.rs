@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use host::observer::Observer;
-use host::{Error, Result};
+use measure::observer::Observer;
+use measure::{Error, Result};
 
 /// What the toolchain has called a stream's file, in order of preference.
 const STREAM_EXTENSIONS: [&str; 4] = [".txt", ".bin", ".hex", ""];

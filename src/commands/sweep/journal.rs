@@ -3,13 +3,14 @@
 //! The file is JSON Lines: the settings, then one record a point. It is removed when the sweep
 //! ends, so a finished sweep is never taken for a new measurement.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use designs::input::plain_text;
-use host::record::{Record, SCHEMA};
-use host::{Error, Result};
+use files::input::plain_text;
+use measure::record::{Record, SCHEMA};
+use measure::{Error, Result};
 use serde_json::{Value, json};
 
 pub(super) struct Journal {

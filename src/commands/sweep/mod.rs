@@ -11,12 +11,14 @@ mod table;
 
 use std::collections::HashMap;
 
-use host::device::Request;
-use host::matmul::{self, Given, Plan};
+use files::output;
+use host::matmul;
+use host::matmul::{Given, Plan};
 use host::npu::xrt::XrtNpu;
-use host::observer::{Observer, Task};
-use host::record::{DeviceKind, Record, Verdict};
-use host::{Error, ErrorKind, Result, interrupt, output};
+use measure::device::Request;
+use measure::observer::{Observer, Task};
+use measure::record::{DeviceKind, Record, Verdict};
+use measure::{Error, ErrorKind, Result, interrupt};
 use serde_json::{Value, json};
 
 pub(crate) use self::args::Args;

@@ -5,8 +5,9 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use host::record::Record;
-use host::{Result, output};
+use files::output;
+use measure::Result;
+use measure::record::Record;
 use plotters::prelude::*;
 
 use super::summary::is_simulated;

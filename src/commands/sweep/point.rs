@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use designs::generate::{Generated, IllegalDesign};
 use designs::{Problem, Shape};
+use host::Design;
 use host::matmul::Plan;
-use host::observer::Observer;
-use host::{Design, Error, Result};
+use measure::observer::Observer;
+use measure::{Error, Result};
 
 use super::args::{Args, MAX_POINTS, Sizes};
-use super::build::{self, Built};
-use super::folder;
+use super::build::Built;
+use super::{build, folder};
 
 pub(super) enum Point {
     /// A pair of files, run at the shape that they show.

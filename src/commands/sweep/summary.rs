@@ -1,7 +1,7 @@
 //! A line for each point of a sweep, and one verdict for them all.
 
-use host::record::{DeviceKind, Measurement, Record, Verdict, Verification};
-use host::{Error, Result};
+use measure::record::{DeviceKind, Measurement, Record, Verdict, Verification};
+use measure::{Error, Result};
 
 use super::name_of;
 use crate::console::{Console, say};

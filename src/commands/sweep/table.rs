@@ -1,9 +1,10 @@
 //! The sweep as the CSV that mlir-aie's `plot_sweep.py` reads: `M,K,N,It1,...` in microseconds,
 //! then columns of ours, which it ignores. It skips a row with empty times.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 
-use host::record::Record;
+use measure::record::Record;
 use serde_json::{Value, json};
 
 use super::name_of;

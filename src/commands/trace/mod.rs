@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 use designs::trace::TraceConfig;
 use designs::{Dtype, Shape, Stream, StreamHeader, Target, Xclbin};
-use host::observer::Observer;
-use host::record::Record;
-use host::sim::timing::Workload;
-use host::sim::{Analysis, Declared};
-use host::trace::{Capture, Context, Kernel};
-use host::{Error, Result};
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
+use sim::timing::Workload;
+use sim::{Analysis, Declared};
+use trace::{Capture, Context, Kernel};
 
 use self::view::{Outputs, ViewArgs};
 use crate::console::Console;

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use designs::trace::Mode;
-use host::Result;
-use host::trace::{Lane, Timeline, Trace, UnitSummary};
+use measure::Result;
+use trace::{Lane, Timeline, Trace, UnitSummary};
 
 use super::svg::{Font, Svg};
 use super::text::{MODELLED, is_used, label, percent};

@@ -1,8 +1,8 @@
 //! A trace's summary as text.
 
 use designs::trace::Mode;
-use host::observer::Observer;
-use host::trace::{CallStats, CallSummary, SlotSummary, Stalls, Summary, UnitSummary};
+use measure::observer::Observer;
+use trace::{CallStats, CallSummary, SlotSummary, Stalls, Summary, UnitSummary};
 
 use crate::console::{Console, say};
 

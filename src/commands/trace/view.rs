@@ -4,10 +4,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use host::observer::Observer;
-use host::record::Record;
-use host::trace::{Capture, Context, SlotNames, Trace};
-use host::{Error, Result, output};
+use files::output;
+use measure::observer::Observer;
+use measure::record::Record;
+use measure::{Error, Result};
+use trace::{Capture, Context, SlotNames, Trace};
 
 use super::{plot, text};
 use crate::console::{Console, say};

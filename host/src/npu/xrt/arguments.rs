@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use measure::{Error, Result};
+
 use crate::design::Design;
-use crate::{Error, Result};
 
 /// Positions in the kernel's argument list.
 pub(super) struct Positions {

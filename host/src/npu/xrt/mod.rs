@@ -16,11 +16,12 @@ use xrt_sys::{Context, Device, Info, Kernel, LoadError, Memory, Run, State, Xclb
 use self::arguments::Positions;
 use self::machine::Card;
 pub use self::survey::{Check, Survey};
+use measure::record::{DeviceInfo, DeviceKind};
+use measure::{Error, Result};
+
 use self::wait::Ending;
 use super::{Launch, Npu, STATE_TIMEOUT, Unfinished};
 use crate::design::Design;
-use crate::record::{DeviceInfo, DeviceKind};
-use crate::{Error, Result};
 
 /// The kernel opcode that has the firmware run a transaction stream.
 const RUN_TRANSACTIONS: u64 = 3;

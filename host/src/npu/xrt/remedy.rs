@@ -6,11 +6,12 @@
 use std::fs::File;
 use std::io::ErrorKind;
 
+use measure::memory::human_size;
+use measure::{Error, Result};
 use xrt_sys::{LoadError, Xrt};
 
-use super::machine::{self, Card};
-use crate::memory::human_size;
-use crate::{Error, Result};
+use super::machine;
+use super::machine::Card;
 
 /// The heap that XRT maps, locked, when it opens a device.
 pub(super) const HEAP_BYTES: u64 = 64 << 20;

@@ -1,14 +1,14 @@
 //! Examines everything that a run on an NPU needs, going on past each fault.
 
+use measure::memory::human_size;
+use measure::record::DeviceInfo;
+use measure::{Error, Result};
 use serde::Serialize;
 use xrt_sys::Xrt;
 
-use super::machine::{self, Card};
-use super::remedy::{self, HEAP_BYTES};
-use super::{Npu, XrtNpu};
-use crate::memory::human_size;
-use crate::record::DeviceInfo;
-use crate::{Error, Result};
+use super::machine::Card;
+use super::remedy::HEAP_BYTES;
+use super::{Npu, XrtNpu, machine, remedy};
 
 /// One thing that was examined.
 #[derive(Clone, Debug, Serialize)]

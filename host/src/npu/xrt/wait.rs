@@ -3,9 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use measure::{Error, Result, interrupt};
 use xrt_sys::State;
-
-use crate::{Error, Result, interrupt};
 
 /// The longest that Ctrl-C goes unnoticed. A signal does not end the driver's wait: it may go to
 /// another thread, or restart the call. The end of a launch does, so slices add nothing to a time.

@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod kernel;
 mod library;
+mod remedy;
 #[cfg(test)]
 mod tests;
 mod timer;
@@ -22,5 +23,6 @@ pub use device::{Gpu, Properties, sign_of_gpu};
 pub use error::{Error, Fault, Result};
 pub use kernel::{Argument, Grid, Kernel, Module};
 pub use library::Library;
+pub use remedy::too_large;
 pub use timer::{Stopwatch, Timer};
 pub use vendor::{Blas, Sparse};

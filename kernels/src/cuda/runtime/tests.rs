@@ -83,6 +83,6 @@ mod on_gpu {
             let error = gpu.zeros::<u64>(len).err().unwrap();
             assert_eq!(error.fault(), Fault::OutOfMemory);
         }
-        assert_eq!(gpu.zeros::<u8>(0).unwrap().download().unwrap(), []);
+        assert_eq!(gpu.zeros::<u8>(0).unwrap().download().unwrap(), [0u8; 0]);
     }
 }

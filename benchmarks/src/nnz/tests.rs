@@ -1,0 +1,76 @@
+//! Plants wrong counts in a whole run.
+
+use kernels::nnz::Direction;
+use kernels::{Complex32, Precision, nnz};
+use measure::record::Verdict;
+
+use super::*;
+use crate::gpu::PointerMode;
+use crate::gpu::faults::{Faulty, settings};
+
+fn problem(direction: Direction) -> Problem {
+    Problem {
+        precision: Precision::C,
+        shape: nnz::Problem::new(direction, 40, 30, 41).unwrap(),
+        density: 0.2,
+    }
+}
+
+/// The number of errors and what is said of them.
+fn run_with(
+    direction: Direction,
+    writes: bool,
+    spoil: fn(PointerMode, &mut Counts),
+) -> (u64, String) {
+    let (problem, settings, mut record) = (problem(direction), settings(), Record::new("nnz"));
+    let trials = Trials::new(&settings, &Backend::Cpu, 0.0, &(), &mut record).unwrap();
+    let a = problem.generate::<Complex32>(1);
+    let honest = OnCpu::new(problem.shape, &a);
+    let mut run = Run::new(&problem, &a, trials);
+    let counts = run.trial(
+        "nnz",
+        Faulty {
+            honest,
+            writes,
+            spoil,
+        },
+    );
+    run.finish(&counts.unwrap()).unwrap();
+    assert_eq!(record.verdict == Verdict::Fail, record.verify.errors > 0);
+    (record.verify.errors, record.failure.unwrap_or_default())
+}
+
+#[test]
+fn one_wrong_count_or_a_wrong_total_fails() {
+    assert_eq!(run_with(Direction::Row, true, |_, _| ()).0, 0);
+    let (errors, text) = run_with(Direction::Column, true, |_, counts| counts.each[29] += 1);
+    assert!(
+        errors == 1 && text.contains("the count of column 29 is"),
+        "{text}"
+    );
+    let (errors, text) = run_with(Direction::Row, true, |mode, counts| {
+        counts.total += u64::from(mode == PointerMode::Host) << 32;
+    });
+    assert!(
+        errors == 1 && text.contains("on the host: the total is"),
+        "{text}"
+    );
+}
+
+#[test]
+fn counts_that_were_never_written_fail() {
+    assert_eq!(run_with(Direction::Row, false, |_, _| ()).0, 41);
+}
+
+#[test]
+fn the_matrix_holds_every_awkward_value() {
+    let a = problem(Direction::Row).generate::<Complex32>(1);
+    assert!(a.iter().any(|x| x.re.is_nan()));
+    assert!(a.iter().any(|x| x.re.is_subnormal() && x.im == 0.0));
+    assert!(a.iter().any(|x| x.re == 0.0 && x.im != 0.0));
+    assert!(
+        a.iter()
+            .any(|x| x.re == 0.0 && x.re.is_sign_negative() && x.im == 0.0)
+    );
+    assert!(a.iter().skip(40).step_by(41).all(|x| x.re == -1.0));
+}

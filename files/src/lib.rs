@@ -1,0 +1,7 @@
+//! Reads users' files as they really save them, and writes files whole or not at all.
+//!
+//! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
+
+pub mod input;
+pub mod npy;
+pub mod output;

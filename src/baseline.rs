@@ -1,0 +1,193 @@
+//! Compares a record's timing with an earlier record's.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use files::input::{FileBytes, mistaken_for_input, plain_text};
+use measure::observer::Observer;
+use measure::record::{Measurement, Record, SCHEMA};
+use measure::{Error, Result};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use measure::gate::Comparison;
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// The part of a stored record that a comparison needs. Other keys are ignored, so that records
+/// of every release open.
+#[derive(Debug, Deserialize)]
+struct Stored {
+    workload: String,
+    verdict: String,
+    device: Option<Map<String, Value>>,
+    problem: Map<String, Value>,
+    results: Vec<StoredResult>,
+}
+
+#[derive(Debug, Deserialize)]
+struct StoredResult {
+    name: String,
+    samples_us: Vec<f64>,
+}
+
+/// An earlier record that holds timings of a right result.
+#[derive(Debug)]
+pub struct Baseline {
+    path: PathBuf,
+    stored: Stored,
+}
+
+impl Baseline {
+    /// Reads a record of `workload`.
+    pub fn open(path: &Path, workload: &str) -> Result<Self> {
+        let bytes = FileBytes::open(path, MAX_FILE_BYTES);
+        Self::parse(
+            path,
+            &bytes.map_err(|error| Error::in_file(path, error))?,
+            workload,
+        )
+    }
+
+    /// Reads the contents of a file; `path` names it in errors.
+    pub fn parse(path: &Path, bytes: &[u8], workload: &str) -> Result<Self> {
+        let fail = |message: String| Error::in_file(path, message);
+        let not_a_record =
+            |why: &dyn std::fmt::Display| fail(format!("not a --json record: {why}"));
+        if let Some(found) = mistaken_for_input(bytes) {
+            return Err(not_a_record(&format_args!("the file is {found}")));
+        }
+        let json: Value = serde_json::from_slice(&plain_text(bytes)).map_err(|error| {
+            let cut = if error.is_eof() {
+                "the file is cut short: "
+            } else {
+                ""
+            };
+            not_a_record(&format_args!("{cut}{error}"))
+        })?;
+        match json.get("schema").and_then(Value::as_u64) {
+            None => return Err(not_a_record(&"it has no `schema` number")),
+            Some(schema) if schema > SCHEMA.into() => {
+                return Err(fail(format!(
+                    "schema {schema} is newer than this program's, {SCHEMA}"
+                )));
+            }
+            Some(_) => {}
+        }
+        let stored = Stored::deserialize(json).map_err(|error| not_a_record(&error))?;
+        if stored.workload != workload {
+            return Err(fail(format!(
+                "the baseline is of {}, this run of {workload}",
+                stored.workload
+            )));
+        }
+        if !["pass", "unverified"].contains(&stored.verdict.as_str()) {
+            return Err(fail(format!(
+                "a run whose verdict was `{}` is no baseline",
+                stored.verdict
+            )));
+        }
+        let mut samples = stored
+            .results
+            .iter()
+            .flat_map(|result| &result.samples_us)
+            .peekable();
+        if samples.peek().is_none() || samples.any(|&sample| sample < 0.0) {
+            return Err(fail(
+                "the baseline has no timing samples, or negative ones".into(),
+            ));
+        }
+        Ok(Self {
+            path: path.into(),
+            stored,
+        })
+    }
+
+    /// Compares each of our kernels that both records have; `threshold` 0.05 allows 5%.
+    pub fn compare(
+        &self,
+        record: &Record,
+        threshold: f64,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Comparison>> {
+        self.check_alike(record, observer)?;
+        let is_peer = |result: &Measurement| {
+            let is_vendors =
+                result.name.starts_with("cublas") || result.name.starts_with("cusparse");
+            is_vendors || result.details.get("peer").is_some()
+        };
+        // What --compare adds is only a yardstick, unless it is all that was asked for.
+        let only_peers = record.results.iter().all(is_peer);
+        let mut comparisons = Vec::new();
+        for result in record
+            .results
+            .iter()
+            .filter(|result| only_peers || !is_peer(result))
+        {
+            let old = self
+                .stored
+                .results
+                .iter()
+                .find(|old| old.name == result.name);
+            match old.and_then(|old| {
+                Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)
+            }) {
+                Some(comparison) => comparisons.push(comparison),
+                None => observer.warn(&format!("the baseline has no timing of {}", result.name)),
+            }
+        }
+        if comparisons.is_empty() {
+            return Err(Error::in_file(
+                &self.path,
+                "the baseline and this run have no timed kernel in common",
+            ));
+        }
+        if comparisons
+            .iter()
+            .any(|comparison| !comparison.noise_measured)
+        {
+            observer.warn(
+                "too few samples to tell a slowdown from noise, so only a gross one counts; \
+                 time 10 or more iterations in both runs",
+            );
+        }
+        Ok(comparisons)
+    }
+
+    fn check_alike(&self, record: &Record, observer: &dyn Observer) -> Result<()> {
+        let differ = |key: &str, old: Option<&Value>, new: Option<&Value>| {
+            let (old, new) = (old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null));
+            (old != new).then(|| format!("{key} is {old} in the baseline and {new} in this run"))
+        };
+        let device = serde_json::to_value(&record.device).unwrap_or_default();
+        let device_differs = |key: &str| {
+            let old = self
+                .stored
+                .device
+                .as_ref()
+                .and_then(|device| device.get(key));
+            differ(&format!("device.{key}"), old, device.get(key))
+        };
+        // Only the stored keys are compared: a later release may describe a problem with more.
+        let keys: BTreeSet<&String> = self.stored.problem.keys().collect();
+        let problem = keys.into_iter().map(|key| {
+            differ(
+                &format!("problem.{key}"),
+                self.stored.problem.get(key),
+                record.problem.get(key),
+            )
+        });
+        let differences: Vec<String> = problem.chain([device_differs("kind")]).flatten().collect();
+        if !differences.is_empty() {
+            let message = format!("the baseline is not comparable: {}", differences.join("; "));
+            return Err(Error::in_file(&self.path, message));
+        }
+        for difference in ["name", "power_mode", "threads"]
+            .into_iter()
+            .filter_map(device_differs)
+        {
+            observer.warn(&difference);
+        }
+        Ok(())
+    }
+}

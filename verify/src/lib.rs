@@ -1,0 +1,88 @@
+//! Judges a product, and says what is wrong with one that fails.
+//!
+//! The operands decide how C is compared. If no correct device can round, the comparison is
+//! `exact`; otherwise it allows for what the device's arithmetic loses, in `rounded`.
+
+mod diagnosis;
+mod exact;
+mod inputs;
+mod judgement;
+pub mod matrix;
+pub mod npy;
+mod poison;
+mod rounded;
+mod selection;
+mod settings;
+mod simd;
+#[cfg(test)]
+mod tests;
+mod tiles;
+
+use std::time::Instant;
+
+use designs::{Dtype, Problem, Shape};
+
+pub use diagnosis::{Cause, CauseKind, Context, Diagnosis, diagnose};
+pub use inputs::{Extra, Init, Inputs};
+pub use judgement::{Accuracy, Comparison, Judgement, Mismatch};
+pub use poison::{Arrival, arrival, poison};
+pub use settings::{Mode, Settings, Tolerance};
+pub use tiles::{Core, TileMap};
+
+use measure::{Error, Result};
+
+use crate::matrix::Matrix;
+use exact::Exactness;
+
+/// The inputs of one launch: A is M x K and B is K x N, of one element type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operands {
+    pub a: Matrix,
+    pub b: Matrix,
+}
+
+impl Operands {
+    pub fn shape(&self) -> Shape {
+        Shape::new(self.a.rows(), self.a.cols(), self.b.cols())
+    }
+}
+
+/// Fails unless a product of these types can be judged.
+pub fn check_types(dtype_in: Dtype, dtype_out: Dtype) -> Result<()> {
+    if dtype_in.is_float() == dtype_out.is_float() {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "cannot judge a product of {dtype_in} into {dtype_out}: \
+         both types must be integers, or both floats"
+    )))
+}
+
+/// Bytes that judging and diagnosing one launch may need beside A, B and C.
+pub fn memory_needed(problem: &Problem) -> f64 {
+    let [m, k, n] = [problem.shape.m, problem.shape.k, problem.shape.n].map(|size| size as f64);
+    let per_input = 4 + problem.dtype_in.bytes();
+    let per_output = if problem.dtype_out.is_float() { 18 } else { 14 };
+    (m * k + k * n) * per_input as f64 + m * n * f64::from(per_output)
+}
+
+/// Decides whether `c` is the product of `operands`.
+///
+/// # Panics
+/// If the shapes disagree or a matrix is empty, or if [`check_types`] refuses the types.
+pub fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Judgement {
+    let Operands { a, b } = operands;
+    assert_eq!(
+        (a.rows(), a.cols(), b.cols()),
+        (c.rows(), b.rows(), c.cols())
+    );
+    assert!(a.dtype() == b.dtype() && a.dtype().is_float() == c.dtype().is_float());
+    let start = Instant::now();
+    let mut judgement = match Exactness::of(operands, c.dtype(), settings.bfp16) {
+        Exactness::Whole(factors) => factors.judge(c, settings),
+        Exactness::Selection => exact::judge_selection(operands, c),
+        Exactness::Rounded { unit } => rounded::judge(operands, c, settings, unit),
+    };
+    judgement.seconds = start.elapsed().as_secs_f64();
+    judgement
+}

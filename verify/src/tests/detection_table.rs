@@ -1,0 +1,105 @@
+//! Prints the detection and false-alarm figures of docs/verification.md.
+
+use designs::{Dtype, Shape};
+use rayon::prelude::*;
+
+use super::device::Device;
+use super::faults::{Fault, Launches};
+use super::numerics::{devices, false_alarm};
+use super::operands;
+use crate::{Init, Mode, Settings, judge};
+
+const TILE: Shape = Shape::new(64, 64, 64);
+
+/// Each fault, and at how many random places it is planted.
+const FAULTS: [(Fault, u64); 13] = [
+    (Fault::Transpose, 1),
+    (Fault::BByColumns, 1),
+    (Fault::Mean, 1),
+    (Fault::RepeatedRow, 1),
+    (Fault::Swap, 20),
+    (Fault::DropInTile, 20),
+    (Fault::DoubleInTile, 20),
+    (Fault::StaleTile, 20),
+    (Fault::ZeroTile, 20),
+    (Fault::SignBit, 20),
+    (Fault::SecondBit, 20),
+    (Fault::LowestBit, 20),
+    (Fault::Nan, 20),
+];
+
+#[test]
+#[ignore = "needs a release build and a few minutes"]
+fn faults_caught() {
+    let exact =
+        [(512, Mode::Full), (2048, Mode::Stochastic)].map(|(size, mode)| (size, mode, Init::Exact));
+    for (size, mode, init) in exact.into_iter().chain([(512, Mode::Full, Init::Positive)]) {
+        for pair in [
+            (Dtype::I16, Dtype::I32),
+            (Dtype::Bf16, Dtype::F32),
+            (Dtype::Bf16, Dtype::Bf16),
+        ] {
+            if init != Init::Exact && pair.1 != Dtype::Bf16 {
+                continue;
+            }
+            let [previous, now] =
+                [0, 1].map(|seed| operands(Shape::new(size, size, size), pair, init, seed));
+            let launches = Launches::new(Device::stock(pair.1, TILE.k), TILE, previous, now);
+            let passes = |c: &_, seed| {
+                judge(
+                    &launches.operands,
+                    c,
+                    &Settings {
+                        mode,
+                        tile: Some(TILE),
+                        seed,
+                        ..Settings::default()
+                    },
+                )
+                .passed()
+            };
+            assert!(passes(&launches.right, 0));
+            print!("{size} cubed, {mode}, {init}, {pair:?}:");
+            for (fault, places) in FAULTS {
+                let outcomes: Vec<bool> = (0..places)
+                    .filter_map(|seed| Some(passes(&launches.with(fault, seed)?, seed)))
+                    .collect();
+                let caught = outcomes.iter().filter(|&&passed| !passed).count();
+                print!(" {fault:?} {caught}/{}", outcomes.len());
+                assert!(init != Init::Exact || caught == outcomes.len());
+            }
+            println!();
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a release build and a few minutes"]
+fn false_alarms() {
+    let mut cases = Vec::new();
+    for (k, side, seeds) in [
+        (64, 128, 24),
+        (256, 96, 24),
+        (1024, 64, 12),
+        (4096, 64, 8),
+        (16384, 32, 4),
+    ] {
+        for device in devices()
+            .into_iter()
+            .flat_map(|device| [device].repeat(seeds))
+        {
+            cases.push((device, Shape::new(side, k, side), cases.len() as u64));
+        }
+    }
+    let alarms: Vec<_> = cases
+        .par_iter()
+        .filter_map(|&(device, shape, seed)| false_alarm(device, shape, seed))
+        .collect();
+    println!(
+        "{} false alarms in {} launches of {} devices",
+        alarms.len(),
+        cases.len(),
+        devices().len()
+    );
+    assert!(alarms.is_empty(), "{}", alarms.join("\n"));
+}
