@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use files::input::{FileBytes, mistaken_for_input, plain_text};
 use measure::observer::Observer;
-use measure::record::{Measurement, Record, SCHEMA};
+use measure::record::{Record, SCHEMA, Workload};
 use measure::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -104,25 +104,20 @@ impl Baseline {
     }
 
     /// Compares each of our kernels that both records have; `threshold` 0.05 allows 5%.
-    pub fn compare(
+    pub fn compare<W: Workload>(
         &self,
-        record: &Record,
+        record: &Record<W>,
         threshold: f64,
         observer: &dyn Observer,
     ) -> Result<Vec<Comparison>> {
         self.check_alike(record, observer)?;
-        let is_peer = |result: &Measurement| {
-            let is_vendors =
-                result.name.starts_with("cublas") || result.name.starts_with("cusparse");
-            is_vendors || result.details.get("peer").is_some()
-        };
         // What --compare adds is only a yardstick, unless it is all that was asked for.
-        let only_peers = record.results.iter().all(is_peer);
+        let only_peers = record.results.iter().all(W::is_peer);
         let mut comparisons = Vec::new();
         for result in record
             .results
             .iter()
-            .filter(|result| only_peers || !is_peer(result))
+            .filter(|result| only_peers || !W::is_peer(result))
         {
             let old = self
                 .stored
@@ -154,7 +149,7 @@ impl Baseline {
         Ok(comparisons)
     }
 
-    fn check_alike(&self, record: &Record, observer: &dyn Observer) -> Result<()> {
+    fn check_alike(&self, record: &Record<impl Workload>, observer: &dyn Observer) -> Result<()> {
         let differ = |key: &str, old: Option<&Value>, new: Option<&Value>| {
             let (old, new) = (old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null));
             (old != new).then(|| format!("{key} is {old} in the baseline and {new} in this run"))
@@ -168,13 +163,14 @@ impl Baseline {
                 .and_then(|device| device.get(key));
             differ(&format!("device.{key}"), old, device.get(key))
         };
+        let given = serde_json::to_value(&record.problem).unwrap_or_default();
         // Only the stored keys are compared: a later release may describe a problem with more.
         let keys: BTreeSet<&String> = self.stored.problem.keys().collect();
         let problem = keys.into_iter().map(|key| {
             differ(
                 &format!("problem.{key}"),
                 self.stored.problem.get(key),
-                record.problem.get(key),
+                given.get(key),
             )
         });
         let differences: Vec<String> = problem.chain([device_differs("kind")]).flatten().collect();

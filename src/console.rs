@@ -169,6 +169,10 @@ impl Observer for Console {
         }
     }
 
+    fn is_cancelled(&self) -> bool {
+        measure::interrupt::flag().load(Ordering::Relaxed)
+    }
+
     /// A notice or a warning is shown once, however many launches raise it.
     fn notice(&self, text: &str) {
         if !self.state().notices.insert(text.into()) {

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use measure::ErrorKind;
-use measure::record::{Record, Verdict};
+use measure::record::{Record, Verdict, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -18,7 +18,7 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
-    pub(crate) fn of(record: &Record) -> Self {
+    pub(crate) fn of(record: &Record<impl Workload>) -> Self {
         match &record.error {
             Some(error) => error.kind().into(),
             None if record.verdict == Verdict::Fail => Self::WrongResult,

@@ -2,8 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use measure::record::Record;
-use serde_json::json;
+use measure::record::{Origin, Record, Tool, Workload};
 
 pub(crate) const VERSION: &str = concat!(
     env!("CARGO_PKG_VERSION"),
@@ -32,20 +31,21 @@ pub(crate) fn command_line(arguments: &[String]) -> String {
 }
 
 /// An empty record that says which build made it, when, and on what command.
-pub(crate) fn new_record(workload: &str) -> Record {
-    let tool = json!({
-        "version": env!("CARGO_PKG_VERSION"),
-        "commit": env!("NPU_MATMUL_COMMIT"),
-        "target": env!("NPU_MATMUL_TARGET"),
-    });
+pub(crate) fn new_record<W: Workload>(workload: &str) -> Record<W> {
+    let tool = Tool {
+        version: env!("CARGO_PKG_VERSION").into(),
+        commit: env!("NPU_MATMUL_COMMIT").into(),
+        target: env!("NPU_MATMUL_TARGET").into(),
+    };
     let now = SystemTime::now()
         .duration_since(UNIX_EPOCH)
         .unwrap_or_default();
-    let mut record = Record::new(workload);
-    record
-        .details
-        .set("tool", tool)
-        .set("command", command_line(&arguments()))
-        .set("unix_time", now.as_secs());
-    record
+    Record {
+        origin: Some(Origin {
+            tool,
+            command: command_line(&arguments()),
+            unix_time: now.as_secs(),
+        }),
+        ..Record::new(workload)
+    }
 }

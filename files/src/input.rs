@@ -7,6 +7,8 @@ use std::ops::Deref;
 use std::path::Path;
 
 use memmap2::Mmap;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// How a gzip file starts.
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -57,6 +59,25 @@ impl Deref for FileBytes {
         match &self.0 {
             Storage::Mapped(map) => map,
             Storage::Read(bytes) => bytes,
+        }
+    }
+}
+
+/// Says which file was read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// Its name, as it was given.
+    pub path: String,
+    sha256: String,
+}
+
+impl Fingerprint {
+    /// Hashes the `contents` of the file at `path`.
+    pub fn new(path: &Path, contents: &[u8]) -> Self {
+        let digest = Sha256::digest(contents);
+        Self {
+            path: path.to_string_lossy().into_owned(),
+            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }
 }

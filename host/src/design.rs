@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use designs::generate::Generated;
 use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
-use files::input::FileBytes;
-use measure::record::Source;
+use files::input::{FileBytes, Fingerprint};
 use measure::{Error, Result};
 use serde::Serialize;
 
@@ -21,8 +20,8 @@ pub struct Design {
 /// Where a design came from.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Files {
-    pub(crate) xclbin: Source,
-    pub(crate) insts: Source,
+    pub(crate) xclbin: Fingerprint,
+    pub(crate) insts: Fingerprint,
 }
 
 impl Design {
@@ -53,8 +52,8 @@ impl Design {
             .map_err(|error| Error::in_file(xclbin_path, error))?
             .clone();
         let files = Files {
-            xclbin: Source::new(xclbin_path, xclbin.bytes()),
-            insts: Source::new(stream_path, &stream_bytes),
+            xclbin: Fingerprint::new(xclbin_path, xclbin.bytes()),
+            insts: Fingerprint::new(stream_path, &stream_bytes),
         };
         Ok(Self {
             xclbin,
@@ -69,8 +68,8 @@ impl Design {
     pub fn generated(Generated { xclbin, stream }: Generated) -> Self {
         let name = Path::new("(generated)");
         let files = Files {
-            xclbin: Source::new(name, xclbin.bytes()),
-            insts: Source::new(name, &stream.to_bytes(Encoding::Text)),
+            xclbin: Fingerprint::new(name, xclbin.bytes()),
+            insts: Fingerprint::new(name, &stream.to_bytes(Encoding::Text)),
         };
         Self {
             kernel: xclbin.kernels[0].clone(),

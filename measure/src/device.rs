@@ -10,7 +10,9 @@ use crate::{Error, Result};
 /// What the user asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
+    /// The hardware if there is a sign of it, and else the software.
     Auto,
+    /// The first device of this kind.
     Kind(DeviceKind),
     /// The hardware of this index.
     Index(u32),
@@ -22,13 +24,8 @@ impl FromStr for Request {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.to_ascii_lowercase().as_str() {
             "auto" | "" => Ok(Self::Auto),
-            "npu" => Ok(Self::Kind(DeviceKind::Npu)),
-            "sim" => Ok(Self::Kind(DeviceKind::Sim)),
-            "cuda" => Ok(Self::Kind(DeviceKind::Cuda)),
-            "cpu" => Ok(Self::Kind(DeviceKind::Cpu)),
-            index => index
-                .parse()
-                .map(Self::Index)
+            other => (other.parse().map(Self::Kind))
+                .or_else(|_| other.parse().map(Self::Index))
                 .map_err(|_| "expected auto, npu, sim, cuda, cpu or a device index"),
         }
     }
@@ -53,6 +50,7 @@ pub struct Family {
     fallback: &'static str,
 }
 
+/// An NPU, or the simulator.
 pub const NPU: Family = Family {
     hardware: DeviceKind::Npu,
     software: DeviceKind::Sim,
@@ -60,6 +58,7 @@ pub const NPU: Family = Family {
     fallback: "the simulator",
 };
 
+/// An NVIDIA GPU, or the CPU.
 pub const GPU: Family = Family {
     hardware: DeviceKind::Cuda,
     software: DeviceKind::Cpu,
@@ -70,7 +69,9 @@ pub const GPU: Family = Family {
 /// Where the work goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Choice {
+    /// To the hardware of this index.
     Hardware(u32),
+    /// To the software in its place.
     Software,
 }
 

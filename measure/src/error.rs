@@ -1,7 +1,9 @@
 //! The one error type, sorted by who has to act.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +26,28 @@ pub enum ErrorKind {
 }
 
 /// What went wrong and, where that is known, what mends it.
-#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
-#[error("{message}")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     remedy: Option<String>,
+    #[serde(skip)]
+    source: Option<Arc<Source>>,
+}
+
+/// Only ever read, so a panic cannot leave it half changed.
+type Source = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.source.as_ref()?.0)
+    }
 }
 
 impl Error {
@@ -51,6 +69,7 @@ impl Error {
             kind,
             message: message.to_string(),
             remedy: None,
+            source: None,
         }
     }
 
@@ -69,6 +88,14 @@ impl Error {
     /// An input error about the file at `path`.
     pub fn in_file(path: &Path, message: impl Display) -> Self {
         Self::input(format!("{}: {message}", path.display()))
+    }
+
+    /// Keeps `source`, which callers can downcast to learn more than the kind.
+    pub fn caused_by(self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self {
+            source: Some(Arc::new(AssertUnwindSafe(Box::new(source)))),
+            ..self
+        }
     }
 
     pub fn with_remedy(self, remedy: impl Display) -> Self {

@@ -12,13 +12,17 @@ const ASSUMED_NOISE: f64 = 0.25;
 /// One kernel against its baseline.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
+    /// The kernel.
     pub name: String,
+    /// Its median then.
     pub baseline_median_us: f64,
+    /// Its median now.
     pub median_us: f64,
     /// The slowdown allowed; 0.05 is 5%.
     pub threshold: f64,
     /// Whether there were enough samples for the rank test.
     pub noise_measured: bool,
+    /// Whether it is slower than the threshold and noise allow.
     pub regressed: bool,
 }
 

@@ -13,4 +13,4 @@ mod sampling;
 pub mod stats;
 
 pub use error::{Error, ErrorKind, Result};
-pub use sampling::{Call, MAX_ITERATIONS, Plan, Samples, measure};
+pub use sampling::{Call, Iterations, MAX_ITERATIONS, Samples, measure};

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use rustix::process::{Resource, getrlimit};
+
 use crate::{Error, Result};
 
 /// Needs below this are granted without asking the system.
@@ -44,7 +46,7 @@ fn available() -> Option<u64> {
     let system = number_after("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
     let address_space = || {
         let used = number_after("/proc/self/status", "VmSize:")? << 10;
-        Some(number_after("/proc/self/limits", "Max address space")?.saturating_sub(used))
+        Some(getrlimit(Resource::As).current?.saturating_sub(used))
     };
     [system, control_group(), address_space()]
         .into_iter()

@@ -1,4 +1,7 @@
-//! How long work tells its caller of progress, notices and warnings, since it never prints.
+//! How long work tells its caller of progress, notices and warnings, since it never prints, and
+//! learns that it should stop.
+
+use crate::{Error, ErrorKind, Result};
 
 /// Hears from work in progress. `()` is an observer that ignores everything.
 pub trait Observer: Sync {
@@ -12,6 +15,17 @@ pub trait Observer: Sync {
     fn notice(&self, _text: &str) {}
     /// Something that puts the result in doubt; it is kept in the record.
     fn warn(&self, _text: &str) {}
+    /// Whether the caller wants the work to stop. Any thread may ask, and often.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+    /// Fails once the work is cancelled. Call it wherever stopping loses nothing.
+    fn checkpoint(&self) -> Result<()> {
+        if self.is_cancelled() {
+            return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
+        }
+        Ok(())
+    }
 }
 
 impl Observer for () {}
@@ -20,11 +34,13 @@ impl Observer for () {}
 pub struct Task<'a>(&'a dyn Observer);
 
 impl<'a> Task<'a> {
+    /// Tells `observer` that a task of `steps` steps begins.
     pub fn begin(observer: &'a dyn Observer, label: &str, steps: u64) -> Self {
         observer.begin(label, steps);
         Self(observer)
     }
 
+    /// Counts `steps` more steps as done.
     pub fn advance(&self, steps: u64) {
         self.0.advance(steps);
     }

@@ -1,10 +1,8 @@
 //! The record of one command, which every output format renders.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
+use strum::{Display, EnumString, IntoStaticStr};
 
 use crate::Error;
 use crate::gate::Comparison;
@@ -13,75 +11,141 @@ use crate::stats::Stats;
 /// The version of the record's format. Keys may be added within a version.
 pub const SCHEMA: u32 = 1;
 
-/// JSON keys that only some workloads or devices have, in the order in which they were set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Details(serde_json::Map<String, Value>);
+/// The keys that one kind of work adds to the record. `Self` holds those of the top level, and
+/// each associated type those of one object inside it.
+pub trait Workload: Serialize + Default {
+    /// What was computed.
+    type Problem: Serialize + Default;
+    /// What a device tells of itself.
+    type Device: Serialize;
+    /// What is said of the verification.
+    type Checks: Serialize + Default;
+    /// What is said of one kernel.
+    type Rating: Serialize;
 
-impl Details {
-    pub fn set(&mut self, key: &str, value: impl Serialize) -> &mut Self {
-        self.0
-            .insert(key.into(), serde_json::to_value(value).unwrap_or_default());
-        self
-    }
-
-    /// Sets a key for each field of the struct `fields`.
-    pub fn merge(&mut self, fields: impl Serialize) -> &mut Self {
-        if let Ok(Value::Object(fields)) = serde_json::to_value(fields) {
-            self.0.extend(fields);
-        }
-        self
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
-    }
-
-    /// The value of `key`, if it is text.
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.get(key)?.as_str()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0.iter()
+    /// Whether a kernel is another's, timed as a yardstick for ours.
+    fn is_peer(_result: &Measurement<Self::Rating>) -> bool {
+        false
     }
 }
 
+/// No keys: for a part of the record that a workload adds nothing to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Empty {}
+
+impl Workload for Empty {
+    type Problem = Self;
+    type Device = Self;
+    type Checks = Self;
+    type Rating = Self;
+}
+
+#[allow(missing_docs)]
+mod untyped {
+    use super::*;
+    /// JSON keys that only some workloads or devices have, in the order in which they were set.
+    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+    pub struct Details(serde_json::Map<String, Value>);
+
+    impl Details {
+        pub fn set(&mut self, key: &str, value: impl Serialize) -> &mut Self {
+            self.0
+                .insert(key.into(), serde_json::to_value(value).unwrap_or_default());
+            self
+        }
+
+        /// Sets a key for each field of the struct `fields`.
+        pub fn merge(&mut self, fields: impl Serialize) -> &mut Self {
+            if let Ok(Value::Object(fields)) = serde_json::to_value(fields) {
+                self.0.extend(fields);
+            }
+            self
+        }
+
+        pub fn get(&self, key: &str) -> Option<&Value> {
+            self.0.get(key)
+        }
+
+        /// The value of `key`, if it is text.
+        pub fn text(&self, key: &str) -> Option<&str> {
+            self.get(key)?.as_str()
+        }
+
+        pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+            self.0.iter()
+        }
+    }
+
+    impl Workload for Details {
+        type Problem = Self;
+        type Device = Self;
+        type Checks = Self;
+        type Rating = Self;
+
+        fn is_peer(result: &Measurement) -> bool {
+            let is_vendors =
+                result.name.starts_with("cublas") || result.name.starts_with("cusparse");
+            is_vendors || result.details.get("peer").is_some()
+        }
+    }
+}
+pub use untyped::Details;
+
 /// Everything that one command found out.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound(
+    serialize = "",
+    deserialize = "W: Deserialize<'de>, W::Problem: Deserialize<'de>, W::Device: Deserialize<'de>, W::Checks: Deserialize<'de>, W::Rating: Deserialize<'de>"
+))]
+pub struct Record<W: Workload = Details> {
+    /// [`SCHEMA`], when it was written.
     pub schema: u32,
+    /// `matmul`, or the subcommand's name.
     pub workload: String,
+    /// How the command ended.
     pub verdict: Verdict,
     /// `None` when the command uses no device or ended before one was open.
-    pub device: Option<DeviceInfo>,
+    pub device: Option<DeviceInfo<W::Device>>,
     /// What was computed, and nothing about how: a baseline must agree in all of it.
-    pub problem: Details,
-    pub verify: Verification,
+    pub problem: W::Problem,
+    /// What was checked.
+    pub verify: Verification<W::Checks>,
     /// One entry a kernel, ours first.
-    pub results: Vec<Measurement>,
+    pub results: Vec<Measurement<W::Rating>>,
     /// What was wrong with the result, in a few lines, when the verdict is `Fail`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
+    /// What ended the command, when the verdict is `Error`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// Each kernel against its baseline.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub baseline: Vec<Comparison>,
     /// A sweep's runs, each with a `name` among its details.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub points: Vec<Record>,
+    /// The warnings that were printed.
     pub warnings: Vec<String>,
+    /// After a failure, the command that repeats it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduce: Option<String>,
+    /// Which build made the record, when, and on what command.
     #[serde(flatten)]
-    pub details: Details,
+    pub origin: Option<Origin>,
+    /// The workload's own keys.
+    #[serde(flatten)]
+    pub details: W,
 }
 
-impl Record {
+impl<W: Workload> Record<W> {
+    /// A record in which nothing has happened yet.
     pub fn new(workload: &str) -> Self {
         Self {
             schema: SCHEMA,
             workload: workload.into(),
             verdict: Verdict::Unverified,
             device: None,
-            problem: Details::default(),
+            problem: Default::default(),
             verify: Verification::new("off", 0, 0.0),
             results: Vec::new(),
             failure: None,
@@ -89,12 +153,14 @@ impl Record {
             baseline: Vec::new(),
             points: Vec::new(),
             warnings: Vec::new(),
-            details: Details::default(),
+            reproduce: None,
+            origin: None,
+            details: W::default(),
         }
     }
 
     /// Stores `verify`, and passes or fails by its error count.
-    pub fn judge(&mut self, verify: Verification) {
+    pub fn judge(&mut self, verify: Verification<W::Checks>) {
         self.verdict = if verify.errors == 0 {
             Verdict::Pass
         } else {
@@ -110,83 +176,110 @@ impl Record {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Where a record comes from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    /// The build that wrote it.
+    pub tool: Tool,
+    /// The command line.
+    pub command: String,
+    /// When the command started, in seconds since 1970.
+    pub unix_time: u64,
+}
+
+/// A build of `npu-matmul`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    /// The release.
+    pub version: String,
+    /// The commit, or `unknown`.
+    pub commit: String,
+    /// The target triple.
+    pub target: String,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
+    /// The result was checked, and is right.
     Pass,
+    /// The result is wrong.
     Fail,
+    /// The work was done, and nothing was checked.
     Unverified,
+    /// Something kept the command from a verdict.
     Error,
 }
 
+/// The device that did the work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct DeviceInfo {
+pub struct DeviceInfo<D = Details> {
+    /// Hardware, or the software in its place.
     pub kind: DeviceKind,
+    /// What it calls itself.
     pub name: String,
-    /// Versions and settings. A baseline looks at `power_mode`.
+    /// Versions and settings.
     #[serde(flatten)]
-    pub details: Details,
+    pub details: D,
 }
 
-impl DeviceInfo {
+impl<D: Default> DeviceInfo<D> {
+    /// A device that has told nothing but its name.
     pub fn new(kind: DeviceKind, name: impl Into<String>) -> Self {
         Self {
             kind,
             name: name.into(),
-            details: Details::default(),
+            details: D::default(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The kinds of device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum DeviceKind {
+    /// An NPU, through XRT.
     Npu,
+    /// The simulator of an NPU.
     Sim,
+    /// An NVIDIA GPU.
     Cuda,
+    /// The processor, in a GPU's place.
     Cpu,
 }
 
 impl DeviceKind {
-    pub const fn name(self) -> &'static str {
-        ["npu", "sim", "cuda", "cpu"][self as usize]
+    /// Its name in flags and records.
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 
+/// What was checked, and what the check found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verification {
+pub struct Verification<C = Details> {
+    /// How it was checked; `off` if it was not.
     pub mode: String,
+    /// The wrong elements.
     pub errors: u64,
     /// All reference and comparison work, without making the inputs.
     pub seconds: f64,
+    /// The workload's own keys.
     #[serde(flatten)]
-    pub details: Details,
+    pub details: C,
 }
 
-impl Verification {
+impl<C: Default> Verification<C> {
+    /// A verification with none of the workload's own keys.
     pub fn new(mode: &str, errors: u64, seconds: f64) -> Self {
         Self {
             mode: mode.into(),
             errors,
             seconds,
-            details: Details::default(),
-        }
-    }
-}
-
-/// A file that was read.
-#[derive(Clone, Debug, Serialize)]
-pub struct Source {
-    pub path: String,
-    sha256: String,
-}
-
-impl Source {
-    pub fn new(path: &Path, contents: &[u8]) -> Self {
-        let digest = Sha256::digest(contents);
-        Self {
-            path: path.to_string_lossy().into_owned(),
-            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+            details: C::default(),
         }
     }
 }
@@ -194,25 +287,32 @@ impl Source {
 /// The work that one call does, from which its rates follow.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
+    /// Arithmetic operations, on integers too.
     pub flops: f64,
+    /// Bytes that must move.
     pub bytes: f64,
 }
 
 /// The timing of one kernel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Measurement {
+pub struct Measurement<R = Details> {
+    /// The kernel.
     pub name: String,
+    /// Every timed call, in order.
     pub samples_us: Vec<f64>,
+    /// Their summary.
     #[serde(flatten)]
     pub stats: Stats,
-    /// Rates at the median time.
+    /// The rate of operations at the median time.
     pub gflops: f64,
+    /// The rate of bytes at the median time.
     pub gbps: f64,
+    /// The workload's own keys.
     #[serde(flatten)]
-    pub details: Details,
+    pub details: R,
 }
 
-impl Measurement {
+impl<R: Default> Measurement<R> {
     /// `None` if there are no samples.
     pub fn new(name: &str, samples_us: Vec<f64>, work: Work) -> Option<Self> {
         let stats = Stats::of(&samples_us)?;
@@ -227,7 +327,7 @@ impl Measurement {
             stats,
             gflops,
             gbps,
-            details: Details::default(),
+            details: R::default(),
         })
     }
 }

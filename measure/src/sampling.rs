@@ -3,21 +3,21 @@
 use std::time::Duration;
 
 use crate::observer::{Observer, Task};
-use crate::{Error, Result, interrupt};
+use crate::{Error, Result};
 
 /// The most calls of either kind; every sample is kept in the record.
 pub const MAX_ITERATIONS: u64 = 10_000_000;
 
 /// How often to call the work.
 #[derive(Clone, Copy, Debug)]
-pub struct Plan {
+pub struct Iterations {
     /// Cold calls, which come first and are kept apart.
     pub warmup: u64,
     /// Hot calls, which are the measurement.
     pub iterations: u64,
 }
 
-impl Plan {
+impl Iterations {
     /// Refuses a plan past [`MAX_ITERATIONS`].
     pub fn check(self) -> Result<()> {
         let most = self.warmup.max(self.iterations);
@@ -33,21 +33,25 @@ impl Plan {
 /// Which call this is, counted from 0 within its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
+    /// A cold call.
     Warmup(u64),
+    /// A hot call.
     Timed(u64),
 }
 
 /// The time of each call, in microseconds.
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
+    /// The warm-up.
     pub cold_us: Vec<f64>,
+    /// The measurement.
     pub hot_us: Vec<f64>,
 }
 
 /// Calls `work` as `plan` says. The work times itself, since only it knows which part counts and
 /// which clock sees it.
 pub fn measure(
-    plan: Plan,
+    plan: Iterations,
     label: &str,
     observer: &dyn Observer,
     mut work: impl FnMut(Call) -> Result<Duration>,
@@ -55,7 +59,7 @@ pub fn measure(
     plan.check()?;
     let task = Task::begin(observer, label, plan.warmup + plan.iterations);
     let mut time = |call| {
-        interrupt::check()?;
+        observer.checkpoint()?;
         let elapsed = work(call)?;
         task.advance(1);
         Ok(elapsed.as_nanos() as f64 / 1e3)
@@ -78,7 +82,7 @@ mod tests {
 
     #[test]
     fn cold_and_hot_calls_are_kept_apart() {
-        let plan = Plan {
+        let plan = Iterations {
             warmup: 1,
             iterations: 2,
         };
@@ -97,7 +101,7 @@ mod tests {
 
     #[test]
     fn an_endless_plan_is_refused_before_the_first_call() {
-        let plan = Plan {
+        let plan = Iterations {
             warmup: u64::MAX,
             iterations: 1,
         };

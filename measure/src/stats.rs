@@ -16,10 +16,15 @@ const DRIFT_SIGMAS: f64 = 3.0;
 /// A summary of samples in microseconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
+    /// The middle sample.
     pub median_us: f64,
+    /// The mean.
     pub mean_us: f64,
+    /// The fastest sample.
     pub min_us: f64,
+    /// The slowest sample.
     pub max_us: f64,
+    /// The standard deviation of the samples.
     pub stddev_us: f64,
     /// The positions of samples far from the median.
     pub outliers: Vec<usize>,

@@ -117,7 +117,7 @@ impl Args {
         ];
         record.details.set(
             "operands",
-            json!({ "a": a.source(), "b": b.source(), "c": c.source() }),
+            json!({ "a": a.fingerprint(), "b": b.fingerprint(), "c": c.fingerprint() }),
         );
         self.check_shapes(&a, &b, &c)?;
         let dtype_in = match self.dtype_in {

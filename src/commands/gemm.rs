@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use benchmarks::gemm::{Benchmark, Extent, Fault, Init, Progress, World};
 use kernels::Precision;
 use measure::record::{Record, Verdict};
-use measure::{Plan, Result};
+use measure::{Iterations, Result};
 
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};
@@ -80,7 +80,7 @@ impl Args {
             precision: self.gpu.precision.unwrap_or(Precision::D),
             init: self.init,
             seed: self.seed,
-            plan: Plan {
+            plan: Iterations {
                 warmup: self.warmup,
                 iterations: self.repeat as u64,
             },

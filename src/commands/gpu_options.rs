@@ -10,7 +10,7 @@ use kernels::Precision;
 use measure::device::Request;
 use measure::observer::Observer;
 use measure::record::{Record, Verdict};
-use measure::{Plan, Result, stats};
+use measure::{Iterations, Result, stats};
 
 use crate::console::{Console, say};
 
@@ -70,7 +70,7 @@ pub(super) struct LoopOptions {
 impl LoopOptions {
     pub(super) fn settings(&self, gpu: &GpuOptions) -> Settings {
         Settings {
-            plan: Plan {
+            plan: Iterations {
                 warmup: self.cold_iters,
                 iterations: self.iters,
             },

@@ -8,7 +8,7 @@ use benchmarks::spmv::{Kind, Outcome, Report, Request, Source};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use measure::memory::human_size;
 use measure::record::{Record, Verdict};
-use measure::{Plan, Result};
+use measure::{Iterations, Result};
 
 use super::gpu_options::{GpuOptions, print_results, print_verdict};
 use crate::console::{Console, say};
@@ -70,7 +70,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         source: &args.matrix,
         kinds: &args.kinds,
         precision: args.gpu.precision,
-        plan: Plan {
+        plan: Iterations {
             warmup: args.warmup,
             iterations,
         },

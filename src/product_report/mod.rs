@@ -123,7 +123,7 @@ pub(crate) fn print_diagnosis(console: &Console, diagnosis: &Diagnosis) {
 pub(crate) fn print_reproduction(console: &Console, arguments: &[String], record: &mut Record) {
     let command = invocation::command_line(arguments);
     say!(console, "\nTo reproduce: {command}");
-    record.details.set("reproduce", command);
+    record.reproduce = Some(command);
 }
 
 /// The C++ host's last lines.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use measure::record::Workload;
 
 use super::{Command, Frame};
 use crate::exit::Exit;
@@ -20,7 +21,7 @@ pub(crate) struct Reported<Own: Args> {
 }
 
 impl<Own: Args> Reported<Own> {
-    pub(crate) fn execute(&self, workload: &str, command: Command<Own>) -> Exit {
+    pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
         let frame = Frame {
             reports: self.reports.clone(),
             ..Frame::default()
@@ -39,7 +40,7 @@ pub(crate) struct Gated<Own: Args> {
 }
 
 impl<Own: Args> Gated<Own> {
-    pub(crate) fn execute(&self, workload: &str, command: Command<Own>) -> Exit {
+    pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
         let frame = Frame {
             reports: self.reported.reports.clone(),
             gate: self.gate.clone(),

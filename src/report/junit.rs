@@ -6,12 +6,16 @@ use std::io::Write;
 use std::time::Duration;
 
 use measure::ErrorKind;
-use measure::record::{Record, Verdict};
+use measure::record::{Record, Verdict, Workload};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::timing;
 
-pub(super) fn write(record: &Record, elapsed: Duration, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(
+    record: &Record<impl Workload>,
+    elapsed: Duration,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut suite = TestSuite::new(record.workload.as_str());
     suite.set_time(elapsed);
     if let Some(device) = &record.device {
@@ -51,7 +55,7 @@ pub(super) fn write(record: &Record, elapsed: Duration, out: &mut dyn Write) -> 
     out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
-fn result_case(record: &Record) -> TestCase {
+fn result_case(record: &Record<impl Workload>) -> TestCase {
     let status = match (&record.error, record.verdict) {
         (Some(error), _) => {
             let kind = match error.kind() {
@@ -74,7 +78,8 @@ fn result_case(record: &Record) -> TestCase {
         }
         (None, _) => {
             let mut skipped = TestCaseStatus::skipped();
-            let reason = record.details.text("skipped");
+            let details = serde_json::to_value(&record.details).unwrap_or_default();
+            let reason = details["skipped"].as_str();
             skipped.set_message(reason.unwrap_or("completed, but no result was verified"));
             skipped
         }
@@ -87,13 +92,16 @@ fn result_case(record: &Record) -> TestCase {
 }
 
 /// The workload and its problem, as in `matmul m=512 k=512 n=512 dtype_in=i16`.
-fn case_name(record: &Record) -> String {
-    if let Some(name) = record.details.text("name") {
+fn case_name(record: &Record<impl Workload>) -> String {
+    let details = serde_json::to_value(&record.details).unwrap_or_default();
+    if let Some(name) = details["name"].as_str() {
         return name.into();
     }
-    let sizes = record
-        .problem
-        .iter()
+    let problem = serde_json::to_value(&record.problem).unwrap_or_default();
+    let sizes = problem
+        .as_object()
+        .into_iter()
+        .flatten()
         .filter(|(_, value)| !value.is_null())
         .map(|(key, value)| {
             value.as_str().map_or_else(
@@ -104,7 +112,7 @@ fn case_name(record: &Record) -> String {
     record.workload.clone() + &sizes.collect::<String>()
 }
 
-fn case(record: &Record, name: &str, status: TestCaseStatus) -> TestCase {
+fn case(record: &Record<impl Workload>, name: &str, status: TestCaseStatus) -> TestCase {
     let mut case = TestCase::new(name, status);
     case.set_classname(format!("npu-matmul.{}", record.workload));
     case

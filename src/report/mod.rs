@@ -12,7 +12,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use files::output;
-use measure::record::{Record, Verdict};
+use measure::record::{Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
 
 use self::args::{GateArgs, ReportArgs};
@@ -23,7 +23,7 @@ use crate::exit::Exit;
 use crate::invocation;
 
 /// A command fills the record and prints its text. A wrong result is a verdict, not an `Err`.
-pub(crate) type Command<Args> = fn(&Args, &Console, &mut Record) -> Result<()>;
+pub(crate) type Command<Args, W> = fn(&Args, &Console, &mut Record<W>) -> Result<()>;
 
 #[derive(Default)]
 pub(crate) struct Frame {
@@ -32,11 +32,11 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn execute<Args>(
+    pub(crate) fn execute<Args, W: Workload>(
         &self,
         workload: &str,
         args: &Args,
-        command: Command<Args>,
+        command: Command<Args, W>,
     ) -> Exit {
         let started = Instant::now();
         let console = Console::new(self.reports.paths().any(is_stdout));
@@ -65,12 +65,12 @@ impl Frame {
         self.conclude(&record, &console, started.elapsed())
     }
 
-    fn attempt<Args>(
+    fn attempt<Args, W: Workload>(
         &self,
         args: &Args,
-        command: Command<Args>,
+        command: Command<Args, W>,
         console: &Console,
-        record: &mut Record,
+        record: &mut Record<W>,
     ) -> Result<()> {
         if console.is_silent() {
             return command(args, console, record);
@@ -94,7 +94,12 @@ impl Frame {
         console.check_written()
     }
 
-    fn conclude(&self, record: &Record, console: &Console, elapsed: Duration) -> Exit {
+    fn conclude(
+        &self,
+        record: &Record<impl Workload>,
+        console: &Console,
+        elapsed: Duration,
+    ) -> Exit {
         let mut exit = Exit::of(record);
         if console.is_silent() {
             return exit;
@@ -138,7 +143,8 @@ pub(crate) fn refuse_arguments(error: &clap::Error) -> Exit {
     let subcommand = arguments
         .first()
         .and_then(|word| command.find_subcommand(word));
-    let mut record = invocation::new_record(subcommand.map_or("matmul", clap::Command::get_name));
+    let mut record: Record<Empty> =
+        invocation::new_record(subcommand.map_or("matmul", clap::Command::get_name));
     let message = error.to_string();
     let cause = message.split("\n\n").next().unwrap_or_default();
     record.abandon(Error::input(cause.trim_start_matches("error: ")));

@@ -2,7 +2,7 @@
 
 use measure::gate::Comparison;
 use measure::observer::Observer;
-use measure::record::Record;
+use measure::record::{Record, Workload};
 
 use crate::console::{Console, say};
 
@@ -11,7 +11,7 @@ const NOTABLE_OUTLIER_SHARE: f64 = 0.1;
 /// With fewer samples than this, the spread that outliers are judged by is itself mostly chance.
 const ENOUGH_SAMPLES: usize = 10;
 
-pub(super) fn flag_unsteady(record: &Record, console: &Console) {
+pub(super) fn flag_unsteady(record: &Record<impl Workload>, console: &Console) {
     for result in &record.results {
         let (name, count) = (&result.name, result.samples_us.len());
         let outliers = result.stats.outliers.len();

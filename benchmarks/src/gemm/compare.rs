@@ -64,7 +64,7 @@ impl Schedule {
     }
 
     pub(super) fn result(&self, samples_us: Vec<f64>, precision: Precision) -> Option<Measurement> {
-        let mut result = Measurement::new(&self.name, samples_us, work(self.size, precision))?;
+        let mut result = <Measurement>::new(&self.name, samples_us, work(self.size, precision))?;
         result
             .details
             .set("timed_mnk", [self.size.m, self.size.n, self.size.k])

@@ -29,7 +29,7 @@ use files::output;
 use measure::device::Request;
 use measure::observer::Observer;
 use measure::record::{Record, Work};
-use measure::{Error, Plan, Result};
+use measure::{Error, Iterations, Result};
 
 /// One run of the benchmark.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub struct Benchmark {
     pub precision: Precision,
     pub init: Init,
     pub seed: u64,
-    pub plan: Plan,
+    pub plan: Iterations,
     pub device: Request,
     /// The most bytes of matrices that each rank may keep on its card.
     pub device_memory: Option<usize>,

@@ -202,7 +202,7 @@ impl<'a> Run<'a> {
             Ok(slowest)
         })?;
         drop(profiled);
-        let ours = Measurement::new(
+        let ours = <Measurement>::new(
             "tiled",
             samples.hot_us,
             work(self.layout.size, T::PRECISION),
@@ -236,7 +236,7 @@ impl<'a> Run<'a> {
             Init::Exact => "stochastic",
             Init::Constant => "full",
         };
-        let mut verification = Verification::new(mode, errors, seconds);
+        let mut verification = <Verification>::new(mode, errors, seconds);
         verification.details.set("checked", checked);
         record.judge(verification);
         if errors > 0 {

@@ -28,12 +28,12 @@ impl Backend {
     /// The device, for the record.
     pub fn info(&self) -> DeviceInfo {
         let Self::Cuda(gpu) = self else {
-            let mut info = DeviceInfo::new(DeviceKind::Cpu, processor::name());
+            let mut info = <DeviceInfo>::new(DeviceKind::Cpu, processor::name());
             info.details.set("threads", rayon::current_num_threads());
             return info;
         };
         let card = gpu.properties();
-        let mut info = DeviceInfo::new(DeviceKind::Cuda, &card.name);
+        let mut info = <DeviceInfo>::new(DeviceKind::Cuda, &card.name);
         info.details
             .set("index", card.index)
             .set("compute_capability", capability(card.architecture))

@@ -7,7 +7,7 @@ use kernels::cuda::runtime::{CacheFlush, Gpu, Timer};
 use measure::memory::human_size;
 use measure::observer::Observer;
 use measure::record::{Measurement, Record, Work};
-use measure::{Call, Plan, Result, measure, stats};
+use measure::{Call, Iterations, Result, measure, stats};
 use serde::{Deserialize, Serialize};
 
 use super::{Backend, processor};
@@ -35,7 +35,7 @@ impl Rating {
 
 /// One run's way of timing.
 pub struct Bench<'a> {
-    plan: Plan,
+    plan: Iterations,
     observer: &'a dyn Observer,
     ceiling_gbps: f64,
     card: Option<Card>,
@@ -52,7 +52,7 @@ impl<'a> Bench<'a> {
     /// `bytes` that a call touches fit the cache. Both facts go in the record.
     pub fn new(
         backend: &Backend,
-        plan: Plan,
+        plan: Iterations,
         bytes: f64,
         observer: &'a dyn Observer,
         record: &mut Record,
@@ -112,7 +112,7 @@ impl<'a> Bench<'a> {
             }
             card.timer.time(&mut call)
         })?;
-        let Some(mut result) = Measurement::new(name, samples.hot_us, work) else {
+        let Some(mut result) = <Measurement>::new(name, samples.hot_us, work) else {
             return Ok(None);
         };
         let rating = Rating {
@@ -129,7 +129,7 @@ impl<'a> Bench<'a> {
         let Some(card) = &self.card else {
             return Ok(None);
         };
-        let plan = Plan {
+        let plan = Iterations {
             warmup: 0,
             iterations: self.plan.iterations.min(TOTAL_TIME_CALLS),
         };

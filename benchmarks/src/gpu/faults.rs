@@ -1,12 +1,12 @@
 //! For tests: a kernel that goes wrong in a chosen way.
 
-use measure::{Plan, Result};
+use measure::{Iterations, Result};
 
 use super::{Candidate, PointerMode, Settings};
 
 pub(crate) fn settings() -> Settings {
     Settings {
-        plan: Plan {
+        plan: Iterations {
             warmup: 1,
             iterations: 2,
         },

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use measure::observer::Observer;
 use measure::record::{Record, Verification, Work};
-use measure::{Plan, Result};
+use measure::{Iterations, Result};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ const LISTED: usize = 5;
 /// How to run, whatever the problem.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub plan: Plan,
+    pub plan: Iterations,
     /// The mode that is timed. Both are verified.
     pub pointer_mode: PointerMode,
     pub verify: bool,

@@ -22,7 +22,7 @@ use files::npy;
 use files::npy::Storable;
 use measure::observer::Observer;
 use measure::record::Record;
-use measure::{Plan, Result, memory};
+use measure::{Iterations, Result, memory};
 
 use crate::gpu::{Backend, Bench};
 use engine::{Engine, OnCpu, OnGpu};
@@ -39,7 +39,7 @@ pub struct Request<'a> {
     pub kinds: &'a [Kind],
     /// By default single precision, and complex if the file is.
     pub precision: Option<Precision>,
-    pub plan: Plan,
+    pub plan: Iterations,
     pub seed: u64,
     /// Adds cuSPARSE to the kinds, on a GPU.
     pub compare: bool,

@@ -49,7 +49,7 @@ impl Engine<f32> for Planted<'_> {
 
 fn judge(matrix: &Csr<f32>, kernel: Kernel) -> Record {
     let mut record = Record::new("spmv");
-    let plan = Plan {
+    let plan = Iterations {
         warmup: 0,
         iterations: 1,
     };

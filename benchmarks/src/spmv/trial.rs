@@ -115,7 +115,7 @@ impl<'a, T: Scalar> Trial<'a, T> {
         }
 
         let errors = outcomes.iter().map(|outcome| outcome.errors).sum();
-        let mut verification = Verification::new("full", errors, self.verifying.as_secs_f64());
+        let mut verification = <Verification>::new("full", errors, self.verifying.as_secs_f64());
         let names: Vec<_> = self.probes.iter().map(|probe| probe.name).collect();
         verification.details.set("vectors", names);
         record.judge(verification);

@@ -4,11 +4,10 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
-use measure::record::Source;
 use measure::{Error, Result};
 
 use super::header::Header;
-use crate::input::FileBytes;
+use crate::input::{FileBytes, Fingerprint};
 
 const MAX_FILE_BYTES: u64 = 64 << 30;
 
@@ -76,6 +75,7 @@ pub struct Array<Bytes = FileBytes> {
 }
 
 impl Array {
+    /// Opens the file at `path`.
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = FileBytes::open(path, MAX_FILE_BYTES);
         Self::parse(path, bytes.map_err(|error| Error::in_file(path, error))?)
@@ -123,14 +123,17 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
         })
     }
 
-    pub fn source(&self) -> Source {
-        Source::new(&self.path, &self.bytes)
+    /// The file's name and hash.
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::new(&self.path, &self.bytes)
     }
 
+    /// How many rows it has.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    /// How many columns it has.
     pub fn cols(&self) -> usize {
         self.cols
     }

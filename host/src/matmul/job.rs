@@ -11,7 +11,7 @@ use crate::npu::Unfinished;
 
 pub struct Job {
     pub placement: Placement,
-    pub calls: measure::Plan,
+    pub calls: measure::Iterations,
     pub verify: bool,
     pub settings: Settings,
     pub init: Init,

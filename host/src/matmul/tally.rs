@@ -37,7 +37,7 @@ impl Tally {
             details.set("launch", launch).merge(judgement);
             details
         });
-        let mut verification = Verification::new(&mode, errors, self.seconds);
+        let mut verification = <Verification>::new(&mode, errors, self.seconds);
         verification
             .details
             .set("checked_launches", self.checked)

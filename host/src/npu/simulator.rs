@@ -29,7 +29,7 @@ impl SimulatedNpu {
 impl Npu for SimulatedNpu {
     fn info(&self) -> DeviceInfo {
         let target = self.options.target.map_or("NPU", |target| target.name());
-        let mut info = DeviceInfo::new(DeviceKind::Sim, format!("simulated {target}"));
+        let mut info = <DeviceInfo>::new(DeviceKind::Sim, format!("simulated {target}"));
         if let Some(fault) = &self.options.fault {
             info.details.set("injected_fault", fault.to_string());
         }

@@ -149,7 +149,7 @@ impl LaunchArgs {
         }
     }
 
-    pub(crate) fn job(&self, plan: &Plan, calls: measure::Plan, fault: Option<Fault>) -> Job {
+    pub(crate) fn job(&self, plan: &Plan, calls: measure::Iterations, fault: Option<Fault>) -> Job {
         Job {
             placement: Placement {
                 device: self.device,

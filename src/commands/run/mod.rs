@@ -43,7 +43,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     let plan = Plan::new(&design, &given);
     prepare_outputs(args, &plan, console)?;
 
-    let calls = measure::Plan {
+    let calls = measure::Iterations {
         warmup: args.warmup,
         iterations: args.iters,
     };

@@ -33,7 +33,7 @@ impl OwnOperands {
     pub(super) fn describe(&self, record: &mut Record) {
         record.details.set(
             "operands",
-            json!({ "a": self.a.source(), "b": self.b.source() }),
+            json!({ "a": self.a.fingerprint(), "b": self.b.fingerprint() }),
         );
     }
 

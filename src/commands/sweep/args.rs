@@ -88,8 +88,8 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn calls(&self) -> measure::Plan {
-        measure::Plan {
+    pub(super) fn calls(&self) -> measure::Iterations {
+        measure::Iterations {
             warmup: self.warmup,
             iterations: self.iters,
         }

@@ -126,7 +126,7 @@ fn name_of(point: &Record) -> &str {
 }
 
 fn run_point(point: &Point, args: &Args, console: &Console) -> Record {
-    let mut record = Record::new("matmul");
+    let mut record: Record = Record::new("matmul");
     record.details.set("name", point.name());
     let shape = point.shape();
     if let Some(shape) = shape {

@@ -68,7 +68,7 @@ impl XrtNpu {
         let columns = reported("total_columns").and_then(|text| text.parse().ok());
         let card = address.as_deref().and_then(Card::at);
 
-        let mut info = DeviceInfo::new(DeviceKind::Npu, name);
+        let mut info = <DeviceInfo>::new(DeviceKind::Npu, name);
         info.details
             .set("index", index)
             .set("pci_address", address)
