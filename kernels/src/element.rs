@@ -87,9 +87,16 @@ macro_rules! with_scalar {
     };
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 /// An element in one of the four precisions. `Default` is zero.
+///
+/// Sealed, because unsafe code picks the vendor's routine by [`Scalar::PRECISION`].
 pub trait Scalar:
-    Pod
+    sealed::Sealed
+    + Pod
     + Default
     + Debug
     + PartialEq
@@ -122,6 +129,9 @@ pub trait Real: Scalar<Real = Self> + PartialOrd + Into<f64> {
 
 macro_rules! scalars {
     ($real:ty = $real_tag:ident, $complex:ty = $complex_tag:ident) => {
+        impl sealed::Sealed for $real {}
+        impl sealed::Sealed for $complex {}
+
         impl Real for $real {
             const EPSILON: f64 = <$real>::EPSILON as f64;
 

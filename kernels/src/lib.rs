@@ -5,6 +5,7 @@
 pub mod asum;
 pub mod cpu;
 pub mod csr;
+#[cfg(feature = "cuda")]
 pub mod cuda;
 pub mod dense;
 mod element;
