@@ -55,7 +55,7 @@ pub fn main() -> ExitCode {
         Some(Command::Completions(args)) => {
             Frame::default().execute("completions", args, completions::run)
         }
-        Some(Command::Gemm(command)) => command.execute("gemm", gemm::run),
+        Some(Command::Gemm(command)) => gemm::execute(command),
         Some(Command::Asum(command)) => command.execute("asum", asum::run),
         Some(Command::Nnz(command)) => command.execute("nnz", nnz::run),
         Some(Command::Spmv(command)) => command.execute("spmv", spmv::run),

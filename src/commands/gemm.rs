@@ -1,14 +1,14 @@
 //! The `gemm` command: TiledArray's arguments and its report.
 
-use std::cell::OnceCell;
-
-use benchmarks::gemm::{Benchmark, Extent, Fault, Init, Progress, World};
+use benchmarks::gemm::{Benchmark, Extent, Fault, Init, Progress, World, is_secondary_rank};
 use kernels::Precision;
 use measure::record::{Record, Verdict};
 use measure::{Iterations, Result};
 
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};
+use crate::exit::Exit;
+use crate::report::Gated;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -58,10 +58,6 @@ pub(crate) struct Args {
     /// Plant a fault: wrong-element, misplaced-tile, dropped-step or device-error
     #[arg(long, value_name = "FAULT")]
     inject: Option<Fault>,
-    /// Kept here so that the ranks part only when `main` ends, after the reports are written: once
-    /// one rank exits with a failure, the launcher kills the rest.
-    #[arg(skip)]
-    world: OnceCell<World>,
 }
 
 impl Args {
@@ -93,17 +89,31 @@ impl Args {
     }
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn execute(command: &Gated<Args>) -> Exit {
+    let (mut frame, args) = command.frame();
+    frame.silent = is_secondary_rank();
+    // The ranks part only after the reports are written: once one rank exits with a failure, the
+    // launcher kills the rest.
+    let mut world = None;
+    frame.execute("gemm", args, |args, console, record| {
+        run(args, world.insert(join(console)?), console, record)
+    })
+}
+
+fn join(console: &Console) -> Result<World> {
     let world = World::join().inspect_err(|error| {
         // With no job to share the error in, the launcher may kill rank 0 before it can speak.
         if console.is_silent() {
             Console::new(true).error(error);
         }
     })?;
-    let world = args.world.get_or_init(|| world);
     if world.rank() > 0 {
         console.silence();
     }
+    Ok(world)
+}
+
+fn run(args: &Args, world: &World, console: &Console, record: &mut Record) -> Result<()> {
     let benchmark = args.benchmark();
     let show = |progress: Progress| match progress {
         Progress::Planned {

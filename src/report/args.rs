@@ -41,11 +41,18 @@ pub(crate) struct Gated<Own: Args> {
 
 impl<Own: Args> Gated<Own> {
     pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
+        let (frame, own) = self.frame();
+        frame.execute(workload, own, command)
+    }
+
+    /// The frame that these flags ask for, and the command's own flags.
+    pub(crate) fn frame(&self) -> (Frame, &Own) {
         let frame = Frame {
             reports: self.reported.reports.clone(),
             gate: self.gate.clone(),
+            silent: false,
         };
-        frame.execute(workload, &self.reported.own, command)
+        (frame, &self.reported.own)
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) type Command<Args, W> = fn(&Args, &Console, &mut Record<W>) -> Result
 pub(crate) struct Frame {
     reports: ReportArgs,
     gate: GateArgs,
+    /// Another process prints and writes the reports, and this one need not have its files.
+    pub(crate) silent: bool,
 }
 
 impl Frame {
@@ -36,12 +38,11 @@ impl Frame {
         &self,
         workload: &str,
         args: &Args,
-        command: Command<Args, W>,
+        command: impl FnOnce(&Args, &Console, &mut Record<W>) -> Result<()>,
     ) -> Exit {
         let started = Instant::now();
         let console = Console::new(self.reports.paths().any(is_stdout));
-        if workload == "gemm" && benchmarks::gemm::is_secondary_rank() {
-            // Rank 0 reports, and other nodes need not have its files.
+        if self.silent {
             console.silence();
         }
         let mut record = invocation::new_record(workload);
@@ -68,7 +69,7 @@ impl Frame {
     fn attempt<Args, W: Workload>(
         &self,
         args: &Args,
-        command: Command<Args, W>,
+        command: impl FnOnce(&Args, &Console, &mut Record<W>) -> Result<()>,
         console: &Console,
         record: &mut Record<W>,
     ) -> Result<()> {
