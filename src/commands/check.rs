@@ -89,7 +89,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     );
     interrupt::check()?;
     product_report::print_judgement(console, &judgement);
-    record.judge(Verification::from(&judgement));
+    record.judge(Verification::new(
+        judgement.mode.name(),
+        judgement.errors,
+        judgement.seconds,
+    ));
+    record.verify.details.merge(&judgement.findings);
     if judgement.passed() {
         say!(console, "\nPASS!\n");
         return Ok(());

@@ -16,29 +16,30 @@ use crate::invocation;
 
 /// Says what was compared and how, and how accurate a rounded C is. Warnings go to stderr.
 pub(crate) fn print_judgement(console: &Console, judgement: &Judgement) {
-    let Judgement { mode, checked, .. } = judgement;
-    let extent = match (mode, judgement.comparison) {
+    let (mode, checked) = (judgement.mode, judgement.findings.checked);
+    let extent = match (mode, judgement.findings.comparison) {
         (Mode::Stochastic, Comparison::Exact) => {
             format!("all {checked} elements by Freivalds' check")
         }
-        _ if judgement.coverage < 1.0 => {
+        _ if judgement.findings.coverage < 1.0 => {
             format!(
                 "{checked} samples from every tile, {} of C",
-                percent(judgement.coverage)
+                percent(judgement.findings.coverage)
             )
         }
         _ => format!("all {checked} elements"),
     };
-    let against = match judgement.comparison {
+    let against = match judgement.findings.comparison {
         Comparison::Exact => "compared exactly",
         Comparison::Bounded => "held to a bound derived from the design's arithmetic",
         Comparison::Tolerance => "held to the given tolerances",
     };
     say!(console, "Verification ({mode}): {extent}, {against}.");
-    if let Some(accuracy) = &judgement.accuracy {
+    if let Some(accuracy) = &judgement.findings.accuracy {
         print_accuracy(console, accuracy);
     }
     judgement
+        .findings
         .warnings
         .iter()
         .for_each(|warning| console.warn(warning));
@@ -75,17 +76,17 @@ pub(crate) fn print_mismatches(console: &Console, judgement: &Judgement, c: &Mat
     let Some(reference) = judgement.reference() else {
         return;
     };
-    for mismatch in &judgement.mismatches {
+    for mismatch in &judgement.findings.mismatches {
         say!(console, "{}", mismatch_line(mismatch));
     }
-    let further = judgement.errors - judgement.mismatches.len() as u64;
+    let further = judgement.errors - judgement.findings.mismatches.len() as u64;
     if further > 0 {
         say!(console, "...and {further} further errors.");
     }
     say!(
         console,
         "Maximum relative error: {:3.0}%",
-        100.0 * judgement.max_relative_error
+        100.0 * judgement.findings.max_relative_error
     );
     say!(
         console,

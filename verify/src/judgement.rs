@@ -28,9 +28,13 @@ pub enum Comparison {
 /// A wrong element.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Mismatch {
+    /// Its row in C, from 0.
     pub row: usize,
+    /// Its column in C, from 0.
     pub col: usize,
+    /// What the device wrote.
     pub actual: f64,
+    /// What the reference product holds.
     pub expected: f64,
 }
 
@@ -88,28 +92,41 @@ impl Failure {
     }
 }
 
-/// The outcome of [`judge`](super::judge).
+/// The outcome of [`judge`](crate::judge).
 #[derive(Clone, Debug, Serialize)]
 pub struct Judgement {
     /// `Full` or `Stochastic`.
     pub mode: Mode,
-    pub comparison: Comparison,
     /// All wrong elements: a stochastic check that finds one goes on to find the rest.
     pub errors: u64,
+    /// How long the check took.
+    pub seconds: f64,
+    /// What it compared and found.
+    #[serde(flatten)]
+    pub findings: Findings,
+    #[serde(skip)]
+    pub(super) failure: Option<Arc<Failure>>,
+}
+
+/// The keys that a judgement adds to those of every [`Verification`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Findings {
+    /// What C was held against.
+    pub comparison: Comparison,
     /// The first 32 wrong elements.
     pub mismatches: Vec<Mismatch>,
     /// The wrong element with the largest relative error.
     pub worst: Option<Mismatch>,
+    /// That element's error over the larger of its two values; 0 if none is wrong.
     pub max_relative_error: f64,
-    /// The elements that the check covered, and their share of C.
+    /// The elements that the check covered.
     pub checked: u64,
+    /// Their share of C.
     pub coverage: f64,
     /// `None` for an exact comparison.
     pub accuracy: Option<Accuracy>,
+    /// What weakens the verdict, or is odd about a C that passed.
     pub warnings: Vec<String>,
-    pub seconds: f64,
-    #[serde(skip)]
-    pub(super) failure: Option<Arc<Failure>>,
 }
 
 impl Judgement {
@@ -122,16 +139,18 @@ impl Judgement {
     ) -> Self {
         let mut judgement = Self {
             mode,
-            comparison,
             errors: 0,
-            mismatches: Vec::new(),
-            worst: None,
-            max_relative_error: 0.0,
-            checked: (c.rows() * c.cols()) as u64,
-            coverage: 1.0,
-            accuracy: None,
-            warnings: Vec::new(),
             seconds: 0.0,
+            findings: Findings {
+                comparison,
+                mismatches: Vec::new(),
+                worst: None,
+                max_relative_error: 0.0,
+                checked: (c.rows() * c.cols()) as u64,
+                coverage: 1.0,
+                accuracy: None,
+                warnings: Vec::new(),
+            },
             failure: None,
         };
         if let Some(failure) = failure {
@@ -142,7 +161,7 @@ impl Judgement {
     }
 
     fn count(&mut self, c: &Matrix, failure: &Failure) {
-        let reference = failure.reference();
+        let (reference, found) = (failure.reference(), &mut self.findings);
         for (row, line) in failure.wrong.chunks(c.cols()).enumerate() {
             for col in (0..line.len()).filter(|&col| line[col]) {
                 let (actual, expected) = (c.get(row, col), reference.get(row, col));
@@ -153,17 +172,18 @@ impl Judgement {
                     expected,
                 };
                 self.errors += 1;
-                if self.mismatches.len() < MAX_MISMATCHES {
-                    self.mismatches.push(mismatch);
+                if found.mismatches.len() < MAX_MISMATCHES {
+                    found.mismatches.push(mismatch);
                 }
                 let error = mismatch.relative_error();
-                if self.worst.is_none() || error > self.max_relative_error {
-                    (self.worst, self.max_relative_error) = (Some(mismatch), error);
+                if found.worst.is_none() || error > found.max_relative_error {
+                    (found.worst, found.max_relative_error) = (Some(mismatch), error);
                 }
             }
         }
     }
 
+    /// Whether no element is wrong.
     pub fn passed(&self) -> bool {
         self.errors == 0
     }
@@ -174,15 +194,14 @@ impl Judgement {
     }
 }
 
-impl From<&Judgement> for Verification {
+/// The findings are optional so that a record which ends before the check has none of their keys.
+impl From<&Judgement> for Verification<Option<Findings>> {
     fn from(judgement: &Judgement) -> Self {
-        let mut verification =
-            Self::new(judgement.mode.name(), judgement.errors, judgement.seconds);
-        let mut fields = serde_json::to_value(judgement).unwrap_or_default();
-        if let Some(fields) = fields.as_object_mut() {
-            fields.retain(|key, _| !["mode", "errors", "seconds"].contains(&key.as_str()));
+        Self {
+            mode: judgement.mode.to_string(),
+            errors: judgement.errors,
+            seconds: judgement.seconds,
+            details: Some(judgement.findings.clone()),
         }
-        verification.details.merge(fields);
-        verification
     }
 }

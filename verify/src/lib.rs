@@ -24,7 +24,7 @@ use designs::{Dtype, Problem, Shape};
 
 pub use diagnosis::{Cause, CauseKind, Context, Diagnosis, diagnose};
 pub use inputs::{Extra, Init, Inputs};
-pub use judgement::{Accuracy, Comparison, Judgement, Mismatch};
+pub use judgement::{Accuracy, Comparison, Findings, Judgement, Mismatch};
 pub use poison::{Arrival, arrival, poison};
 pub use settings::{Mode, Settings, Tolerance};
 pub use tiles::{Core, TileMap};

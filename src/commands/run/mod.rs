@@ -67,6 +67,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &mut |event| narrator.event(event),
         record,
     )?;
+    let mut summary = None;
     let traced = outcome.trace.map_or(Ok(()), |capture| {
         trace::write_dump(&args.trace_file, &capture)?;
         if let Some(warning) = trace::capture_warning(&capture) {
@@ -78,9 +79,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
             design.stream(),
             workload.as_ref(),
             console,
-            record,
+            &mut summary,
         )
     });
+    if let Some(summary) = summary {
+        record.details.set("trace_summary", summary);
+    }
     narrator.ending(&outcome.ending, record);
     traced
 }

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use designs::trace::TraceConfig;
 use designs::{Dtype, Shape, Stream, StreamHeader, Target, Xclbin};
 use measure::observer::Observer;
-use measure::record::Record;
+use measure::record::{self, Empty, Record};
 use measure::{Error, Result};
+use serde::Serialize;
 use sim::timing::Workload;
 use sim::{Analysis, Declared};
-use trace::{Capture, Context, Kernel};
+use trace::{Capture, Context, Kernel, Summary};
 
 use self::view::{Outputs, ViewArgs};
 use crate::console::Console;
@@ -60,7 +61,21 @@ pub(crate) struct Args {
     target: Option<Target>,
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+/// What the `trace` command adds to the record.
+#[derive(Default, Serialize)]
+pub(crate) struct Decoding {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_summary: Option<Summary>,
+}
+
+impl record::Workload for Decoding {
+    type Problem = Empty;
+    type Device = Empty;
+    type Checks = Empty;
+    type Rating = Empty;
+}
+
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Decoding>) -> Result<()> {
     let outputs = Outputs {
         perfetto: args.output.as_deref(),
         plot: args.plot.as_deref(),
@@ -70,7 +85,8 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     let bytes = Capture::map(&args.dump)?;
     let capture = Capture::of_file(&args.dump, &bytes)?;
     let title = args.dump.file_name().unwrap_or_default().to_string_lossy();
-    (args.view).explain(&capture, &title, context, outputs, console, record)
+    let summary = &mut record.details.trace_summary;
+    (args.view).explain(&capture, &title, context, outputs, console, summary)
 }
 
 impl Args {
@@ -171,7 +187,7 @@ impl AfterRun {
         stream: &Stream,
         workload: Option<&Workload>,
         console: &Console,
-        record: &mut Record,
+        summary: &mut Option<Summary>,
     ) -> Result<()> {
         if !self.is_asked() || buffer.iter().all(|&byte| byte == 0) {
             return Ok(());
@@ -189,6 +205,6 @@ impl AfterRun {
         };
         let capture = Capture::of_buffer(buffer);
         let title = "The last launch";
-        (self.view).explain(&capture, title, context, self.outputs(), console, record)
+        (self.view).explain(&capture, title, context, self.outputs(), console, summary)
     }
 }

@@ -6,9 +6,8 @@ use std::path::Path;
 
 use files::output;
 use measure::observer::Observer;
-use measure::record::Record;
 use measure::{Error, Result};
-use trace::{Capture, Context, SlotNames, Trace};
+use trace::{Capture, Context, SlotNames, Summary, Trace};
 
 use super::{plot, text};
 use crate::console::{Console, say};
@@ -69,7 +68,8 @@ impl ViewArgs {
         self.no_align || !self.slots.is_empty() || self.cycles.is_some()
     }
 
-    /// Summarises `capture` and writes `outputs`. `title` heads the plot.
+    /// Summarises `capture` and writes `outputs`. `title` heads the plot. `summary` is
+    /// filled first, so that the record keeps it when a file cannot be written.
     pub(super) fn explain(
         &self,
         capture: &Capture,
@@ -77,7 +77,7 @@ impl ViewArgs {
         context: Context,
         outputs: Outputs,
         console: &Console,
-        record: &mut Record,
+        summary: &mut Option<Summary>,
     ) -> Result<()> {
         let context = Context {
             names: self.slots.clone(),
@@ -85,7 +85,7 @@ impl ViewArgs {
             ..context
         };
         let trace = Trace::analyse(capture, &context, console)?;
-        record.details.set("trace_summary", &trace.summary);
+        *summary = Some(trace.summary.clone());
         text::print(&trace.summary, console);
         let last = trace.summary.cycles;
         if let Some(cycles) = self.cycles.as_ref().filter(|cycles| cycles.start > last) {

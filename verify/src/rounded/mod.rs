@@ -107,11 +107,12 @@ pub(super) fn judge(
     };
     let failure = any_wrong(&judged).then(|| judge.failure(judged));
     let mut judgement = Judgement::new(mode, comparison, c, failure);
-    judgement.checked = checked as u64;
-    judgement.coverage = checked as f64 / (c.rows() * c.cols()) as f64;
+    judgement.findings.checked = checked as u64;
+    judgement.findings.coverage = checked as f64 / (c.rows() * c.cols()) as f64;
     let accuracy = totals.accuracy(&fit);
-    judgement.warnings = accuracy::warnings(&accuracy, &totals, &fit, settings, judgement.passed());
-    judgement.accuracy = Some(accuracy);
+    judgement.findings.warnings =
+        accuracy::warnings(&accuracy, &totals, &fit, settings, judgement.passed());
+    judgement.findings.accuracy = Some(accuracy);
     judgement
 }
 

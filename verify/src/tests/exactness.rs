@@ -32,11 +32,13 @@ fn any_shape_passes_and_one_wrong_bit_is_found_where_it_is() {
             };
             let judgement = judge(&operands, &right, &settings);
             assert!(
-                judgement.passed() && judgement.comparison == Comparison::Exact,
+                judgement.passed() && judgement.findings.comparison == Comparison::Exact,
                 "{m}x{k}x{n} {pair:?}"
             );
             let judgement = judge(&operands, &wrong, &settings);
             let found: Vec<_> = judgement
+                .findings
+                .findings
                 .mismatches
                 .iter()
                 .map(|found| (found.row, found.col, found.expected))
@@ -150,7 +152,7 @@ fn the_operands_decide_whether_the_comparison_is_exact() {
             },
         );
         assert!(judgement.passed(), "{judgement:?}");
-        judgement.comparison == Comparison::Exact
+        judgement.findings.comparison == Comparison::Exact
     };
     let ones = |k| floats(k, |_, _| 1.0, |_, _| -1.0);
     assert!(is_exact(&ones(256), Dtype::Bf16, true));

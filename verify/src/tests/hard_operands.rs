@@ -49,7 +49,7 @@ fn stock(round: Round) -> Device {
 /// The causes of a `c` that must fail.
 fn causes(operands: &Operands, c: &Matrix, settings: &Settings) -> Vec<CauseKind> {
     let judgement = judge(operands, c, settings);
-    assert!(!judgement.passed(), "{:?}", judgement.accuracy);
+    assert!(!judgement.passed(), "{:?}", judgement.findings.accuracy);
     let context = Context {
         tile: settings.tile,
         ..Context::default()
@@ -70,7 +70,11 @@ fn assert_no_alarm(seeds: usize, make: impl Fn(u64) -> Operands + Sync) {
             ..Settings::default()
         };
         let judgement = judge(&operands, &device.multiply(&operands), &settings);
-        let (shape, worst, warnings) = (operands.shape(), judgement.worst, &judgement.warnings);
+        let (shape, worst, warnings) = (
+            operands.shape(),
+            judgement.findings.worst,
+            &judgement.findings.warnings,
+        );
         (!judgement.passed()).then(|| format!("{seed} {shape} {device:?} {worst:?} {warnings:?}"))
     };
     let alarms: Vec<_> = cases.into_par_iter().filter_map(alarm).collect();
@@ -154,7 +158,7 @@ fn whole_numbers_that_seldom_round_raise_no_alarm() {
             &Settings::default(),
         );
         assert!(judgement.passed());
-        let arithmetic = judgement.accuracy.unwrap().arithmetic.unwrap();
+        let arithmetic = judgement.findings.accuracy.unwrap().arithmetic.unwrap();
         assert!(arithmetic.ends_with("every 32 terms"), "{arithmetic}");
     }
 }

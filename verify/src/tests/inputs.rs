@@ -84,7 +84,7 @@ fn exact_inputs_are_never_rounded() {
                 .multiply(&operands);
                 let judgement = judge(&operands, &c, &settings);
                 assert!(
-                    judgement.passed() && judgement.comparison == Comparison::Exact,
+                    judgement.passed() && judgement.findings.comparison == Comparison::Exact,
                     "K = {k}, {dtype_out}"
                 );
             }

@@ -24,6 +24,8 @@ pub(super) fn tiled(k_tile: usize) -> Settings {
 
 fn warns(judgement: &Judgement, text: &str) -> bool {
     judgement
+        .findings
+        .findings
         .warnings
         .iter()
         .any(|warning| warning.contains(text))
@@ -123,18 +125,8 @@ pub(super) fn false_alarm(device: Device, shape: Shape, seed: u64) -> Option<Str
         ..Settings::default()
     };
     let judgement = judge(&operands, &device.multiply(&operands), &settings);
-    let Judgement {
-        errors,
-        worst,
-        warnings,
-        accuracy,
-        ..
-    } = &judgement;
-    (*errors > 0).then(|| {
-        format!(
-            "{shape} {device:?} {settings:?}: {errors} errors, {worst:?} {warnings:?} {accuracy:?}"
-        )
-    })
+    let (errors, findings) = (judgement.errors, judgement.findings);
+    (errors > 0).then(|| format!("{shape} {device:?} {settings:?}: {errors} errors, {findings:?}"))
 }
 
 #[test]
@@ -186,7 +178,7 @@ fn floor_at_k_4096_passes_with_a_warning_unless_nearest_was_declared() {
                 && warns(&judgement, "poor accuracy")
                 && warns(&judgement, "too loose")
         );
-        let accuracy = judgement.accuracy.unwrap();
+        let accuracy = judgement.findings.accuracy.unwrap();
         assert!(
             (-0.17..-0.15).contains(&accuracy.relative_bias),
             "{accuracy:?}"
@@ -267,7 +259,7 @@ fn the_bias_of_floored_bfp16_is_reported_and_undeclared_bfp16_is_named() {
             ..tiled(64)
         },
     );
-    let accuracy = judgement.accuracy.as_ref().unwrap();
+    let accuracy = judgement.findings.accuracy.as_ref().unwrap();
     assert!(
         judgement.passed() && accuracy.bias < -15.0 && accuracy.fits(Rounding::Floor),
         "{accuracy:?}"
@@ -318,10 +310,14 @@ fn samples_reach_every_tile_and_are_counted() {
         };
         let judgement = judge(&operands, &right, &settings);
         assert!(
-            judgement.passed() && judgement.checked as usize >= samples.unwrap_or(100).min(7000)
+            judgement.passed()
+                && judgement.findings.checked as usize >= samples.unwrap_or(100).min(7000)
         );
-        assert_eq!(judgement.coverage, judgement.checked as f64 / 7000.0);
-        assert!(samples > Some(1000) || judgement.coverage < 0.2);
+        assert_eq!(
+            judgement.findings.coverage,
+            judgement.findings.checked as f64 / 7000.0
+        );
+        assert!(samples > Some(1000) || judgement.findings.coverage < 0.2);
         for (top, left) in (0..100)
             .step_by(32)
             .flat_map(|top| (0..70).step_by(32).map(move |left| (top, left)))
