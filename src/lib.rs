@@ -2,6 +2,7 @@
 //!
 //! This is the body of the binary, with no stable API. Programs use `npu-matmul-host`.
 
+mod advice;
 pub mod baseline;
 mod cli;
 mod commands;

@@ -14,7 +14,7 @@ pub(crate) fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
 
 /// M, K or N.
 pub(crate) fn dimension(text: &str) -> Result<usize, String> {
-    use host::matmul::MAX_DIMENSION;
+    use host::run::MAX_DIMENSION;
     match number(text)? {
         size @ 1..=MAX_DIMENSION => Ok(size),
         _ => Err(format!(

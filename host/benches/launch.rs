@@ -59,7 +59,7 @@ fn main() {
     let design = Design::open(&xclbin, format!("{EXAMPLES}/insts.txt")).unwrap();
     let mut npu = XrtNpu::open(0).unwrap();
     npu.load(&design, &BUFFER_BYTES).unwrap();
-    let mut ours = || match npu.launch(Duration::from_secs(10)).unwrap() {
+    let mut ours = || match npu.launch(Duration::from_secs(10), &()).unwrap() {
         Launch::Completed(time) => time,
         Launch::Unfinished(launch) => panic!("{launch:?}"),
     };

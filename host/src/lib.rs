@@ -19,10 +19,10 @@
 //! The library never prints or exits. What these pages show is its whole API, and stays compatible.
 
 mod design;
+mod matmul;
 
 pub use design::Design;
 pub use half::bf16;
-#[doc(inline)]
 pub use matmul::{Device, Matmul, Options};
 pub use measure::{Error, ErrorKind, Result};
 #[doc(inline)]
@@ -30,6 +30,6 @@ pub use verify::matrix::Element;
 
 // What follows serves the `npu-matmul` binary and changes with it. It is not part of the API.
 #[doc(hidden)]
-pub mod matmul;
-#[doc(hidden)]
 pub mod npu;
+#[doc(hidden)]
+pub mod run;

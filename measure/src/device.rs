@@ -44,8 +44,10 @@ impl fmt::Display for Request {
 /// The hardware that a workload is for, and the software that can take its place.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
-    hardware: DeviceKind,
-    software: DeviceKind,
+    /// What the workload is for.
+    pub hardware: DeviceKind,
+    /// What can take its place.
+    pub software: DeviceKind,
     missing: &'static str,
     fallback: &'static str,
 }
@@ -75,6 +77,17 @@ pub enum Choice {
     Software,
 }
 
+/// Why the rule chose no device: the source of its errors.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum NoDevice {
+    /// The request is for a kind of device outside this family.
+    #[error("the device is for another kind of work")]
+    OtherFamily(Family),
+    /// There is no hardware, and under CI software must be asked for.
+    #[error("under CI, no device is replaced by software unasked")]
+    AbsentInCi(Family),
+}
+
 impl Family {
     /// Applies the rule. Under `Auto`, any sign of the hardware (the device or its run-time
     /// library) commits to it, so that a broken installation is an error and not a fallback.
@@ -84,26 +97,25 @@ impl Family {
         shows_signs: impl FnOnce() -> bool,
         observer: &dyn Observer,
     ) -> Result<Choice> {
-        let (hardware, software) = (self.hardware.name(), self.software.name());
         match request {
             Request::Index(index) => Ok(Choice::Hardware(index)),
             Request::Kind(kind) if kind == self.hardware => Ok(Choice::Hardware(0)),
             Request::Kind(kind) if kind == self.software => Ok(Choice::Software),
-            Request::Kind(kind) => Err(Error::input(format!(
-                "this command cannot run on device `{}`",
-                kind.name()
-            ))
-            .with_remedy(format!(
-                "set --device (or NPU_MATMUL_DEVICE) to auto, {hardware}, {software} or an index"
-            ))),
+            Request::Kind(kind) => {
+                let message = format!("this command cannot run on device `{}`", kind.name());
+                Err(Error::input(message).caused_by(NoDevice::OtherFamily(self)))
+            }
             Request::Auto if shows_signs() => Ok(Choice::Hardware(0)),
             // A job on the wrong runner must not turn green.
-            Request::Auto if std::env::var_os("CI").is_some_and(|value| !value.is_empty()) => Err(
-                Error::machine(format!("{}, and CI is set", self.missing)).with_remedy(format!(
-                    "use a runner that has the hardware, or ask for {} with --device {software}",
+            Request::Auto if std::env::var_os("CI").is_some_and(|value| !value.is_empty()) => {
+                let remedy = format!(
+                    "use a runner that has the hardware, or ask for {}",
                     self.fallback
-                )),
-            ),
+                );
+                Err(Error::machine(format!("{}, and CI is set", self.missing))
+                    .with_remedy(remedy)
+                    .caused_by(NoDevice::AbsentInCi(self)))
+            }
             Request::Auto => {
                 observer.notice(&format!("{}; using {}", self.missing, self.fallback));
                 Ok(Choice::Software)

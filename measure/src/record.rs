@@ -27,6 +27,29 @@ pub trait Workload: Serialize + Default {
     fn is_peer(_result: &Measurement<Self::Rating>) -> bool {
         false
     }
+
+    /// The runs that the record sums up, where it is of many.
+    fn cases(&self) -> Vec<Case<'_>> {
+        Vec::new()
+    }
+}
+
+/// How one run ended, as a test report tells it.
+pub struct Case<'a> {
+    /// Unique within the report.
+    pub name: &'a str,
+    /// The run's workload.
+    pub workload: &'a str,
+    /// Its verdict.
+    pub verdict: Verdict,
+    /// What kept it from a verdict.
+    pub error: Option<&'a Error>,
+    /// What was wrong with its result, or why it was skipped.
+    pub reason: Option<&'a str>,
+    /// The wrong elements.
+    pub errors: u64,
+    /// What puts it in doubt.
+    pub warnings: &'a [String],
 }
 
 /// No keys: for a part of the record that a workload adds nothing to.

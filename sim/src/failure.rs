@@ -40,7 +40,7 @@ pub enum Failure {
     /// The deadline passed.
     #[error("the launch did not finish before its deadline")]
     Timeout,
-    /// The cancel flag was set.
+    /// The caller cancelled it.
     #[error("the launch was cancelled")]
     Cancelled,
     /// The launch ended in this XRT command state, as an injected fault asked.

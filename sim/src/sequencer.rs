@@ -4,7 +4,6 @@
 //! stream waits for a token, meets a full queue or rewrites a descriptor that is in use. So a
 //! stream that ends without waiting for C leaves C unwritten.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use designs::registers::Register;
@@ -16,17 +15,17 @@ use crate::processor::MatmulCore;
 use crate::{Endpoint, Failure};
 
 /// What ends a launch early.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Limits<'a> {
     /// The launch fails with [`Failure::Timeout`] once this has passed.
     pub deadline: Option<Instant>,
-    /// The launch fails with [`Failure::Cancelled`] once this is set.
-    pub cancel: Option<&'a AtomicBool>,
+    /// The launch fails with [`Failure::Cancelled`] once this returns true.
+    pub cancel: Option<&'a dyn Fn() -> bool>,
 }
 
 impl Limits<'_> {
     fn check(&self) -> Result<(), Failure> {
-        if self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        if self.cancel.is_some_and(|is_cancelled| is_cancelled()) {
             Err(Failure::Cancelled)
         } else if self
             .deadline

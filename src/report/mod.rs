@@ -20,7 +20,7 @@ pub(crate) use self::args::{Gated, Reported};
 use crate::baseline::Baseline;
 use crate::console::Console;
 use crate::exit::Exit;
-use crate::invocation;
+use crate::{advice, invocation};
 
 /// A command fills the record and prints its text. A wrong result is a verdict, not an `Err`.
 pub(crate) type Command<Args, W> = fn(&Args, &Console, &mut Record<W>) -> Result<()>;
@@ -52,7 +52,7 @@ impl Frame {
                 "npu-matmul met a bug of its own; please report it",
             ))
         });
-        if let Err(error) = outcome {
+        if let Err(error) = outcome.map_err(advice::add) {
             // What goes wrong afterwards, such as a full disk, must not hide a failed run.
             match record.verdict {
                 Verdict::Fail | Verdict::Error => console.error(&error),

@@ -1,9 +1,7 @@
-//! A matrix whose element type is known only at run time, and its bytes on a device.
-
-use std::borrow::Cow;
+//! A matrix whose element type is known only at run time.
 
 use bytemuck::Pod;
-use designs::{Dtype, Layout};
+use designs::Dtype;
 use half::bf16;
 
 /// The elements of a [`Matrix`], row by row.
@@ -126,33 +124,6 @@ impl Matrix {
         matrix
     }
 
-    /// The matrix whose bytes in `layout` are what `read` puts in the slice that it is given.
-    pub fn read_bytes<E>(
-        dtype: Dtype,
-        (rows, cols): (usize, usize),
-        layout: Layout,
-        read: impl FnOnce(&mut [u8]) -> Result<(), E>,
-    ) -> Result<Self, E> {
-        let mut stored = match layout {
-            Layout::RowMajor => Self::zeros(dtype, rows, cols),
-            Layout::ColumnMajor => Self::zeros(dtype, cols, rows),
-        };
-        read(stored.bytes_mut())?;
-        Ok(if layout == Layout::RowMajor {
-            stored
-        } else {
-            stored.transposed()
-        })
-    }
-
-    /// The bytes of this matrix in `layout`.
-    pub fn to_bytes(&self, layout: Layout) -> Cow<'_, [u8]> {
-        match layout {
-            Layout::RowMajor => Cow::Borrowed(self.bytes()),
-            Layout::ColumnMajor => Cow::Owned(self.transposed().bytes().to_vec()),
-        }
-    }
-
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -196,42 +167,21 @@ impl Matrix {
     }
 }
 
-/// Transposes in blocks, so that both sides stay in the cache.
 pub(crate) fn transpose<T: Pod>(values: &[T], rows: usize, cols: usize) -> Vec<T> {
-    const BLOCK: usize = 32;
     let mut result = bytemuck::zeroed_vec(values.len());
+    transpose_into(&mut result, values, rows, cols);
+    result
+}
+
+/// Transposes the `rows` x `cols` `values` in blocks, so that both sides stay in the cache.
+pub fn transpose_into<T: Copy>(result: &mut [T], values: &[T], rows: usize, cols: usize) {
+    const BLOCK: usize = 32;
     for top in (0..rows).step_by(BLOCK) {
         for left in (0..cols).step_by(BLOCK) {
             for col in left..cols.min(left + BLOCK) {
                 for row in top..rows.min(top + BLOCK) {
                     result[col * rows + row] = values[row * cols + col];
                 }
-            }
-        }
-    }
-    result
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn column_major_bytes_go_down_the_columns() {
-        let matrix = Matrix::new(2, 3, vec![1i8, 2, 3, 4, 5, 6]);
-        assert_eq!(*matrix.to_bytes(Layout::ColumnMajor), [1, 4, 2, 5, 3, 6]);
-    }
-
-    #[test]
-    fn device_bytes_read_back_in_either_layout() {
-        for &dtype in Dtype::ALL {
-            let matrix = Matrix::from_fn(dtype, 37, 70, |row, col| row as f64 - col as f64);
-            for &layout in Layout::ALL {
-                let read = Matrix::read_bytes::<()>(dtype, (37, 70), layout, |bytes| {
-                    bytes.copy_from_slice(&matrix.to_bytes(layout));
-                    Ok(())
-                });
-                assert_eq!(read.unwrap(), matrix);
             }
         }
     }

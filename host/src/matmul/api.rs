@@ -1,13 +1,17 @@
 //! The library's front door: load a design once, then multiply slices.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use designs::{Dtype, Shape};
 use measure::device::{Choice, Request};
+use measure::observer::Observer;
 use measure::record::DeviceKind;
 use measure::{Error, Result};
-use verify::matrix::{Element, Matrix};
+use verify::matrix::Element;
 
 use super::plan::{Given, Plan};
 use super::session::{Placement, Session};
@@ -34,6 +38,7 @@ pub struct Options {
     device: Device,
     timeout: Option<Duration>,
     given: Given,
+    cancel: Arc<AtomicBool>,
 }
 
 impl Options {
@@ -74,12 +79,25 @@ impl Options {
         self.given.force = force;
         self
     }
+
+    /// Lets another thread or a signal handler stop [`Matmul::multiply`]: while `flag` is set, it
+    /// fails with [`ErrorKind::Interrupted`](crate::ErrorKind::Interrupted). An NPU may go on with
+    /// a launch that was left in this way, so load the design again before the next.
+    #[must_use]
+    pub fn cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self {
+            cancel: flag,
+            ..self
+        }
+    }
 }
 
 /// A design loaded on a device, ready to multiply any number of times.
 pub struct Matmul {
     session: Session,
     choice: Choice,
+    warnings: Vec<String>,
+    cancel: Cancel,
 }
 
 impl Matmul {
@@ -96,11 +114,23 @@ impl Matmul {
             fault: None,
         };
         let plan = Plan::new(design, &options.given);
-        let choice = placement.choose(design, &plan, &())?;
+        let warnings = Warnings::default();
+        let choice = placement.choose(design, &plan, &warnings)?;
         Ok(Self {
             session: Session::open(design, &plan, &placement, choice, 0.0)?,
             choice,
+            warnings: warnings
+                .0
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner),
+            cancel: Cancel(options.cancel.clone()),
         })
+    }
+
+    /// What puts this design's products in doubt, such as a launch that can end before C is
+    /// complete. Show them to the user: the library prints nothing.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// M, K and N: A is M x K, B is K x N and C is M x N.
@@ -130,15 +160,13 @@ impl Matmul {
         check_slice("A", a, problem.dtype_in, (m, k))?;
         check_slice("B", b, problem.dtype_in, (k, n))?;
         check_slice("C", c, problem.dtype_out, (m, n))?;
-        self.session.write_inputs(
-            &Matrix::new(m, k, a.to_vec()),
-            &Matrix::new(k, n, b.to_vec()),
-        )?;
+        self.cancel.checkpoint()?;
+        self.session.write_inputs(cast_slice(a), cast_slice(b))?;
         // As the C++ host does; a design may accumulate into C, or leave part of it unwritten.
-        self.session.write_c(&Matrix::zeros(Out::DTYPE, m, n))?;
-        match self.session.launch()? {
+        self.session.clear_c()?;
+        match self.session.launch(&self.cancel)? {
             Launch::Completed(elapsed) => {
-                bytemuck::cast_slice_mut(c).copy_from_slice(self.session.read_c()?.bytes());
+                self.session.read_c_into(cast_slice_mut(c))?;
                 Ok(elapsed)
             }
             Launch::Unfinished(launch) => Err(launch.to_error()),
@@ -152,6 +180,26 @@ impl fmt::Debug for Matmul {
             .field("sizes", &self.sizes())
             .field("device", &self.device())
             .finish_non_exhaustive()
+    }
+}
+
+#[derive(Default)]
+struct Warnings(Mutex<Vec<String>>);
+
+impl Observer for Warnings {
+    fn warn(&self, text: &str) {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(text.into());
+    }
+}
+
+struct Cancel(Arc<AtomicBool>);
+
+impl Observer for Cancel {
+    fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
     }
 }
 

@@ -5,8 +5,10 @@ mod buffers;
 mod file_names;
 mod job;
 mod plan;
+mod refusal;
 mod runner;
 mod session;
+mod staging;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -14,5 +16,6 @@ mod tests;
 pub use api::{Device, Matmul, Options};
 pub use job::{Ending, Event, Job, Outcome, Wrong};
 pub use plan::{Given, MAX_DIMENSION, Plan};
+pub use refusal::Refusal;
 pub use runner::run;
 pub use session::Placement;

@@ -12,6 +12,7 @@ use sim::{Analysis, Declared};
 
 use super::buffers::Buffers;
 use super::file_names;
+use super::refusal::Refusal;
 use crate::Design;
 
 /// The largest M, K or N. A shim descriptor cannot step over a row much longer than this.
@@ -178,18 +179,18 @@ impl Plan {
         if !self.contradictions.is_empty() {
             let list = self.contradictions.join("; ");
             if !self.force {
-                let remedy = match self.analysis.problem {
-                    Ok(_) => {
-                        "leave those arguments out to use the design's values, or pass --force"
-                    }
-                    Err(_) => {
-                        "give the sizes and types that the design was built for, or pass --force"
-                    }
+                let (cause, remedy) = match self.analysis.problem {
+                    Ok(_) => (
+                        Refusal::Contradicted,
+                        "leave those arguments out to use the design's values",
+                    ),
+                    Err(_) => (
+                        Refusal::Misfit,
+                        "give the sizes and types that the design was built for",
+                    ),
                 };
-                return Err(
-                    Error::input(format!("the arguments do not fit the design: {list}"))
-                        .with_remedy(remedy),
-                );
+                let error = Error::input(format!("the arguments do not fit the design: {list}"));
+                return Err(error.with_remedy(remedy).caused_by(cause));
             }
             observer.warn(&format!("forced past a contradiction: {list}"));
         }
@@ -201,8 +202,11 @@ impl Plan {
                 "each of M, K and N must be from 1 to {MAX_DIMENSION}, found {shape}"
             )));
         }
-        verify::check_types(dtype_in, dtype_out)
-            .map_err(|error| error.with_remedy("give both --dtype-in and --dtype-out"))?;
+        verify::check_types(dtype_in, dtype_out).map_err(|error| {
+            error
+                .with_remedy("give both types")
+                .caused_by(Refusal::MixedTypes)
+        })?;
         if let Err(reason) = &self.analysis.problem {
             observer.notice(&format!(
                 "the design's shape cannot be inferred ({reason}); running it as {shape}"

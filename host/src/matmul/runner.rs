@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use measure::observer::Observer;
 use measure::record::{Measurement, Record, Work};
-use measure::{Call, Result, interrupt, measure};
+use measure::{Call, Result, measure};
 use serde_json::json;
 use verify::matrix::Matrix;
 use verify::{Arrival, Context, Core, Extra, Inputs, Judgement, Operands};
@@ -58,6 +58,7 @@ pub fn run(
         plan,
         job,
         inputs: Inputs::new(&problem, job.init, &job.settings),
+        observer,
         narrate,
         launches: 0,
         on_device: None,
@@ -66,7 +67,7 @@ pub fn run(
         trace: None,
         unfinished: None,
     };
-    let outcome = runner.launch_all(observer);
+    let outcome = runner.launch_all();
     let Runner {
         tally,
         trace,
@@ -125,6 +126,7 @@ struct Runner<'a> {
     plan: &'a Plan,
     job: &'a Job,
     inputs: Inputs,
+    observer: &'a dyn Observer,
     narrate: &'a mut dyn FnMut(Event),
     launches: u64,
     on_device: Option<Draw>,
@@ -137,11 +139,11 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     /// Warms up, times, and adds the untimed launches that the verdict needs.
-    fn launch_all(&mut self, observer: &dyn Observer) -> Result<Vec<f64>> {
+    fn launch_all(&mut self) -> Result<Vec<f64>> {
         let job = self.job;
         let varies = job.verify && job.operands.is_none();
         let timed = job.calls.iterations;
-        let samples = measure(job.calls, "Launching", observer, |call| match call {
+        let samples = measure(job.calls, "Launching", self.observer, |call| match call {
             Call::Warmup(index) => self.warm_up(varies, index + 1 == job.calls.warmup),
             Call::Timed(index) => {
                 let draw = Draw::Round(if varies { index } else { 0 });
@@ -173,7 +175,7 @@ impl<'a> Runner<'a> {
             if self.tally.wrong.is_some() {
                 break;
             }
-            interrupt::check()?;
+            self.observer.checkpoint()?;
             self.checked_launch(draw, &name)?;
         }
         if let (Some((draw, c)), None) = (&self.previous, &self.tally.wrong) {
@@ -278,20 +280,18 @@ impl<'a> Runner<'a> {
 
     fn write(&mut self, draw: Draw, operands: &Operands) -> Result<()> {
         self.on_device = Some(draw);
-        self.session.write_inputs(&operands.a, &operands.b)
+        self.session
+            .write_inputs(operands.a.bytes(), operands.b.bytes())
     }
 
     /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
     fn launch(&mut self) -> Result<Duration> {
         let problem = self.plan.problem;
-        self.session.write_c(&verify::poison(
-            problem.dtype_out,
-            problem.shape.m,
-            problem.shape.n,
-        ))?;
+        self.session
+            .write_c(verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n).bytes())?;
         (self.narrate)(Event::Launching(self.launches));
         self.launches += 1;
-        match self.session.launch()? {
+        match self.session.launch(self.observer)? {
             Launch::Completed(elapsed) => Ok(elapsed),
             Launch::Unfinished(launch) => {
                 let error = launch.to_error();

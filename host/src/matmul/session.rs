@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use designs::{Problem, Shape};
+use designs::{Layout, Problem, Shape};
 use measure::device::{Choice, Request};
 use measure::observer::Observer;
 use measure::record::DeviceInfo;
@@ -12,6 +12,8 @@ use verify::matrix::Matrix;
 use super::buffers;
 use super::buffers::{A, B, Buffers, C};
 use super::plan::Plan;
+use super::refusal::Refusal;
+use super::staging::Staging;
 use crate::Design;
 use crate::npu::simulator::SimulatedNpu;
 use crate::npu::xrt::XrtNpu;
@@ -39,6 +41,7 @@ pub(super) struct Session {
     npu: Box<dyn Npu>,
     pub(super) problem: Problem,
     buffers: Buffers,
+    staging: Staging,
     timeout: Duration,
 }
 
@@ -60,19 +63,23 @@ impl Placement {
         };
         // What is wrong with the files or the arguments is said first, on every machine.
         if let (Ok(Choice::Software), Some(reason)) = (&choice, plan.analysis.unmodelled()) {
-            return Err(Error::input(format!("the simulator cannot model this design: {reason}"))
-                .with_remedy("it can still be run on an NPU; `npu-matmul inspect` shows what is known of it"));
+            return Err(
+                Error::input(format!("the simulator cannot model this design: {reason}"))
+                    .with_remedy("it can still be run on an NPU")
+                    .caused_by(Refusal::Unmodelled),
+            );
         }
         plan.check(design, observer)?;
         match choice? {
             Choice::Hardware(_) if self.fault.is_some() => {
                 Err(Error::input("faults can be injected only in the simulator")
-                    .with_remedy("add --device sim"))
+                    .caused_by(Refusal::FaultOnNpu))
             }
             Choice::Hardware(_) if generated && !plan.is_forced() => Err(Error::input(
                 "this generated design has no core programs, so it would hang an NPU",
             )
-            .with_remedy("run it with --device sim")),
+            .with_remedy("run it in the simulator")
+            .caused_by(Refusal::NoPrograms)),
             choice => Ok(choice),
         }
     }
@@ -118,6 +125,7 @@ impl Session {
             npu,
             problem: plan.problem,
             buffers: plan.buffers.clone(),
+            staging: Staging::default(),
             timeout: placement.timeout.unwrap_or(default_timeout),
         })
     }
@@ -126,21 +134,42 @@ impl Session {
         self.npu.info()
     }
 
-    pub(super) fn write_inputs(&mut self, a: &Matrix, b: &Matrix) -> Result<()> {
-        self.npu.write(A, 0, a.bytes())?;
-        self.npu.write(B, 0, &b.to_bytes(self.problem.b_layout))
+    /// Here and below, bytes are those of a row-major slice of the problem's type.
+    pub(super) fn write_inputs(&mut self, a: &[u8], b: &[u8]) -> Result<()> {
+        let Problem {
+            shape, b_layout, ..
+        } = self.problem;
+        self.npu.write(A, 0, a)?;
+        self.npu.write(
+            B,
+            0,
+            self.staging.in_layout(b, (shape.k, shape.n), b_layout),
+        )
     }
 
-    pub(super) fn write_c(&mut self, c: &Matrix) -> Result<()> {
-        self.npu.write(C, 0, &c.to_bytes(self.problem.c_layout))
+    pub(super) fn write_c(&mut self, c: &[u8]) -> Result<()> {
+        let Problem {
+            shape, c_layout, ..
+        } = self.problem;
+        self.npu.write(
+            C,
+            0,
+            self.staging.in_layout(c, (shape.m, shape.n), c_layout),
+        )
+    }
+
+    pub(super) fn clear_c(&mut self) -> Result<()> {
+        self.npu
+            .write(C, 0, self.staging.zeros(self.problem.operand_bytes()[C]))
     }
 
     /// Launches once. A launch that completes but wrote past a buffer is an error.
-    pub(super) fn launch(&mut self) -> Result<Launch> {
+    pub(super) fn launch(&mut self, observer: &dyn Observer) -> Result<Launch> {
         if let Some((buffer, span)) = &self.buffers.capture {
-            self.npu.write(*buffer, span.start, &vec![0; span.len()])?;
+            self.npu
+                .write(*buffer, span.start, self.staging.zeros(span.len()))?;
         }
-        let launch = self.npu.launch(self.timeout)?;
+        let launch = self.npu.launch(self.timeout, observer)?;
         if let Launch::Completed(_) = launch {
             self.check_guards()?;
         }
@@ -172,12 +201,20 @@ impl Session {
         Ok(())
     }
 
+    pub(super) fn read_c_into(&mut self, c: &mut [u8]) -> Result<()> {
+        let Shape { m, n, .. } = self.problem.shape;
+        let mut read = |bytes: &mut [u8]| self.npu.read(C, 0, bytes);
+        match self.problem.c_layout {
+            Layout::RowMajor => read(c),
+            Layout::ColumnMajor => self.staging.read_columns(c, (m, n), read),
+        }
+    }
+
     pub(super) fn read_c(&mut self) -> Result<Matrix> {
-        let problem = self.problem;
-        let Shape { m, n, .. } = problem.shape;
-        Matrix::read_bytes(problem.dtype_out, (m, n), problem.c_layout, |bytes| {
-            self.npu.read(C, 0, bytes)
-        })
+        let Shape { m, n, .. } = self.problem.shape;
+        let mut c = Matrix::zeros(self.problem.dtype_out, m, n);
+        self.read_c_into(c.bytes_mut())?;
+        Ok(c)
     }
 
     /// The last launch's trace, if one is being captured.

@@ -5,6 +5,7 @@ pub mod xrt;
 
 use std::time::Duration;
 
+use measure::observer::Observer;
 use measure::record::DeviceInfo;
 use measure::{Error, Result};
 
@@ -25,8 +26,8 @@ pub trait Npu: Send {
     /// Puts `bytes` at `offset` in a buffer, where the device will see them.
     fn write(&mut self, buffer: usize, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Runs the instruction stream once, waiting no longer than `timeout`.
-    fn launch(&mut self, timeout: Duration) -> Result<Launch>;
+    /// Runs the instruction stream once, waiting no longer than `timeout` or until it is cancelled.
+    fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch>;
 
     /// Fills `bytes` with what the device left at `offset` in a buffer. This works after an
     /// unfinished launch too.

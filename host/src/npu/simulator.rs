@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use designs::Stream;
+use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
-use measure::{Error, Result, interrupt};
+use measure::{Error, Result};
 use sim::{Failure, Limits, Options, Simulator};
 
 use super::{Launch, Npu, STATE_TIMEOUT, Unfinished};
@@ -53,7 +54,7 @@ impl Npu for SimulatedNpu {
         Ok(())
     }
 
-    fn launch(&mut self, timeout: Duration) -> Result<Launch> {
+    fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
         let (simulator, stream) = self
             .loaded
             .as_mut()
@@ -62,11 +63,11 @@ impl Npu for SimulatedNpu {
         let started = Instant::now();
         let limits = Limits {
             deadline: started.checked_add(timeout),
-            cancel: Some(interrupt::flag()),
+            cancel: Some(&|| observer.is_cancelled()),
         };
         let outcome = simulator.launch(stream, &mut buffers, limits);
         let elapsed = started.elapsed();
-        interrupt::check()?;
+        observer.checkpoint()?;
         let (state, cause) = match outcome {
             Ok(()) => return Ok(Launch::Completed(elapsed)),
             Err(Failure::State(state)) => (state, None),

@@ -1,6 +1,5 @@
 //! How launches end when they do not complete, and what carries over between them.
 
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use designs::generate::Family;
@@ -101,7 +100,6 @@ fn a_descriptor_outside_its_buffer_is_stopped() {
 fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
     let (rig, operands) = single_core();
     let (mut simulator, stream) = (rig.load(Options::default()), rig.stream());
-    let cancel = AtomicBool::new(true);
     for (limits, expected) in [
         (
             Limits {
@@ -113,7 +111,7 @@ fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
         (
             Limits {
                 deadline: None,
-                cancel: Some(&cancel),
+                cancel: Some(&|| true),
             },
             Failure::Cancelled,
         ),

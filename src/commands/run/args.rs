@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::matmul::{Given, Job, Placement, Plan};
+use host::run::{Given, Job, Placement, Plan};
 use measure::device::Request;
 use sim::{Declared, Fault};
 use verify::Init;

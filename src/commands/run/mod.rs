@@ -6,8 +6,8 @@ mod own_operands;
 mod text;
 
 use files::output;
-use host::matmul::{Given, Plan};
-use host::{Design, matmul};
+use host::Design;
+use host::run::{Given, Plan};
 use measure::observer::Observer;
 use measure::record::Record;
 use measure::{Error, Result};
@@ -59,7 +59,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         design: &design,
         plan: &plan,
     };
-    let outcome = matmul::run(
+    let outcome = host::run::run(
         &design,
         &plan,
         &job,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use designs::Dtype;
 use files::npy::Array;
-use host::matmul::Given;
+use host::run::Given;
 use measure::observer::Observer;
 use measure::record::Record;
 use measure::{Error, Result};

@@ -1,7 +1,7 @@
 //! What a run prints.
 
 use host::Design;
-use host::matmul::{Ending, Event, Plan, Wrong};
+use host::run::{Ending, Event, Plan, Wrong};
 use measure::device::Request;
 use measure::record::{DeviceInfo, DeviceKind, Measurement, Record};
 

@@ -12,9 +12,8 @@ mod table;
 use std::collections::HashMap;
 
 use files::output;
-use host::matmul;
-use host::matmul::{Given, Plan};
 use host::npu::xrt::XrtNpu;
+use host::run::{Given, Plan};
 use measure::device::Request;
 use measure::observer::{Observer, Task};
 use measure::record::{DeviceKind, Record, Verdict};
@@ -24,6 +23,7 @@ use serde_json::{Value, json};
 pub(crate) use self::args::Args;
 use self::journal::Journal;
 use self::point::{Point, Prepared};
+use crate::advice;
 use crate::console::{Console, say};
 use crate::invocation;
 
@@ -157,11 +157,11 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> Record {
                     },
                 );
                 let job = args.launch.job(&plan, args.calls(), None);
-                matmul::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
+                host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
             }
         });
     if let Err(error) = outcome {
-        record.abandon(error);
+        record.abandon(advice::add(error));
     }
     if record.verdict == Verdict::Fail {
         record.results.clear();

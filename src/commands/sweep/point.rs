@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use designs::generate::{Generated, IllegalDesign};
 use designs::{Problem, Shape};
 use host::Design;
-use host::matmul::Plan;
+use host::run::Plan;
 use measure::observer::Observer;
 use measure::{Error, Result};
 

@@ -16,6 +16,7 @@ use xrt_sys::{Context, Device, Info, Kernel, LoadError, Memory, Run, State, Xclb
 use self::arguments::Positions;
 use self::machine::Card;
 pub use self::survey::{Check, Survey};
+use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
 
@@ -238,11 +239,11 @@ impl Npu for XrtNpu {
             .map_err(|error| self.failure("write a buffer", &error))
     }
 
-    fn launch(&mut self, timeout: Duration) -> Result<Launch> {
+    fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
         let run = &mut self.loaded()?.run;
         let started = Instant::now();
         let ending = match run.start() {
-            Ok(()) => wait::until_ended(|slice| run.wait(slice), started, timeout)?,
+            Ok(()) => wait::until_ended(|slice| run.wait(slice), started, timeout, observer)?,
             Err(error) => return Err(self.failure("start the launch", &error)),
         };
         let elapsed = started.elapsed();

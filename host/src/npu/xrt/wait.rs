@@ -3,7 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use measure::{Error, Result, interrupt};
+use measure::observer::Observer;
+use measure::{Error, Result};
 use xrt_sys::State;
 
 /// The longest that Ctrl-C goes unnoticed. A signal does not end the driver's wait: it may go to
@@ -32,6 +33,7 @@ pub(super) fn until_ended(
     mut wait: impl FnMut(Duration) -> xrt_sys::Result<State>,
     started: Instant,
     timeout: Duration,
+    observer: &dyn Observer,
 ) -> Result<Ending> {
     let (mut waited, mut empty_waits) = (Duration::ZERO, 0);
     loop {
@@ -41,7 +43,7 @@ pub(super) fn until_ended(
         if !state.is_in_flight() {
             return Ok(Ending::Final(state));
         }
-        interrupt::check()?;
+        observer.checkpoint()?;
         if started.elapsed() - waited < slice / 2 {
             empty_waits += 1;
             thread::sleep(Duration::from_millis(1));
@@ -66,7 +68,7 @@ mod tests {
     const LONG: Duration = Duration::from_secs(600);
 
     fn ending(timeout: Duration, mut wait: impl FnMut(Duration) -> State) -> Ending {
-        until_ended(|slice| Ok(wait(slice)), Instant::now(), timeout).unwrap()
+        until_ended(|slice| Ok(wait(slice)), Instant::now(), timeout, &()).unwrap()
     }
 
     #[test]

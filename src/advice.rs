@@ -1,0 +1,40 @@
+//! Which flag to try. The libraries know no command line: their errors keep a typed source, and
+//! the advice for each source is here.
+
+use std::error::Error as _;
+
+use host::run::Refusal;
+use measure::Error;
+use measure::device::NoDevice;
+
+/// `error` with its remedy in terms of flags, where one helps. Call it once for an error.
+pub(crate) fn add(error: Error) -> Error {
+    match remedy(&error) {
+        Some(remedy) => error.with_remedy(remedy),
+        None => error,
+    }
+}
+
+fn remedy(error: &Error) -> Option<String> {
+    let source = error.source()?;
+    let plain = error.remedy().unwrap_or_default();
+    if let Some(refusal) = source.downcast_ref() {
+        return Some(match refusal {
+            Refusal::Contradicted | Refusal::Misfit => format!("{plain}, or pass --force"),
+            Refusal::MixedTypes => "give both --dtype-in and --dtype-out".into(),
+            Refusal::Unmodelled => {
+                format!("{plain}; `npu-matmul inspect` shows what is known of it")
+            }
+            Refusal::FaultOnNpu => "add --device sim".into(),
+            Refusal::NoPrograms => "run it with --device sim".into(),
+        });
+    }
+    Some(match source.downcast_ref()? {
+        NoDevice::OtherFamily(family) => format!(
+            "set --device (or NPU_MATMUL_DEVICE) to auto, {}, {} or an index",
+            family.hardware.name(),
+            family.software.name()
+        ),
+        NoDevice::AbsentInCi(family) => format!("{plain} with --device {}", family.software.name()),
+    })
+}
