@@ -22,7 +22,7 @@ impl Target {
 }
 
 /// A tile's place. Columns count from the partition's first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct Tile {
     /// From west to east.
     pub column: u8,

@@ -90,7 +90,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     interrupt::check()?;
     product_report::print_judgement(console, &judgement);
     record.judge(Verification::new(
-        judgement.mode.name(),
+        &judgement.mode.to_string(),
         judgement.errors,
         judgement.seconds,
     ));

@@ -1,8 +1,6 @@
 //! Says in one sentence what bounds a core.
 
-use serde::Serialize;
-
-use super::summary::{CallSummary, Pauses, SlotSummary, Stalls, UnitSummary};
+use super::summary::{Bound, CallSummary, Pauses, SlotSummary, Stalls, UnitSummary};
 
 /// With double buffers a core that is fed in time does not wait at all, so a stall of this share
 /// is the first thing to mend.
@@ -11,13 +9,6 @@ const NOTABLE_STALL: f64 = 0.15;
 const SATURATED_PORT: f64 = 0.75;
 /// Below this share of time in calls, what happens between them matters more than the kernel.
 const MOSTLY_IN_CALLS: f64 = 0.75;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Bound {
-    /// `compute`, `data-movement`, `memory-conflicts`, `between-calls` or `unknown`.
-    pub by: &'static str,
-    pub sentence: String,
-}
 
 /// `None` for a unit that is not a core, or whose events say nothing about it.
 pub(super) fn judge(core: &UnitSummary) -> Option<Bound> {

@@ -17,10 +17,15 @@ const CLEAR_RATIO: f64 = 3.0;
 /// The cycles from entry to exit of some calls.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct CallStats {
+    /// How many calls there are.
     pub count: u64,
+    /// The length of the earliest.
     pub first: u64,
+    /// The shortest.
     pub min: u64,
+    /// Their mean length.
     pub mean: f64,
+    /// The longest.
     pub max: u64,
 }
 

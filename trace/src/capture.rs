@@ -8,7 +8,7 @@ use designs::trace::{Piece, Splitter};
 use designs::{Encoding, FileError};
 use files::input::{FileBytes, GZIP_MAGIC, mistaken_for_input, plain_text};
 use measure::observer::{Observer, Task};
-use measure::{Error, Result, interrupt};
+use measure::{Error, Result};
 
 /// The largest capture file that is read. That is some 1.8 GiB of buffer, as text.
 const MAX_CAPTURE_BYTES: u64 = 4 << 30;
@@ -115,7 +115,7 @@ impl<'a> Capture<'a> {
         let (mut splitter, mut words) = (Splitter::default(), 0);
         let mut garbled = Garbled::default();
         loop {
-            interrupt::check()?;
+            observer.checkpoint()?;
             chunk.clear();
             let before = text.position();
             let bytes_read = match self.encoding {

@@ -7,8 +7,8 @@ use designs::trace::{Decoder, Mode, Piece, Run, Sink, Unit};
 use files::output;
 use measure::Result;
 
-use super::Capture;
-use super::survey::{EMPTY, EMPTY_CAUSES, Survey};
+use super::capture::Capture;
+use super::inventory::{EMPTY, EMPTY_CAUSES, Inventory};
 use super::warnings::full_buffer;
 
 /// Writes `buffer` as the C++ host does: every whole word, zeros included, as eight lower-case
@@ -29,11 +29,11 @@ pub fn write_dump(path: &Path, buffer: &[u8]) -> Result<()> {
 /// Explains a buffer that is empty, or that filled up before tracing stopped.
 pub fn capture_warning(buffer: &[u8]) -> Option<String> {
     let capture = Capture::of_buffer(buffer);
-    let survey = Survey::of(&capture, &()).ok()?;
-    if survey.used_words == 0 {
+    let inventory = Inventory::of(&capture, &()).ok()?;
+    if inventory.used_words == 0 {
         return Some(format!("{EMPTY}: {EMPTY_CAUSES}"));
     }
-    (survey.reaches_end() && !all_stopped(&capture)).then(|| full_buffer(&survey))
+    (inventory.reaches_end() && !all_stopped(&capture)).then(|| full_buffer(&inventory))
 }
 
 fn all_stopped(capture: &Capture) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use designs::trace::Run;
 
-use super::slots::Source;
+use super::slots::TracedUnit;
 
 /// The slots that were high last, and the cycle after that.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,9 +57,9 @@ pub(super) struct Marks {
 }
 
 impl Brackets {
-    /// Brackets that never match unless `source` traces both events.
-    pub(super) fn of(source: &Source) -> Self {
-        let [entry, exit] = ["INSTR_EVENT_0", "INSTR_EVENT_1"].map(|name| source.core_slot(name));
+    /// Brackets that never match unless `traced` traces both events.
+    pub(super) fn of(traced: &TracedUnit) -> Self {
+        let [entry, exit] = ["INSTR_EVENT_0", "INSTR_EVENT_1"].map(|name| traced.core_slot(name));
         let (entry, exit) = if entry != 0 && exit != 0 {
             (entry, exit)
         } else {

@@ -7,11 +7,13 @@ use std::path::Path;
 
 use designs::trace::{Run, SLOTS, Sink, slots_in};
 use files::output;
-use measure::{Error, Result, interrupt};
+use measure::observer::Observer;
+use measure::{Error, Result};
 use serde_json::Value;
 
+use super::decode::Trace;
 use super::levels::{Levels, clip};
-use super::{Trace, UnitSummary};
+use super::summary::UnitSummary;
 
 /// Two bytes of Repeat can stand for 16,000 records, so the output is limited by the capture's
 /// size. A record takes about 80 bytes, and real captures give up to one for each byte.
@@ -39,15 +41,15 @@ impl Trace<'_> {
             return Err(self.reader.capture.error(message).with_remedy(remedy));
         }
         // Upstream lists the events by type, then in the order of the units' first packets.
-        let sources = &self.reader.sources;
+        let traced_units = &self.reader.traced_units;
         let mut order: Vec<_> = (0..units.len())
             .filter(|&i| counters[i].records > 0)
             .collect();
-        order.sort_by_key(|&pid| (sources[pid].unit.kind, sources[pid].arrival));
+        order.sort_by_key(|&pid| (traced_units[pid].unit.kind, traced_units[pid].arrival));
         output::write(path, |out| {
             out.write_all(self.metadata().as_bytes())?;
             for pid in order {
-                let writer = Writer::new(&units[pid], pid, out);
+                let writer = Writer::new(&units[pid], pid, out, self.reader.observer);
                 let mut spans = [Spans::new(&units[pid], &window, writer)];
                 let replayed = self.reader.replay("Writing JSON", pid, &mut spans);
                 let [Spans { mut records, .. }] = spans;
@@ -175,6 +177,7 @@ impl Records for u64 {
 
 struct Writer<'a> {
     out: &'a mut dyn Write,
+    observer: &'a dyn Observer,
     pid: usize,
     /// For each slot, a record's text before its time, and after it in each phase.
     heads: [String; SLOTS],
@@ -185,7 +188,12 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(unit: &UnitSummary, pid: usize, out: &'a mut dyn Write) -> Self {
+    fn new(
+        unit: &UnitSummary,
+        pid: usize,
+        out: &'a mut dyn Write,
+        observer: &'a dyn Observer,
+    ) -> Self {
         let head = |tid: usize| {
             let name = Value::from(unit.slots[tid].name.as_str());
             format!(",\n{{\"name\": {name}, \"ts\": ")
@@ -196,6 +204,7 @@ impl<'a> Writer<'a> {
         };
         Self {
             out,
+            observer,
             pid,
             heads: std::array::from_fn(head),
             tails: std::array::from_fn(tails),
@@ -214,7 +223,9 @@ impl<'a> Writer<'a> {
 
     fn flush(&mut self) {
         if self.outcome.is_ok() {
-            self.outcome = interrupt::check()
+            self.outcome = self
+                .observer
+                .checkpoint()
                 .map_err(io::Error::other::<Error>)
                 .and_then(|()| self.out.write_all(&self.text));
         }

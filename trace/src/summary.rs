@@ -1,85 +1,88 @@
 //! The figures of a capture, as they go into the record.
 
-use std::cmp::Reverse;
-
-use designs::trace::{Decoder, MODELLED_TIMER, Mode, SLOTS, Unit, UnitKind, slots_in};
-use designs::{Dtype, Shape, Target};
+use designs::Target;
+use designs::trace::{Mode, Unit};
 use serde::Serialize;
 use sim::timing::Peak;
 
-use super::Context;
-use super::bound::{self, Bound};
-use super::calls::{CallStats, Sorted};
-use super::slots::Source;
-use super::survey::Survey;
-use super::tally::{Counts, Gaps, Tally, Work};
+use super::calls::CallStats;
+use super::context::KernelCall;
 
-/// The program counters that are listed for each slot of an event-PC stream.
-const TOP_PCS: usize = 3;
-
-/// Pauses make up more than this share of the time between calls.
-const PAUSE_SHARE: f64 = 0.75;
-
-/// What one call of a matrix kernel computes.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Kernel {
-    pub tile: Shape,
-    pub dtype_in: Option<Dtype>,
-    pub bfp16: bool,
-}
-
+/// The figures of a whole capture.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     /// The cycles come from the simulator's model, not from hardware.
     pub modelled: bool,
+    /// Whether the units are on one clock, rather than each from cycle 0.
     pub aligned: bool,
+    /// The device, if it is known.
     pub target: Option<Target>,
-    pub kernel: Option<Kernel>,
+    /// What a call computes, if it is known.
+    pub kernel: Option<KernelCall>,
+    /// The size of the buffer.
     pub buffer_bytes: u64,
+    /// The bytes up to the end of the last packet.
     pub used_bytes: u64,
     /// The data reach the buffer's end before every unit has stopped.
     pub full: bool,
+    /// The good packets of all units.
     pub packets: u64,
+    /// The packets that were skipped.
     pub damaged_packets: u64,
     /// The last cycle of any unit.
     pub cycles: u64,
     /// The verdict on the busiest core, which stands for the design.
     pub bound: Option<Bound>,
+    /// Every unit that sent packets or was set up to, ordered by kind.
     pub units: Vec<UnitSummary>,
 }
 
+/// The figures of one trace unit.
 #[derive(Clone, Debug, Serialize)]
 pub struct UnitSummary {
+    /// Its kind and place.
     #[serde(flatten)]
     pub unit: Unit,
+    /// What it records with each event.
     pub mode: Mode,
+    /// How many it sent.
     pub packets: u64,
     /// From its Start frame to its last frame.
     pub cycles: u64,
+    /// The tile's timer in its Start frame, if the capture has that.
     pub start_timer: Option<u64>,
     /// What is added to its cycles to put it on the common clock.
     pub offset: u64,
+    /// Whether its Stop frame arrived.
     pub stopped: bool,
+    /// How often it lost events because it could not send them in time.
     pub overruns: u64,
+    /// Bytes that start no known frame.
     pub unknown_bytes: u64,
     /// Whether any slot's event is known.
     pub named: bool,
+    /// Its eight slots, in order.
     pub slots: Vec<SlotSummary>,
     /// For a core, shares of `cycles`.
     pub stalls: Option<Stalls>,
+    /// For a core that traces the entry and the exit of its kernel.
     pub calls: Option<CallSummary>,
+    /// For a core whose events say what holds it back.
     pub bound: Option<Bound>,
 }
 
+/// The figures of one traced event.
 #[derive(Clone, Debug, Serialize)]
 pub struct SlotSummary {
+    /// The event's name, the user's label, or `slot N`.
     pub name: String,
     /// The stream port that a `PORT_*` event watches.
     pub port: Option<String>,
     /// How often the slot went high. In an event-PC stream, the number of events.
     pub count: u64,
-    /// The cycles in which it was high, and their share of the unit's.
+    /// The cycles in which it was high.
     pub cycles: u64,
+    /// Their share of the unit's cycles.
     pub share: f64,
     /// Its share of the core's working time.
     pub working_share: Option<f64>,
@@ -91,22 +94,30 @@ pub struct SlotSummary {
 /// The share of time in each kind of stall; `None` for a kind that is not traced.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Stalls {
+    /// Waiting for a buffer to be filled or emptied.
     pub lock: Option<f64>,
+    /// Waiting for a memory bank.
     pub memory: Option<f64>,
+    /// Waiting on a stream port.
     pub stream: Option<f64>,
+    /// Waiting on a neighbour's cascade.
     pub cascade: Option<f64>,
 }
 
+/// A core's calls, and the time around them.
 #[derive(Clone, Debug, Serialize)]
 pub struct CallSummary {
     /// The calls other than zeroing.
     pub kernel: CallStats,
+    /// The calls that clear a tile of C, if they can be told apart.
     pub zeroing: Option<CallStats>,
     /// Both together, as mlir-aie's summary script counts them.
     pub all: CallStats,
     /// The mean cycles from one kernel call's entry to the next one's, while working.
     pub period: Option<f64>,
+    /// The time in which it was making calls.
     pub working: Working,
+    /// Present when it is known what a call computes.
     pub rate: Option<Rate>,
     /// The entry of a call in the steady part of the capture.
     #[serde(skip)]
@@ -116,15 +127,20 @@ pub struct CallSummary {
 /// The time from the first kernel entry to the last exit, less its pauses.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Working {
+    /// Its length.
     pub cycles: u64,
+    /// The share of it that lies inside calls.
     pub share_in_calls: f64,
+    /// The shares of it that are stalls.
     pub stalls: Stalls,
+    /// What was left out.
     pub pauses: Option<Pauses>,
 }
 
 /// The waits between launches, in a capture that spans several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Pauses {
+    /// How many there are.
     pub count: u64,
     /// The unit's cycle at which the first began.
     pub first: u64,
@@ -139,199 +155,15 @@ pub struct Rate {
     pub in_kernel: f64,
     /// Over the working time.
     pub sustained: f64,
+    /// What the core could do, if the device and the type are known.
     pub peak: Option<Peak>,
 }
 
-impl Summary {
-    pub(super) fn new(
-        survey: &Survey,
-        sources: &[Source],
-        tallies: Vec<Tally>,
-        decoders: &[Decoder],
-        context: &Context,
-    ) -> Self {
-        let timers = decoders.iter().filter_map(|decoder| decoder.start_timer);
-        let origin = timers.min().filter(|_| !context.unaligned);
-        let parts = sources.iter().zip(tallies).zip(decoders);
-        let units: Vec<_> = parts
-            .map(|((source, tally), decoder)| {
-                UnitSummary::new(source, &tally, decoder, origin, context)
-            })
-            .collect();
-        let running = |unit: &UnitSummary| unit.packets > 0 && !unit.stopped;
-        let ends = units.iter().map(|unit| unit.offset + unit.cycles);
-        let mut summary = Self {
-            modelled: units
-                .iter()
-                .any(|unit| unit.start_timer == Some(MODELLED_TIMER)),
-            aligned: !context.unaligned,
-            target: context.target,
-            kernel: context.kernel,
-            buffer_bytes: 4 * survey.words,
-            used_bytes: 4 * survey.used_words,
-            full: survey.reaches_end() && units.iter().any(running),
-            packets: survey.packets(),
-            damaged_packets: survey.damaged,
-            cycles: ends.max().unwrap_or(0),
-            bound: None,
-            units,
-        };
-        summary.bound = summary.busiest_core().and_then(|core| core.bound.clone());
-        summary
-    }
-
-    /// The core that spends most of its working time in calls. The others wait at least as much,
-    /// so it shows what holds the design back. One call says nothing about waiting.
-    pub fn busiest_core(&self) -> Option<&UnitSummary> {
-        let rank = |unit: &UnitSummary| {
-            let calls = unit.calls.as_ref();
-            let rank = calls.map(|calls| (calls.all.count > 1, calls.working.share_in_calls));
-            rank.unwrap_or((false, -1.0))
-        };
-        let judged = self.units.iter().rev().filter(|unit| unit.bound.is_some());
-        judged.max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("shares are numbers"))
-    }
-}
-
-impl UnitSummary {
-    fn new(
-        source: &Source,
-        tally: &Tally,
-        decoder: &Decoder,
-        origin: Option<u64>,
-        context: &Context,
-    ) -> Self {
-        let whole = Counts {
-            cycles: decoder.cycles,
-            high: tally.high(),
-        };
-        let sorted = tally.work.calls.sort(context.kernel.is_some());
-        let calls =
-            sorted.map(|sorted| CallSummary::new(source, &tally.work, sorted, decoder, context));
-        let (calls, working) = calls.unzip();
-        let slot = |slot: usize| SlotSummary {
-            name: (source.names[slot].clone()).unwrap_or_else(|| format!("slot {slot}")),
-            port: source.monitors[slot].map(|monitor| monitor.to_string()),
-            count: tally.spans(slot) + tally.by_pc.iter().map(|at| at[slot]).sum::<u64>(),
-            cycles: whole.high[slot],
-            share: share(whole.high[slot], whole.cycles),
-            working_share: working.map(|counts| share(counts.high[slot], counts.cycles)),
-            top_pcs: top_pcs(&tally.by_pc, slot),
-        };
-        let is_timed_core =
-            source.module == UnitKind::Core && decoder.mode == Mode::EventTime && whole.cycles > 0;
-        let mut summary = Self {
-            unit: source.unit,
-            mode: decoder.mode,
-            packets: source.arrival.map_or(0, |(_, packets)| packets),
-            cycles: decoder.cycles,
-            start_timer: decoder.start_timer,
-            offset: (decoder.start_timer.zip(origin)).map_or(0, |(timer, origin)| timer - origin),
-            stopped: decoder.stopped,
-            overruns: decoder.overruns,
-            unknown_bytes: decoder.unknown_bytes,
-            named: source.names.iter().any(Option::is_some),
-            slots: (0..SLOTS).map(slot).collect(),
-            stalls: is_timed_core.then(|| Stalls::new(source, whole)),
-            calls,
-            bound: None,
-        };
-        summary.bound = bound::judge(&summary);
-        summary
-    }
-}
-
-impl Stalls {
-    fn new(source: &Source, counts: Counts) -> Self {
-        let of = |event| {
-            let slot = slots_in(source.core_slot(event)).next()?;
-            Some(share(counts.high[slot], counts.cycles))
-        };
-        Self {
-            lock: of("LOCK_STALL"),
-            memory: of("MEMORY_STALL"),
-            stream: of("STREAM_STALL"),
-            cascade: of("CASCADE_STALL"),
-        }
-    }
-}
-
-impl CallSummary {
-    /// Also returns the counts of the working time.
-    fn new(
-        source: &Source,
-        work: &Work,
-        sorted: Sorted,
-        decoder: &Decoder,
-        context: &Context,
-    ) -> (Self, Counts) {
-        let pauses = pauses(work, &sorted, decoder).filter(|_| !context.one_launch);
-        let Sorted {
-            all,
-            kernel,
-            zeroing,
-        } = sorted;
-        let in_calls = all.mean * all.count as f64;
-        let span = work.last_exit.minus(work.first_entry);
-        let counts = span.minus(pauses.unwrap_or_default().total);
-        let rate = context.kernel.map(|computed| Rate {
-            in_kernel: computed.tile.macs() / kernel.mean,
-            sustained: computed.tile.macs() * kernel.count as f64 / counts.cycles as f64,
-            peak: (context.target.zip(computed.dtype_in))
-                .map(|(target, dtype)| Peak::of(target, dtype, computed.bfp16)),
-        });
-        let before_last = counts.cycles - work.calls.last_length.unwrap_or(0);
-        let summary = Self {
-            kernel,
-            zeroing,
-            all,
-            period: (kernel.count > 1).then(|| before_last as f64 / (kernel.count - 1) as f64),
-            working: Working {
-                cycles: counts.cycles,
-                share_in_calls: in_calls / counts.cycles as f64,
-                stalls: Stalls::new(source, counts),
-                pauses: pauses.map(|gaps| Pauses {
-                    count: gaps.count,
-                    first: gaps.first,
-                    cycles: gaps.total.cycles,
-                }),
-            },
-            rate,
-            landmark: match all.count {
-                ..8 => work.first_entry.cycles,
-                _ => work.landmarks[0],
-            },
-        };
-        (summary, counts)
-    }
-}
-
-/// The long gaps between calls, if the capture shows a change of launch for each of them. Any
-/// more, and they may be the design's own stalls, so all of them count as working time.
-fn pauses(work: &Work, calls: &Sorted, decoder: &Decoder) -> Option<Gaps> {
-    // A capture with no Start frame opens with the tail of an earlier launch. It takes three
-    // tiles of C to show that one long gap is not the wait for every tile.
-    let tiles = calls.zeroing.map_or(0, |zeroing| zeroing.count);
-    let has_tail = decoder.start_timer.is_none() && tiles >= 3;
-    let changes = decoder.restarts + u64::from(has_tail);
-    let (gaps, all) = (work.launch_gaps, calls.all);
-    let span = work.last_exit.cycles - work.first_entry.cycles;
-    let between_calls = span as f64 - all.mean * all.count as f64;
-    let are_pauses = (1..=changes).contains(&gaps.count)
-        && gaps.total.cycles as f64 > PAUSE_SHARE * between_calls
-        && gaps.total.cycles / gaps.count > all.max;
-    are_pauses.then_some(gaps)
-}
-
-fn share(part: u64, whole: u64) -> f64 {
-    part as f64 / whole.max(1) as f64
-}
-
-fn top_pcs(by_pc: &[[u64; SLOTS]], slot: usize) -> Vec<(u16, u64)> {
-    let counts = (0..).zip(by_pc).map(|(pc, counts)| (pc, counts[slot]));
-    let mut counts: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    counts.truncate(TOP_PCS);
-    counts.shrink_to_fit();
-    counts
+/// What holds a core back.
+#[derive(Clone, Debug, Serialize)]
+pub struct Bound {
+    /// `compute`, `data-movement`, `memory-conflicts`, `between-calls` or `unknown`.
+    pub by: &'static str,
+    /// The same for the user, with the figures behind it.
+    pub sentence: String,
 }

@@ -4,7 +4,7 @@ use designs::trace::{Run, SLOTS, Sink, slots_in};
 
 use super::calls::Calls;
 use super::levels::{Brackets, Levels};
-use super::slots::Source;
+use super::slots::TracedUnit;
 
 /// A program counter has 14 bits.
 const PROGRAM_COUNTERS: usize = 1 << 14;
@@ -53,7 +53,7 @@ pub(super) struct Gaps {
 }
 
 /// The complete kernel calls of a core, and the time between them.
-pub(super) struct Work {
+pub(super) struct Activity {
     pub(super) calls: Calls,
     /// The counts from cycle 0 to the first entry, and to the last exit.
     pub(super) first_entry: Counts,
@@ -66,7 +66,7 @@ pub(super) struct Work {
     entry: Counts,
 }
 
-impl Work {
+impl Activity {
     fn add(&mut self, exit: Counts, length: u64, count: u64) {
         if self.calls.count == 0 {
             self.first_entry = self.entry;
@@ -100,19 +100,19 @@ pub(super) struct Tally {
     cycles: [[u64; 16]; 2],
     /// How often exactly the slots of each mask rose.
     rises: Box<[u64; 256]>,
-    pub(super) work: Work,
+    pub(super) work: Activity,
     /// The events of each slot at each program counter; empty for an event-time stream.
     pub(super) by_pc: Vec<[u64; SLOTS]>,
 }
 
 impl Tally {
-    pub(super) fn new(source: &Source) -> Self {
+    pub(super) fn new(traced: &TracedUnit) -> Self {
         Self {
             levels: Levels::default(),
-            brackets: Brackets::of(source),
+            brackets: Brackets::of(traced),
             cycles: [[0; 16]; 2],
             rises: Box::new([0; 256]),
-            work: Work {
+            work: Activity {
                 calls: Calls::new(),
                 first_entry: Counts::default(),
                 last_exit: Counts::default(),

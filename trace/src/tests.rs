@@ -3,7 +3,9 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use designs::trace::{Encoder, Frame, Unit, UnitKind};
-use designs::{Dtype, Shape};
+use designs::{Dtype, Shape, Target};
+use measure::Result;
+use measure::observer::Observer;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::Value;
@@ -28,7 +30,7 @@ fn context() -> Context {
     Context {
         names: vec![names.parse().unwrap()],
         target: Some(Target::Npu1),
-        kernel: Some(Kernel {
+        kernel: Some(KernelCall {
             tile: Shape::new(32, 32, 32),
             dtype_in: Some(Dtype::I16),
             bfp16: false,

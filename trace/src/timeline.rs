@@ -5,7 +5,7 @@ use std::ops::Range;
 use designs::trace::{Run, SLOTS, Sink, slots_in};
 use measure::Result;
 
-use super::Trace;
+use super::decode::Trace;
 use super::levels::{Brackets, Levels, clip};
 
 /// An overview with more calls or spans than these cannot show single ones.
@@ -27,11 +27,15 @@ pub struct Lane {
 /// One unit's activity in a window.
 #[derive(Clone, Debug)]
 pub struct Timeline {
+    /// The cycles shown, on the common clock.
     pub window: Range<u64>,
     /// The width of a bin. The last one may reach past the window.
     pub bin_cycles: u64,
+    /// A lane for each slot.
     pub slots: [Lane; SLOTS],
+    /// The time inside calls other than zeroing.
     pub kernel_calls: Lane,
+    /// The time inside calls that clear a tile of C.
     pub zeroing_calls: Lane,
 }
 
@@ -43,8 +47,8 @@ impl Trace<'_> {
             high: vec![0; (window.end - window.start).div_ceil(bin_cycles) as usize],
             spans: 0,
         };
-        let units = self.reader.sources.iter().zip(&self.summary.units);
-        let painters = units.map(|(source, unit)| Painter {
+        let units = self.reader.traced_units.iter().zip(&self.summary.units);
+        let painters = units.map(|(traced, unit)| Painter {
             timeline: Timeline {
                 window: window.clone(),
                 bin_cycles,
@@ -54,7 +58,7 @@ impl Trace<'_> {
             },
             offset: unit.offset,
             levels: Levels::default(),
-            brackets: Brackets::of(source),
+            brackets: Brackets::of(traced),
             longest_zeroing: (unit.calls.as_ref()).and_then(|calls| Some(calls.zeroing?.max)),
         });
         let mut painters: Vec<_> = painters.collect();

@@ -3,20 +3,21 @@
 use designs::Encoding;
 use designs::trace::Mode;
 
-use super::survey::Survey;
-use super::{Capture, Summary, UnitSummary};
+use super::capture::Capture;
+use super::inventory::Inventory;
+use super::summary::{Summary, UnitSummary};
 
 /// The units that one warning names.
 const UNITS_NAMED: usize = 4;
 
-pub(super) fn about(capture: &Capture, survey: &Survey, summary: &Summary) -> Vec<String> {
-    let mut warnings = garbled(capture, survey);
-    warnings.extend(damage(capture, survey));
+pub(super) fn about(capture: &Capture, inventory: &Inventory, summary: &Summary) -> Vec<String> {
+    let mut warnings = garbled(capture, inventory);
+    warnings.extend(damage(capture, inventory));
     if capture.whole_words_end < capture.contents.len() {
         warnings.push(format!("{} is cut short inside a word", capture.name));
     }
     if summary.full {
-        warnings.push(full_buffer(survey));
+        warnings.push(full_buffer(inventory));
     }
     let mut warn = |applies: &dyn Fn(&UnitSummary) -> bool, what: &str| {
         let units: Vec<_> = summary.units.iter().filter(|unit| applies(unit)).collect();
@@ -67,8 +68,8 @@ pub(super) fn about(capture: &Capture, survey: &Survey, summary: &Summary) -> Ve
     warnings
 }
 
-pub(super) fn full_buffer(survey: &Survey) -> String {
-    let bytes = 4 * survey.words;
+pub(super) fn full_buffer(inventory: &Inventory) -> String {
+    let bytes = 4 * inventory.words;
     // Buffers have round sizes. mlir-aie's Python host leaves the zeros out of its dump.
     let doubt = match bytes % 256 {
         0 => "",
@@ -80,8 +81,8 @@ pub(super) fn full_buffer(survey: &Survey) -> String {
     )
 }
 
-fn garbled(capture: &Capture, survey: &Survey) -> Vec<String> {
-    let (name, garbled) = (&capture.name, &survey.garbled);
+fn garbled(capture: &Capture, inventory: &Inventory) -> Vec<String> {
+    let (name, garbled) = (&capture.name, &inventory.garbled);
     let named = garbled.named.iter().map(|(_, bad)| {
         let error = bad.error(&capture.contents);
         format!("{name}: {error}; it is skipped, and any later cycles may be wrong")
@@ -91,8 +92,8 @@ fn garbled(capture: &Capture, survey: &Survey) -> Vec<String> {
     named.chain(more).collect()
 }
 
-fn damage(capture: &Capture, survey: &Survey) -> Vec<String> {
-    let named = survey.damage.iter().map(|(word, damage)| {
+fn damage(capture: &Capture, inventory: &Inventory) -> Vec<String> {
+    let named = inventory.damage.iter().map(|(word, damage)| {
         let place = match capture.encoding {
             Encoding::Text => format!("word {}", word + 1),
             Encoding::Binary => format!("byte {}", 4 * word),
@@ -102,7 +103,7 @@ fn damage(capture: &Capture, survey: &Survey) -> Vec<String> {
             capture.name
         )
     });
-    let more = survey.damaged - survey.damage.len() as u64;
+    let more = inventory.damaged - inventory.damage.len() as u64;
     let more = (more > 0).then(|| format!("{}: {more} more damaged packets", capture.name));
     named.chain(more).collect()
 }

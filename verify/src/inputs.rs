@@ -3,25 +3,25 @@
 //! Exact inputs keep every partial sum, in any order, within the whole numbers that the output
 //! type holds. A correct device then never rounds, and C can be compared bit for bit.
 
-use std::fmt;
-use std::str::FromStr;
-
 use designs::{Dtype, Problem, Shape};
 use rand::{Rng, RngExt};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use serde::Serialize;
+use strum::{Display, EnumString};
 
 use super::Operands;
 use super::exact::{BFP16_LARGEST, largest_exact_sum};
-use super::settings::{Draw, Settings};
+use super::settings::{RandomUse, Settings};
 use crate::matrix::Matrix;
 
 /// The rows in which every k is covered when the tile is not known.
 const ASSUMED_TILE_ROWS: usize = 32;
 
 /// The values that A and B are filled with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_init)]
 pub enum Init {
     /// Integers of their type's whole range; floats that are never rounded.
     #[default]
@@ -32,37 +32,18 @@ pub enum Init {
     Positive,
 }
 
-impl fmt::Display for Init {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["exact", "uniform", "positive"][*self as usize])
-    }
-}
-
-impl FromStr for Init {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        [Self::Exact, Self::Uniform, Self::Positive]
-            .into_iter()
-            .find(|init| init.to_string().eq_ignore_ascii_case(text))
-            .ok_or_else(|| "expected exact, uniform or positive".into())
-    }
+fn unknown_init(_: &str) -> String {
+    "expected exact, uniform or positive".into()
 }
 
 /// An untimed launch that tests what exact float inputs cannot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Extra {
     /// Copies single full-width values into a bf16 C, whose rounding would hide a lost low bit.
     LowBits,
     /// Uniform inputs, which show how the design rounds.
     RealValued,
-}
-
-impl fmt::Display for Extra {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["low-bits", "real-valued"][*self as usize])
-    }
 }
 
 /// Makes the operands of each launch of one run.
@@ -74,6 +55,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// The operands depend on nothing else, so the seed in `settings` repeats a run.
     pub fn new(problem: &Problem, init: Init, settings: &Settings) -> Self {
         Self {
             problem: *problem,
@@ -84,7 +66,7 @@ impl Inputs {
 
     /// The operands of checked launch `index`; every launch has others.
     pub fn operands(&self, index: u64) -> Operands {
-        let random = &mut self.settings.random(Draw::Operands, index);
+        let random = &mut self.settings.random(RandomUse::Operands, index);
         let mut operands = match self.init {
             _ if !self.problem.dtype_in.is_float() => self.integers(random),
             Init::Exact if self.run_length() > 1 => self.sparse(index, random),
@@ -124,7 +106,7 @@ impl Inputs {
 
     /// The operands of an untimed launch.
     pub fn extra(&self, extra: Extra) -> Operands {
-        let random = &mut self.settings.random(Draw::ExtraOperands, extra as u64);
+        let random = &mut self.settings.random(RandomUse::ExtraOperands, extra as u64);
         match extra {
             Extra::LowBits => self.low_bits(random),
             Extra::RealValued => self.reals(-1.0, 1.0, random),
@@ -187,7 +169,7 @@ impl Inputs {
         let (Shape { m, k, n }, dtype) = (self.problem.shape, self.problem.dtype_in);
         let run = self.run_length();
         let turn = (index % run as u64) as usize * self.fewest_tile_rows();
-        let mut offsets = self.settings.random(Draw::Offsets, 0);
+        let mut offsets = self.settings.random(RandomUse::Offsets, 0);
         let starts: Vec<u64> = (0..k.div_ceil(run))
             .map(|_| offsets.random_range(0..run as u64))
             .collect();

@@ -7,7 +7,7 @@ use measure::record::Verification;
 use serde::Serialize;
 
 use super::Mode;
-use super::rounded::Fit;
+use super::rounded::fit::Fit;
 use crate::matrix::Matrix;
 
 /// As many as the C++ host prints.

@@ -2,13 +2,21 @@
 //!
 //! The operands decide how C is compared. If no correct device can round, the comparison is
 //! `exact`; otherwise it allows for what the device's arithmetic loses, in `rounded`.
+//!
+//! A checked launch takes its operands from [`Inputs`], fills C with [`poison()`], and hands the
+//! result to [`judge`]. [`diagnose`] explains a C that failed, and [`arrival`] one whose launch did
+//! not finish.
+//!
+//! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
 
+mod context;
 mod diagnosis;
 mod exact;
 mod inputs;
 mod judgement;
 pub mod matrix;
 pub mod npy;
+mod operands;
 mod poison;
 mod rounded;
 mod selection;
@@ -20,32 +28,21 @@ mod tiles;
 
 use std::time::Instant;
 
-use designs::{Dtype, Problem, Shape};
+use designs::{Dtype, Problem};
 
-pub use diagnosis::{Cause, CauseKind, Context, Diagnosis, diagnose};
+pub use context::Context;
+pub use diagnosis::{Cause, CauseKind, Diagnosis, diagnose};
 pub use inputs::{Extra, Init, Inputs};
 pub use judgement::{Accuracy, Comparison, Findings, Judgement, Mismatch};
+pub use operands::Operands;
 pub use poison::{Arrival, arrival, poison};
 pub use settings::{Mode, Settings, Tolerance};
-pub use tiles::{Core, TileMap};
+pub use tiles::TileMap;
 
 use measure::{Error, Result};
 
 use crate::matrix::Matrix;
 use exact::Exactness;
-
-/// The inputs of one launch: A is M x K and B is K x N, of one element type.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Operands {
-    pub a: Matrix,
-    pub b: Matrix,
-}
-
-impl Operands {
-    pub fn shape(&self) -> Shape {
-        Shape::new(self.a.rows(), self.a.cols(), self.b.cols())
-    }
-}
 
 /// Fails unless a product of these types can be judged.
 pub fn check_types(dtype_in: Dtype, dtype_out: Dtype) -> Result<()> {

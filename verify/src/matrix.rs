@@ -7,10 +7,15 @@ use half::bf16;
 /// The elements of a [`Matrix`], row by row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Elements {
+    /// 8-bit integers.
     I8(Vec<i8>),
+    /// 16-bit integers.
     I16(Vec<i16>),
+    /// 32-bit integers.
     I32(Vec<i32>),
+    /// The upper halves of single-precision floats.
     Bf16(Vec<bf16>),
+    /// Single-precision floats.
     F32(Vec<f32>),
 }
 
@@ -79,6 +84,8 @@ pub struct Matrix {
 }
 
 impl Matrix {
+    /// Takes `values` row by row.
+    ///
     /// # Panics
     /// If there are not `rows` x `cols` values.
     pub fn new<T: Element>(rows: usize, cols: usize, values: Vec<T>) -> Self {
@@ -90,6 +97,7 @@ impl Matrix {
         }
     }
 
+    /// A matrix of zeros, whose pages are not touched until they are used.
     pub fn zeros(dtype: Dtype, rows: usize, cols: usize) -> Self {
         let count = rows * cols;
         let elements = match dtype {
@@ -124,14 +132,17 @@ impl Matrix {
         matrix
     }
 
+    /// How many rows it has.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    /// How many columns it has.
     pub fn cols(&self) -> usize {
         self.cols
     }
 
+    /// The type of its elements.
     pub fn dtype(&self) -> Dtype {
         fn of<T: Element>(_: &[T]) -> Dtype {
             T::DTYPE
@@ -139,14 +150,16 @@ impl Matrix {
         with_elements!(&self.elements, values => of(values))
     }
 
-    pub fn elements(&self) -> &Elements {
+    pub(crate) fn elements(&self) -> &Elements {
         &self.elements
     }
 
+    /// The elements row by row, in this machine's byte order.
     pub fn bytes(&self) -> &[u8] {
         with_elements!(&self.elements, values => bytemuck::cast_slice(values))
     }
 
+    /// The same bytes, to be changed in place.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         with_elements!(&mut self.elements, values => bytemuck::cast_slice_mut(values))
     }
@@ -156,11 +169,13 @@ impl Matrix {
         with_elements!(&self.elements, values => values[row * self.cols + col].into())
     }
 
+    /// Stores `value`, converted as [`Element::from_f64`] does.
     pub fn set(&mut self, row: usize, col: usize, value: f64) {
         let index = row * self.cols + col;
         with_elements!(&mut self.elements, values => values[index] = Element::from_f64(value));
     }
 
+    /// A copy with rows and columns exchanged.
     pub fn transposed(&self) -> Self {
         let (rows, cols) = (self.rows, self.cols);
         with_elements!(&self.elements, values => Self::new(cols, rows, transpose(values, rows, cols)))

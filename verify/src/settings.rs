@@ -1,16 +1,16 @@
 //! What the user and the design say about how a product is to be judged.
 
-use std::fmt;
-use std::str::FromStr;
-
 use designs::{Rounding, Shape};
-use rand::SeedableRng;
-use rand_xoshiro::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 use serde::Serialize;
+use strum::{Display, EnumString};
 
 /// How much work a check does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_mode)]
 pub enum Mode {
     /// One of the other two, by cost.
     #[default]
@@ -21,39 +21,23 @@ pub enum Mode {
     Stochastic,
 }
 
-impl Mode {
-    pub const fn name(self) -> &'static str {
-        ["auto", "full", "stochastic"][self as usize]
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Mode {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        [Self::Auto, Self::Full, Self::Stochastic]
-            .into_iter()
-            .find(|mode| mode.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| "expected auto, full or stochastic".into())
-    }
+fn unknown_mode(_: &str) -> String {
+    "expected auto, full or stochastic".into()
 }
 
 /// The user's own limit on a rounded element: |C - reference| <= absolute + relative |reference|.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Tolerance {
+    /// In the units of C.
     pub absolute: f64,
+    /// As a share of the reference element.
     pub relative: f64,
 }
 
 /// How to judge.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
+    /// Whether to compare in full.
     pub mode: Mode,
     /// The fewest elements that stochastic mode compares where the comparison is not exact.
     pub samples: Option<usize>,
@@ -65,12 +49,13 @@ pub struct Settings {
     pub bfp16: bool,
     /// Replaces the derived bound. Exact comparisons stay exact.
     pub tolerance: Option<Tolerance>,
+    /// Decides the operands, the samples and the projections.
     pub seed: u64,
 }
 
 /// What random numbers are drawn for. No two uses of a seed share them.
 #[derive(Clone, Copy)]
-pub(super) enum Draw {
+pub(super) enum RandomUse {
     Operands,
     ExtraOperands,
     Offsets,
@@ -80,16 +65,13 @@ pub(super) enum Draw {
 
 impl Settings {
     /// The generator for the `index`th draw of a kind.
-    pub(super) fn random(&self, draw: Draw, index: u64) -> Xoshiro256PlusPlus {
-        let stream = scramble(scramble(self.seed) ^ draw as u64);
+    pub(super) fn random(&self, purpose: RandomUse, index: u64) -> Xoshiro256PlusPlus {
+        let stream = scramble(scramble(self.seed) ^ purpose as u64);
         Xoshiro256PlusPlus::seed_from_u64(scramble(stream ^ index))
     }
 }
 
 /// One step of SplitMix64: a bijection in which every bit of the result depends on every bit given.
 pub(super) fn scramble(value: u64) -> u64 {
-    let value = value.wrapping_add(0x9E37_79B9_7F4A_7C15);
-    let value = (value ^ (value >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let value = (value ^ (value >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    value ^ (value >> 31)
+    SplitMix64::seed_from_u64(value).next_u64()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
+use designs::Tile;
 use serde::Serialize;
 
 use super::selection::Block;
@@ -14,21 +15,8 @@ const MAP_SIZE: (usize, usize) = (32, 64);
 /// The most tiles that a map lists by their position.
 const MAX_LISTED: usize = 64;
 
-/// A core's place in the array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Core {
-    pub column: u8,
-    pub row: u8,
-}
-
-impl fmt::Display for Core {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "({}, {})", self.column, self.row)
-    }
-}
-
 /// Finds the core that produces the element of C at (row, column).
-pub(super) type CoreLookup<'a> = &'a dyn Fn(usize, usize) -> Option<Core>;
+pub(super) type CoreLookup<'a> = &'a dyn Fn(usize, usize) -> Option<Tile>;
 
 /// Tiles are numbered row by row. Those at the lower and right edges may be cut short.
 #[derive(Clone, Copy, Debug)]
@@ -112,12 +100,14 @@ impl Grid {
 pub struct TileMap {
     /// The rows and columns of one tile.
     pub tile: [usize; 2],
+    /// How many tiles C has.
     pub tiles: usize,
+    /// How many of them have a marked element.
     pub marked: usize,
     /// The row and column in the grid of the first 64 marked tiles.
     pub positions: Vec<[usize; 2]>,
     /// The cores that produce the marked tiles, where the design tells.
-    pub cores: Vec<Core>,
+    pub cores: Vec<Tile>,
     /// `.` has no marked element, `x` has some, and `#` has half or more.
     pub map: Vec<String>,
     /// The rows and columns of tiles that one character of the map stands for.
@@ -132,7 +122,7 @@ impl TileMap {
             let (rows, cols) = grid.extent(tile);
             core?(rows.start, cols.start)
         };
-        let cores: BTreeSet<Core> = marked().filter_map(producer).collect();
+        let cores: BTreeSet<Tile> = marked().filter_map(producer).collect();
 
         let scale = [
             grid.down().div_ceil(MAP_SIZE.0),
@@ -189,11 +179,9 @@ impl TileMap {
             write!(f, "\n  {line}")?;
         }
         if !self.cores.is_empty() {
-            write!(
-                f,
-                "\nCores (column, row): {}",
-                list(&self.cores, usize::MAX)
-            )?;
+            let place = |core: &Tile| format!("({}, {})", core.column, core.row);
+            let places = list(self.cores.iter().map(place), usize::MAX);
+            write!(f, "\nCores (column, row): {places}")?;
         }
         Ok(())
     }

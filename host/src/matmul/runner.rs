@@ -8,7 +8,7 @@ use measure::record::{Measurement, Record, Work};
 use measure::{Call, Result, measure};
 use serde_json::json;
 use verify::matrix::Matrix;
-use verify::{Arrival, Context, Core, Extra, Inputs, Judgement, Operands};
+use verify::{Arrival, Context, Extra, Inputs, Judgement, Operands};
 
 use super::job::{Ending, Event, Job, Outcome, Wrong};
 use super::plan::Plan;
@@ -306,12 +306,7 @@ impl<'a> Runner<'a> {
 
     fn with_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
         let plan = self.plan;
-        let core = |row, col| {
-            plan.analysis.producer(row, col).map(|tile| Core {
-                column: tile.column,
-                row: tile.row,
-            })
-        };
+        let core = |row, col| plan.analysis.producer(row, col);
         work(Context {
             tile: plan.tile(),
             previous: None,

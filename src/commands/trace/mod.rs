@@ -15,7 +15,7 @@ use measure::{Error, Result};
 use serde::Serialize;
 use sim::timing::Workload;
 use sim::{Analysis, Declared};
-use trace::{Capture, Context, Kernel, Summary};
+use trace::{Capture, Context, KernelCall, Summary};
 
 use self::view::{Outputs, ViewArgs};
 use crate::console::Console;
@@ -118,7 +118,7 @@ impl Args {
             target: (self.target)
                 .or(analysis.map(|analysis| analysis.generation.target))
                 .or(announced),
-            kernel: tile.map(|tile| Kernel {
+            kernel: tile.map(|tile| KernelCall {
                 tile,
                 dtype_in: self.dtype_in.or(inferred.map(|kernel| kernel.dtype_in)),
                 bfp16: (self.bfp16).unwrap_or(inferred.is_some_and(|kernel| kernel.bfp16)),
@@ -195,7 +195,7 @@ impl AfterRun {
         let context = Context {
             config: TraceConfig::from_stream(stream),
             target: workload.map(|workload| workload.target),
-            kernel: workload.map(|workload| Kernel {
+            kernel: workload.map(|workload| KernelCall {
                 tile: workload.tile,
                 dtype_in: Some(workload.dtype_in),
                 bfp16: workload.bfp16,

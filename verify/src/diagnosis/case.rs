@@ -2,12 +2,14 @@
 
 use designs::Dtype;
 
-use super::{Cause, CauseKind, Context};
+use super::cause::{Cause, CauseKind};
+use crate::Context;
 use crate::Operands;
 use crate::exact::Factors;
 use crate::judgement::Failure;
 use crate::matrix::Matrix;
-use crate::rounded::{Arithmetic, Fit, Narrowing, emulate};
+use crate::rounded::fit::Fit;
+use crate::rounded::{Arithmetic, Narrowing, emulate};
 use crate::selection::Block;
 use crate::tiles::Grid;
 

@@ -3,7 +3,7 @@
 use designs::Dtype;
 
 use super::case::{Case, Prediction};
-use super::{Cause, CauseKind};
+use super::cause::{Cause, CauseKind};
 use crate::Operands;
 use crate::matrix::Matrix;
 use crate::rounded::Slip;

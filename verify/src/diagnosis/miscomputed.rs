@@ -6,10 +6,10 @@ use kernels::dense::{MatMut, MatRef};
 use rayon::prelude::*;
 
 use super::case::Case;
-use super::{Cause, CauseKind};
+use super::cause::{Cause, CauseKind, counted};
 use crate::Operands;
 use crate::matrix::Matrix;
-use crate::rounded::{Arithmetic, Narrowing, Standing, emulate};
+use crate::rounded::{Agreement, Arithmetic, Narrowing, emulate};
 use crate::selection::{Block, all, bits, reinterpret, select};
 
 /// An operand as a faulty device may have read it.
@@ -118,7 +118,7 @@ pub(super) fn other_operands(case: &mut Case, witness: usize) -> Option<Cause> {
             &|which| {
                 format!(
                     "the lowest {} of each value of {which} did not count",
-                    super::counted(count as usize, "bit")
+                    counted(count as usize, "bit")
                 )
             },
         );
@@ -210,7 +210,7 @@ fn bfp16(case: &mut Case, witness: usize) -> Option<Cause> {
 /// A model that the settings rule out has reproduced a sample of C.
 pub(super) fn undeclared_arithmetic(case: &mut Case) -> Option<Cause> {
     let fit = case.fit?;
-    let Standing::Undeclared(arithmetic) = fit.standing else {
+    let Agreement::Undeclared(arithmetic) = fit.agreement else {
         return None;
     };
     let cause = match arithmetic.bfp16 && !fit.allows_bfp16() {
@@ -254,7 +254,7 @@ pub(super) fn saturation(case: &mut Case, witness: usize) -> Option<Cause> {
         let when = if step == k {
             "at the end".into()
         } else {
-            format!("after every {}", super::counted(step, "term"))
+            format!("after every {}", counted(step, "term"))
         };
         let description =
             format!("saturation: sums were clamped to {dtype} {when}, where the reference wraps");

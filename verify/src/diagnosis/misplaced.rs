@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::case::Case;
-use super::{Cause, CauseKind};
+use super::cause::{Cause, CauseKind};
 use crate::selection::Block;
 use crate::tiles::{Grid, list, name};
 

@@ -4,6 +4,7 @@
 //! every tile, row or element that holds what it predicts. What none claims stays unexplained.
 
 mod case;
+mod cause;
 mod k_range;
 mod miscomputed;
 mod misplaced;
@@ -12,13 +13,14 @@ mod values;
 
 use std::fmt;
 
-use designs::Shape;
 use serde::Serialize;
 
-use super::tiles::{CoreLookup, Grid, TileMap};
-use super::{Judgement, Operands};
+use super::tiles::{Grid, TileMap};
+use super::{Context, Judgement, Operands};
 use crate::matrix::Matrix;
 use case::Case;
+use cause::counted;
+pub use cause::{Cause, CauseKind};
 
 /// The most witnesses that are examined.
 const MAX_WITNESSES: usize = 8;
@@ -26,67 +28,16 @@ const MAX_WITNESSES: usize = 8;
 /// The witnesses that may go unexplained before the search ends.
 const MAX_DEAD_ENDS: usize = 3;
 
-/// What is known of a launch beside its operands and result.
-#[derive(Clone, Copy, Default)]
-pub struct Context<'a> {
-    pub tile: Option<Shape>,
-    /// The operands and the C of the launch before.
-    pub previous: Option<(&'a Operands, &'a Matrix)>,
-    /// C, read from the device once more.
-    pub second_read: Option<&'a Matrix>,
-    /// The core that produces the element of C at (row, column).
-    pub core: Option<CoreLookup<'a>>,
-}
-
-/// The causes that are tested for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CauseKind {
-    StaleRead,
-    NeverWritten,
-    BitFlip,
-    Zeros,
-    PreviousResult,
-    NotCleared,
-    Constant,
-    NotFinite,
-    Transposed,
-    TilesSwapped,
-    TilesShifted,
-    TilesCopied,
-    WrongRows,
-    WrongColumns,
-    Shifted,
-    ALayout,
-    BLayout,
-    StaleInput,
-    KDropped,
-    KDoubled,
-    Unsigned,
-    Saturation,
-    WrongType,
-    LowBitsLost,
-    Rounding,
-    Bfp16,
-    Scaled,
-}
-
-/// A hypothesis that the data bear out.
-#[derive(Clone, Debug, Serialize)]
-pub struct Cause {
-    pub kind: CauseKind,
-    pub description: String,
-    /// The wrong elements that it explains.
-    pub explains: u64,
-}
-
 /// Where C is wrong, and why.
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
+    /// The wrong elements.
     pub errors: u64,
-    /// How many rows, and how many columns, have a wrong element.
+    /// How many rows have a wrong element.
     pub wrong_rows: usize,
+    /// How many columns have one.
     pub wrong_columns: usize,
+    /// The tiles that have one.
     pub wrong_tiles: TileMap,
     /// Empty if no hypothesis explains the data.
     pub causes: Vec<Cause>,
@@ -224,9 +175,4 @@ impl fmt::Display for Diagnosis {
             ),
         }
     }
-}
-
-/// `1 row`, `2 rows`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,7 +3,7 @@
 use designs::Dtype;
 
 use super::case::Case;
-use super::{Cause, CauseKind};
+use super::cause::{Cause, CauseKind};
 use crate::selection::Block;
 
 /// A little over the root-mean-square share of a value that one rounding to bf16 can lose.

@@ -3,7 +3,7 @@
 use designs::Dtype;
 
 use super::case::Case;
-use super::{Cause, CauseKind};
+use super::cause::{Cause, CauseKind};
 use crate::poison::is_poison;
 use crate::selection::bits;
 use crate::tiles::list;

@@ -10,13 +10,13 @@ use kernels::cpu::gemm::Threads;
 use rand::Rng;
 use rayon::prelude::*;
 
-use super::Factors;
+use super::factors::Factors;
 use super::integers::{Integers, to_matrix};
 use super::whole_floats::in_units;
 use crate::Settings;
 use crate::matrix::{Elements, Matrix};
 use crate::selection::{Block, all, widen};
-use crate::settings::Draw;
+use crate::settings::RandomUse;
 
 /// Columns of R. A wrong row of C escapes with a probability of 2^-48 at most.
 const VECTORS: usize = 48;
@@ -99,7 +99,7 @@ fn wrong_columns(factors: &Factors, c: &Matrix, settings: &Settings) -> Vec<usiz
 
 fn random_weights(rows: usize, cols: usize, settings: &Settings) -> Integers<'static> {
     let mut weights = vec![0i16; rows * cols];
-    (settings.random(Draw::Projections, 0)).fill_bytes(bytemuck::cast_slice_mut(&mut weights));
+    (settings.random(RandomUse::Projections, 0)).fill_bytes(bytemuck::cast_slice_mut(&mut weights));
     Integers::narrow(rows, cols, weights)
 }
 

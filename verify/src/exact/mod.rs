@@ -1,5 +1,6 @@
 //! The comparison that allows no difference, and the test of whether it applies.
 
+mod factors;
 mod freivalds;
 mod integers;
 mod whole_floats;
@@ -11,22 +12,11 @@ use super::rounded::{Arithmetic, emulate};
 use super::selection::Block;
 use super::{Mode, Operands, Settings};
 use crate::matrix::{Matrix, with_elements};
-use integers::Integers;
+pub(super) use factors::{Exactness, Factors};
 pub(super) use whole_floats::{BFP16_LARGEST, largest_exact_sum};
 
 /// Multiply-adds up to which `auto` compares in full, as the C++ host does.
 const ALWAYS_FULL: f64 = (1u64 << 30) as f64;
-
-/// What the operands say about whether a correct device rounds.
-pub(super) enum Exactness<'a> {
-    /// Integers, or floats whose every partial sum is a small whole number of some unit.
-    Whole(Factors<'a>),
-    /// Every element of C is one element of an operand, scaled by a power of two.
-    Selection,
-    /// It may round. With a `unit`, of which every term is a multiple, it does so only in
-    /// narrowing to the output type.
-    Rounded { unit: Option<f32> },
-}
 
 impl<'a> Exactness<'a> {
     pub(super) fn of(operands: &'a Operands, dtype_out: Dtype, bfp16: bool) -> Self {
@@ -37,28 +27,7 @@ impl<'a> Exactness<'a> {
     }
 }
 
-/// A and B as integers: C is their product modulo 2^32, times `unit`.
-pub(super) struct Factors<'a> {
-    a: Integers<'a>,
-    b: Integers<'a>,
-    unit: f32,
-}
-
-impl<'a> Factors<'a> {
-    pub(super) fn of_integers(operands: &'a Operands) -> Self {
-        Self {
-            a: Integers::of(&operands.a),
-            b: Integers::of(&operands.b),
-            unit: 1.0,
-        }
-    }
-
-    /// The product as a device with this output type writes it.
-    pub(super) fn product(&self, dtype_out: Dtype) -> Matrix {
-        let (a, b) = (self.a.view(), self.b.view());
-        integers::to_matrix(a.times(b), (a.rows(), b.cols()), dtype_out, self.unit)
-    }
-
+impl Factors<'_> {
     pub(super) fn judge(&self, c: &Matrix, settings: &Settings) -> Judgement {
         let shape = Shape::new(c.rows(), self.a.view().cols(), c.cols());
         let mode = match settings.mode {

@@ -3,8 +3,8 @@
 use designs::Dtype;
 use rayon::prelude::*;
 
+use super::factors::{Exactness, Factors};
 use super::integers::Integers;
-use super::{Exactness, Factors};
 use crate::Operands;
 use crate::matrix::{Elements, Matrix};
 use crate::selection::widen;

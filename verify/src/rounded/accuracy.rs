@@ -4,7 +4,8 @@ use std::iter::Sum;
 
 use designs::Rounding;
 
-use super::fit::{Fit, Standing};
+use super::agreement::Agreement;
+use super::fit::Fit;
 use super::limits::Expectation;
 use crate::{Accuracy, Settings};
 
@@ -58,10 +59,10 @@ impl Totals {
     pub(super) fn accuracy(&self, fit: &Fit) -> Accuracy {
         let ratio = |top: f64, bottom: f64| if bottom > 0.0 { top / bottom } else { 0.0 };
         let squared_spread = self.squared_reference - ratio(self.reference.powi(2), self.count);
-        let (fitting, reproduces) = match fit.standing {
-            Standing::Undeclared(arithmetic) => (Some(arithmetic), true),
-            Standing::Followed { .. } if fit.rounds => (Some(fit.arithmetic), true),
-            Standing::Plausible if fit.rounds => (Some(fit.arithmetic), false),
+        let (fitting, reproduces) = match fit.agreement {
+            Agreement::Undeclared(arithmetic) => (Some(arithmetic), true),
+            Agreement::Followed { .. } if fit.rounds => (Some(fit.arithmetic), true),
+            Agreement::Plausible if fit.rounds => (Some(fit.arithmetic), false),
             _ => (None, false),
         };
         Accuracy {
@@ -110,7 +111,7 @@ pub(super) fn warnings(
         );
     }
     let derived = settings.tolerance.is_none();
-    if let (Standing::Implausible(reason), false, true) = (fit.standing, passed, derived) {
+    if let (Agreement::Implausible(reason), false, true) = (fit.agreement, passed, derived) {
         warnings.push(format!(
             "the errors are not those of rounding ({reason}), so every element that the closest \
              model of the device does not reproduce counts as wrong"
@@ -139,8 +140,8 @@ pub(super) fn warnings(
         ));
     }
     if derived && accuracy.bound_over_spread >= 1.0 {
-        let support = match fit.standing {
-            Standing::Followed { .. } => {
+        let support = match fit.agreement {
+            Agreement::Followed { .. } => {
                 "the pass rests on a model of the device that reproduces C"
             }
             _ => {

@@ -2,6 +2,7 @@
 
 use designs::{Dtype, Rounding};
 
+use super::agreement::Agreement;
 use super::arithmetic::{Arithmetic, BF16_ULP, Narrowing};
 use super::limits::WorstCase;
 use super::signature::Population;
@@ -18,25 +19,12 @@ const CLEAN_SHARE: f64 = 0.95;
 /// The share of the sample on which a model must differ from another to be told from it.
 const TELLING_SHARE: f64 = 0.3;
 
-/// How C stands to the models.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Standing {
-    /// The model reproduces C wherever C is right; `cleanly` if it misses almost nothing there.
-    Followed { cleanly: bool },
-    /// No model reproduces C, but its errors look like rounding.
-    Plausible,
-    /// The errors are not those of rounding, for this reason.
-    Implausible(&'static str),
-    /// C follows this arithmetic, which the settings rule out.
-    Undeclared(Arithmetic),
-}
-
 /// What a sample of C says about the device.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fit {
     /// The closest model that the settings allow.
     pub(crate) arithmetic: Arithmetic,
-    pub(crate) standing: Standing,
+    pub(crate) agreement: Agreement,
     /// The most scatter that rounding can put on an element, as a root mean square.
     pub(crate) noise: f64,
     /// The most by which the device's mean error can differ from the model's.
@@ -110,10 +98,10 @@ impl Fit {
         };
         let tells_apart = |differing: usize| differing as f64 >= TELLING_SHARE * size as f64;
 
-        let (closest, standing) = if let Some(other) =
+        let (closest, agreement) = if let Some(other) =
             most_reproducing(others.iter().filter(is_clearly_better))
         {
-            (nearest(&unproven), Standing::Undeclared(other.arithmetic))
+            (nearest(&unproven), Agreement::Undeclared(other.arithmetic))
         } else if let Some(trial) = followed {
             // Agreement proves nothing where every model gives the same: whole numbers seldom
             // round, and the step does not matter to a sum of one term.
@@ -134,13 +122,13 @@ impl Fit {
                 step.min(worst.step)
             };
             worst.any_order = !is_proven;
-            (trial, Standing::Followed { cleanly })
+            (trial, Agreement::Followed { cleanly })
         } else {
             sample.weigh(&unproven)
         };
 
-        let (noise, bias) = match standing {
-            Standing::Followed { .. } => (whole.signature(&closest.values).noise, 0.0),
+        let (noise, bias) = match agreement {
+            Agreement::Followed { .. } => (whole.signature(&closest.values).noise, 0.0),
             _ => (unproven.iter().map(|trial| whole.signature(&trial.values)))
                 .fold((0.0, 0.0), |(noise, bias), model| {
                     (model.noise.max(noise), model.bias.abs().max(bias))
@@ -149,7 +137,7 @@ impl Fit {
         let is_rounded = |&index: &usize| is_rounded_by(closest, index);
         Self {
             arithmetic: closest.arithmetic,
-            standing,
+            agreement,
             noise: 2.0 * noise + whole.floor,
             bias: 1.5 * bias,
             rounds: (narrows || closest.arithmetic.bfp16) && sample.telling.iter().any(is_rounded),

@@ -5,9 +5,10 @@
 //! every element must also be near that model. If none does, the errors must look like rounding.
 
 mod accuracy;
+mod agreement;
 mod arithmetic;
 mod emulation;
-mod fit;
+pub(super) mod fit;
 mod limits;
 mod sampling;
 mod signature;
@@ -17,9 +18,9 @@ mod trial;
 use designs::Dtype;
 use rayon::prelude::*;
 
+pub(super) use agreement::Agreement;
 pub(super) use arithmetic::{Arithmetic, Narrowing};
 pub(super) use emulation::emulate;
-pub(super) use fit::{Fit, Standing};
 pub(super) use slip::Slip;
 
 use super::judgement::{Comparison, Failure, Judgement};
@@ -29,22 +30,23 @@ use super::{Mode, Operands, Settings};
 use crate::matrix::{Elements, Matrix};
 use accuracy::Totals;
 use emulation::BLOCK_SIDE;
+use fit::Fit;
 use limits::{Expectation, expect};
 
 /// Multiply-adds up to which `auto` compares in full. Sampling leaves elements out, which
 /// Freivalds' check does not, so the limit is higher here: 4096 cubed.
 const ALWAYS_FULL: f64 = (1u64 << 36) as f64;
 
-/// The fewest strays in a tile, row or column that cannot be put down to chance.
-const FEWEST_STRAYS: usize = 16;
+/// The fewest deviations in a tile, row or column that cannot be put down to chance.
+const FEWEST_DEVIATIONS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
     Right,
     /// Within the limits, but not what the model gives.
-    Stray,
-    /// A stray that no single block of bfp16 can account for.
-    FarStray,
+    Deviation,
+    /// A deviation that no single block of bfp16 can account for.
+    FarDeviation,
     Wrong,
 }
 
@@ -144,8 +146,8 @@ impl Judge<'_> {
             .into_par_iter()
             .map(|piece| self.block(piece))
             .collect();
-        if self.fit.standing == (Standing::Followed { cleanly: true }) {
-            self.condemn_crowded_strays(&mut judged);
+        if self.fit.agreement == (Agreement::Followed { cleanly: true }) {
+            self.fail_clustered_deviations(&mut judged);
         }
         judged
     }
@@ -195,26 +197,26 @@ impl Judge<'_> {
             return Mark::Wrong;
         }
         let distance = (actual - expectation.modelled).abs();
-        match self.fit.standing {
+        match self.fit.agreement {
             _ if distance <= expectation.close => Mark::Right,
-            Standing::Plausible if expectation.bound.is_finite() => Mark::Right,
-            Standing::Followed { .. } if distance <= expectation.slack => {
+            Agreement::Plausible if expectation.bound.is_finite() => Mark::Right,
+            Agreement::Followed { .. } if distance <= expectation.slack => {
                 match self.fit.arithmetic.bfp16 && distance <= expectation.one_block {
-                    true => Mark::Stray,
-                    false => Mark::FarStray,
+                    true => Mark::Deviation,
+                    false => Mark::FarDeviation,
                 }
             }
             _ => Mark::Wrong,
         }
     }
 
-    /// A device that follows the model strays from it seldom, and anywhere. A tile, row or column
-    /// that mostly strays has a fault, however small each difference is.
-    fn condemn_crowded_strays(&self, judged: &mut [Judged]) {
-        let is_stray = |mark: &Mark| matches!(mark, Mark::Stray | Mark::FarStray);
+    /// A device that follows the model deviates from it seldom, and anywhere. A tile, row or column
+    /// that mostly deviates has a fault, however small each difference is.
+    fn fail_clustered_deviations(&self, judged: &mut [Judged]) {
+        let is_deviation = |mark: &Mark| matches!(mark, Mark::Deviation | Mark::FarDeviation);
         if !judged
             .iter()
-            .any(|judged| judged.marks.iter().any(is_stray))
+            .any(|judged| judged.marks.iter().any(is_deviation))
         {
             return;
         }
@@ -239,7 +241,7 @@ impl Judge<'_> {
             )
         };
 
-        // For each group: its strays, its size, and its far strays.
+        // For each group: its deviations, its size, and its far deviations.
         let mut tallies = vec![(0, 0, 0); grid.count() + grid.rows + grid.cols];
         for judged in judged.iter() {
             let Block { rows, cols } = &judged.block;
@@ -255,14 +257,14 @@ impl Judge<'_> {
             for index in marked(judged) {
                 for group in groups(position(&judged.block, index)) {
                     tallies[group].0 += 1;
-                    tallies[group].2 += usize::from(judged.marks[index] != Mark::Stray);
+                    tallies[group].2 += usize::from(judged.marks[index] != Mark::Deviation);
                 }
             }
         }
         let is_crowded = |group: usize| {
-            let (strays, size, far) = tallies[group];
+            let (deviations, size, far) = tallies[group];
             // One block of bfp16 that a device converts differently reaches a whole row or column.
-            strays >= FEWEST_STRAYS.max(size.div_ceil(2))
+            deviations >= FEWEST_DEVIATIONS.max(size.div_ceil(2))
                 && (group < grid.count() || 4 * far >= size)
         };
         for judged in judged {

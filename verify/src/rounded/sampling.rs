@@ -5,8 +5,11 @@ use rand::seq::SliceRandom;
 
 use crate::Settings;
 use crate::selection::{Block, all};
-use crate::settings::Draw;
+use crate::settings::RandomUse;
 use crate::tiles::Grid;
+
+/// The share of a patch that a model must reproduce to count there.
+pub(super) const PATCH_SHARE: f64 = 0.85;
 
 /// The side of a patch, which is small enough to lie within one tile.
 pub(super) const PATCH: usize = 8;
@@ -14,7 +17,7 @@ pub(super) const PATCH: usize = 8;
 /// About 64 patches spread over C, on which models of the device are tried.
 pub(super) fn patches(rows: usize, cols: usize, settings: &Settings) -> Block {
     const SIDE: usize = 8 * PATCH;
-    let mut random = settings.random(Draw::Samples, 0);
+    let mut random = settings.random(RandomUse::Samples, 0);
     let mut spread = |size: usize, other: usize| {
         let wanted = (SIDE * SIDE / other.min(SIDE)).min(8 * SIDE) / PATCH;
         if size <= wanted * PATCH {
@@ -44,7 +47,7 @@ pub(super) fn stratified(grid: &Grid, settings: &Settings) -> Vec<Block> {
         .clamp(1, elements);
     let classes = (elements / samples).min(most_classes);
 
-    let mut random = settings.random(Draw::Samples, 1);
+    let mut random = settings.random(RandomUse::Samples, 1);
     let mut deal = |size: usize, band: usize| {
         let mut dealt = vec![Vec::new(); classes];
         for start in (0..size).step_by(band) {

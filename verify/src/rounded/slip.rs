@@ -9,7 +9,7 @@ use kernels::cpu::gemm::Update;
 
 use super::arithmetic::Arithmetic;
 use super::emulation::Panels;
-use super::trial::PATCH_SHARE;
+use super::sampling::PATCH_SHARE;
 use crate::Operands;
 use crate::selection::Block;
 

@@ -5,19 +5,16 @@ use std::collections::HashSet;
 use designs::Dtype;
 use rayon::prelude::*;
 
+use super::agreement::Agreement;
 use super::arithmetic::{Arithmetic, BF16_ULP, Narrowing};
 use super::emulation::Modelled;
-use super::fit::Standing;
 use super::limits::{Expectation, WorstCase, expect};
-use super::sampling::{PATCH, patches};
+use super::sampling::{PATCH, PATCH_SHARE, patches};
 use super::signature::Population;
 use super::slip::Slip;
 use crate::matrix::Matrix;
 use crate::selection::{Block, all, select, select_floats};
 use crate::{Operands, Settings};
-
-/// The share of a patch that a model must reproduce to count there.
-pub(super) const PATCH_SHARE: f64 = 0.85;
 
 /// A share of the sample so large that no other model need be tried.
 const CERTAIN_SHARE: f64 = 0.97;
@@ -149,7 +146,7 @@ impl Sample {
     }
 
     /// Weighs a C that follows no model, and picks the one among `trials` to hold it against.
-    pub(super) fn weigh<'a>(&self, trials: &[&'a Trial]) -> (&'a Trial, Standing) {
+    pub(super) fn weigh<'a>(&self, trials: &[&'a Trial]) -> (&'a Trial, Agreement) {
         let whole = Population::balanced(&self.expectations, &self.telling);
         if let Some(trial) = trials
             .iter()
@@ -157,12 +154,12 @@ impl Sample {
         {
             return (
                 trial,
-                Standing::Implausible("C is a multiple of what a model gives"),
+                Agreement::Implausible("C is a multiple of what a model gives"),
             );
         }
         if let Some(trial) = trials.iter().find(|trial| self.is_slip_of(trial)) {
             let reason = "C is what a model gives with one k-tile dropped or doubled";
-            return (trial, Standing::Implausible(reason));
+            return (trial, Agreement::Implausible(reason));
         }
         let is_inside = |&index: &usize| {
             let Expectation {
@@ -180,7 +177,7 @@ impl Sample {
             self.objection(trials, &Population::balanced(&self.expectations, &inside))
         };
         let Some(reason) = objection else {
-            return (nearest(trials), Standing::Plausible);
+            return (nearest(trials), Agreement::Plausible);
         };
         // The nearest model would be the one that best mimics the fault. Unless part of C shows
         // the true one, the diagnosis is best served by the model that adds the least noise.
@@ -193,7 +190,7 @@ impl Sample {
         let quietest = trials.iter().copied().find(is_quiet);
         (
             partly.or(quietest).unwrap_or(trials[0]),
-            Standing::Implausible(reason),
+            Agreement::Implausible(reason),
         )
     }
 

@@ -4,7 +4,7 @@ use designs::{Dtype, Shape};
 use rayon::prelude::*;
 
 use super::device::Device;
-use super::faults::{Fault, Launches};
+use super::faults::{Defect, Launches};
 use super::numerics::{devices, false_alarm};
 use super::operands;
 use crate::{Init, Mode, Settings, judge};
@@ -12,20 +12,20 @@ use crate::{Init, Mode, Settings, judge};
 const TILE: Shape = Shape::new(64, 64, 64);
 
 /// Each fault, and at how many random places it is planted.
-const FAULTS: [(Fault, u64); 13] = [
-    (Fault::Transpose, 1),
-    (Fault::BByColumns, 1),
-    (Fault::Mean, 1),
-    (Fault::RepeatedRow, 1),
-    (Fault::Swap, 20),
-    (Fault::DropInTile, 20),
-    (Fault::DoubleInTile, 20),
-    (Fault::StaleTile, 20),
-    (Fault::ZeroTile, 20),
-    (Fault::SignBit, 20),
-    (Fault::SecondBit, 20),
-    (Fault::LowestBit, 20),
-    (Fault::Nan, 20),
+const FAULTS: [(Defect, u64); 13] = [
+    (Defect::Transpose, 1),
+    (Defect::BByColumns, 1),
+    (Defect::Mean, 1),
+    (Defect::RepeatedRow, 1),
+    (Defect::Swap, 20),
+    (Defect::DropInTile, 20),
+    (Defect::DoubleInTile, 20),
+    (Defect::StaleTile, 20),
+    (Defect::ZeroTile, 20),
+    (Defect::SignBit, 20),
+    (Defect::SecondBit, 20),
+    (Defect::LowestBit, 20),
+    (Defect::Nan, 20),
 ];
 
 #[test]

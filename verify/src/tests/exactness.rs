@@ -38,7 +38,6 @@ fn any_shape_passes_and_one_wrong_bit_is_found_where_it_is() {
             let judgement = judge(&operands, &wrong, &settings);
             let found: Vec<_> = judgement
                 .findings
-                .findings
                 .mismatches
                 .iter()
                 .map(|found| (found.row, found.col, found.expected))

@@ -3,11 +3,11 @@
 use designs::{Dtype, Shape};
 
 use super::device::{Device, Round};
-use super::faults::{Fault, Launches};
+use super::faults::{Defect, Launches};
 use super::{MODES, operands, pairs};
 use crate::matrix::Matrix;
 use crate::{
-    CauseKind, Context, Core, Diagnosis, Init, Mode, Settings, arrival, diagnose, judge, poison,
+    CauseKind, Context, Diagnosis, Init, Mode, Settings, arrival, diagnose, judge, poison,
 };
 
 const SHAPE: Shape = Shape::new(64, 320, 96);
@@ -32,7 +32,7 @@ fn examine(
         previous: Some((&launches.previous.0, &launches.previous.1)),
         second_read: Some(if rereads_right { &launches.right } else { c }),
         core: Some(&|row, col| {
-            Some(Core {
+            Some(designs::Tile {
                 column: (col / TILE.n) as u8,
                 row: 2 + (row / TILE.m) as u8,
             })
@@ -42,11 +42,11 @@ fn examine(
 }
 
 /// Tries each of `faults`, and describes those that pass or get another cause than their own.
-fn misses(launches: &Launches, faults: &[Fault], settings: &Settings) -> Vec<String> {
+fn misses(launches: &Launches, faults: &[Defect], settings: &Settings) -> Vec<String> {
     assert!(judge(&launches.operands, &launches.right, settings).passed());
-    let miss = |&fault: &Fault| {
+    let miss = |&fault: &Defect| {
         let c = launches.with(fault, settings.seed)?;
-        let outcome = match examine(launches, &c, settings, fault == Fault::StaleLine) {
+        let outcome = match examine(launches, &c, settings, fault == Defect::StaleLine) {
             None => "passed".into(),
             Some(diagnosis) => {
                 let named: Vec<CauseKind> =
@@ -87,7 +87,7 @@ fn exact_inputs_catch_and_name_every_fault() {
             let tile = (seed > 0).then_some(TILE);
             missed.extend(misses(
                 &launches,
-                Fault::ALL,
+                Defect::ALL,
                 &Settings {
                     mode,
                     tile,
@@ -102,7 +102,7 @@ fn exact_inputs_catch_and_name_every_fault() {
 
 #[test]
 fn rounded_inputs_catch_and_name_every_fault_above_the_rounding() {
-    let one_element = [Fault::SignBit, Fault::SecondBit];
+    let one_element = [Defect::SignBit, Defect::SecondBit];
     let mut turn = 0;
     let mut missed = Vec::new();
     for (seed, init) in [Init::Uniform, Init::Positive].into_iter().enumerate() {
@@ -127,9 +127,9 @@ fn rounded_inputs_catch_and_name_every_fault_above_the_rounding() {
             turn += 1;
             let (mode, tile) = [(Mode::Full, None), (Mode::Stochastic, Some(TILE))][turn % 2];
 
-            let mut faults = Fault::ALL.to_vec();
+            let mut faults = Defect::ALL.to_vec();
             faults.retain(|fault| {
-                *fault != Fault::LowestBit && (mode == Mode::Full || !one_element.contains(fault))
+                *fault != Defect::LowestBit && (mode == Mode::Full || !one_element.contains(fault))
             });
             let samples = Some(SHAPE.m * SHAPE.n / 4);
             missed.extend(misses(
@@ -188,10 +188,10 @@ No known cause explains the other 1 error.";
 #[test]
 fn two_faults_at_once_are_both_named() {
     let (launches, settings) = integer_launches();
-    let mut c = launches.with(Fault::DropEverywhere, 0).unwrap();
+    let mut c = launches.with(Defect::DropEverywhere, 0).unwrap();
     let half = c.bytes().len() / 2;
     c.bytes_mut()[half..]
-        .copy_from_slice(&launches.with(Fault::BByColumns, 0).unwrap().bytes()[half..]);
+        .copy_from_slice(&launches.with(Defect::BByColumns, 0).unwrap().bytes()[half..]);
     let diagnosis = examine(&launches, &c, &settings, false).unwrap();
     let named: Vec<_> = diagnosis.causes.iter().map(|cause| cause.kind).collect();
     assert_eq!(

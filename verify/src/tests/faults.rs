@@ -12,9 +12,9 @@ use crate::{CauseKind, Operands, poison};
 macro_rules! faults {
     ($($fault:ident => $cause:expr,)+) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
-        pub(super) enum Fault { $($fault),+ }
+        pub(super) enum Defect { $($fault),+ }
 
-        impl Fault {
+        impl Defect {
             pub(super) const ALL: &[Self] = &[$(Self::$fault),+];
 
             /// The cause that should be named, if any should.
@@ -79,7 +79,7 @@ impl Launches {
     }
 
     /// C with `fault` in it, or `None` if the fault cannot apply to these types.
-    pub(super) fn with(&self, fault: Fault, seed: u64) -> Option<Matrix> {
+    pub(super) fn with(&self, fault: Defect, seed: u64) -> Option<Matrix> {
         let (right, Shape { m, k, n }) = (&self.right, self.operands.shape());
         let (tile, dtype) = (self.tile, right.dtype());
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -112,11 +112,11 @@ impl Launches {
             c.bytes_mut()[(row * n + col) * size + bit / 8] ^= 1 << (bit % 8)
         };
         match fault {
-            Fault::Unwritten => c = poison(dtype, m, n),
-            Fault::UnwrittenTile => paste(first, &poison(dtype, m, n), first),
-            Fault::ZeroTile => paste(first, &Matrix::zeros(dtype, m, n), first),
-            Fault::Transpose => c = other_layout(right),
-            Fault::Mean => {
+            Defect::Unwritten => c = poison(dtype, m, n),
+            Defect::UnwrittenTile => paste(first, &poison(dtype, m, n), first),
+            Defect::ZeroTile => paste(first, &Matrix::zeros(dtype, m, n), first),
+            Defect::Transpose => c = other_layout(right),
+            Defect::Mean => {
                 let mean = whole
                     .positions()
                     .map(|(row, col)| right.get(row, col).abs())
@@ -124,33 +124,33 @@ impl Launches {
                     / whole.len() as f64;
                 c = each(&|_, _| mean);
             }
-            Fault::Scale => c = each(&|row, col| 1.08 * right.get(row, col)),
-            Fault::Swap => [(first, second), (second, first)]
+            Defect::Scale => c = each(&|row, col| 1.08 * right.get(row, col)),
+            Defect::Swap => [(first, second), (second, first)]
                 .into_iter()
                 .for_each(|(to, from)| paste(to, right, from)),
-            Fault::Rotate => (0..tiles)
+            Defect::Rotate => (0..tiles)
                 .for_each(|index| paste(corner((index + 1) % tiles), right, corner(index))),
-            Fault::CopyTile => paste(first, right, second),
-            Fault::RepeatedRow => c = each(&|row, col| right.get(row.min(m - 2), col)),
-            Fault::RepeatedColumn => c = each(&|row, col| right.get(row, col.max(1))),
-            Fault::LateStart => c.bytes_mut().rotate_right(3 * size),
-            Fault::DropInTile => paste(first, &self.over(&block, &dropped), (0, 0)),
-            Fault::DropEverywhere => c = self.over(&whole, &dropped),
-            Fault::DoubleInTile => paste(first, &self.over(&block, &doubled), (0, 0)),
-            Fault::StaleTile => paste(first, &self.previous.1, first),
-            Fault::StaleLine => {
+            Defect::CopyTile => paste(first, right, second),
+            Defect::RepeatedRow => c = each(&|row, col| right.get(row.min(m - 2), col)),
+            Defect::RepeatedColumn => c = each(&|row, col| right.get(row, col.max(1))),
+            Defect::LateStart => c.bytes_mut().rotate_right(3 * size),
+            Defect::DropInTile => paste(first, &self.over(&block, &dropped), (0, 0)),
+            Defect::DropEverywhere => c = self.over(&whole, &dropped),
+            Defect::DoubleInTile => paste(first, &self.over(&block, &doubled), (0, 0)),
+            Defect::StaleTile => paste(first, &self.previous.1, first),
+            Defect::StaleLine => {
                 let line = below(m * n * size / 64) * 64;
                 c.bytes_mut()[line..][..64]
                     .copy_from_slice(&poison(dtype, m, n).bytes()[line..][..64]);
             }
             // The sign of a float zero is no error.
-            Fault::SignBit if dtype.is_float() && right.get(row, col) == 0.0 => return None,
-            Fault::SignBit => flip(&mut c, 8 * size - 1),
-            Fault::SecondBit => flip(&mut c, 8 * size - 2),
-            Fault::LowestBit => flip(&mut c, 0),
-            Fault::Nan if !dtype.is_float() => return None,
-            Fault::Nan => c.set(row, col, f64::NAN),
-            Fault::ShuffledTile => {
+            Defect::SignBit if dtype.is_float() && right.get(row, col) == 0.0 => return None,
+            Defect::SignBit => flip(&mut c, 8 * size - 1),
+            Defect::SecondBit => flip(&mut c, 8 * size - 2),
+            Defect::LowestBit => flip(&mut c, 0),
+            Defect::Nan if !dtype.is_float() => return None,
+            Defect::Nan => c.set(row, col, f64::NAN),
+            Defect::ShuffledTile => {
                 for (row, col) in block.positions() {
                     c.set(row, col, right.get(below(m), below(n)));
                 }
@@ -169,25 +169,25 @@ impl Launches {
         })
     }
 
-    fn miscomputed(&self, fault: Fault) -> Option<Matrix> {
+    fn miscomputed(&self, fault: Defect) -> Option<Matrix> {
         let (Operands { a, b }, device) = (self.operands.clone(), self.device);
         let (dtype_in, dtype_out, (m, n)) = (a.dtype(), device.dtype_out, (a.rows(), b.cols()));
         let retyped =
             |matrix: &Matrix, dtype| reinterpret(matrix, dtype, matrix.rows(), matrix.cols());
         Some(match (fault, dtype_in) {
-            (Fault::BByColumns, _) => device.multiply(&Operands {
+            (Defect::BByColumns, _) => device.multiply(&Operands {
                 a,
                 b: other_layout(&b),
             }),
-            (Fault::AByColumns, _) => device.multiply(&Operands {
+            (Defect::AByColumns, _) => device.multiply(&Operands {
                 a: other_layout(&a),
                 b,
             }),
-            (Fault::StaleA, _) => device.multiply(&Operands {
+            (Defect::StaleA, _) => device.multiply(&Operands {
                 a: self.previous.0.a.clone(),
                 b,
             }),
-            (Fault::AsUnsigned, Dtype::I8 | Dtype::I16) if dtype_in != dtype_out => {
+            (Defect::AsUnsigned, Dtype::I8 | Dtype::I16) if dtype_in != dtype_out => {
                 let modulus = f64::from(1 << (8 * dtype_in.bytes()));
                 let [a, b] = [a, b].map(|x| {
                     Matrix::from_fn(Dtype::I32, x.rows(), x.cols(), |row, col| {
@@ -196,14 +196,14 @@ impl Launches {
                 });
                 device.multiply(&Operands { a, b })
             }
-            (Fault::Saturate, Dtype::I8 | Dtype::I16)
+            (Defect::Saturate, Dtype::I8 | Dtype::I16)
                 if (dtype_in, dtype_out) != (Dtype::I8, Dtype::I32) =>
             {
                 let limit = 1 << (8 * dtype_out.bytes() - 1);
                 let sums = device.integers(&self.operands, |sum| sum.clamp(-limit, limit - 1));
                 Matrix::from_fn(dtype_out, m, n, |row, col| sums[row * n + col])
             }
-            (Fault::AsTwinType, Dtype::I16 | Dtype::Bf16) => {
+            (Defect::AsTwinType, Dtype::I16 | Dtype::Bf16) => {
                 let (twin, outputs) = match dtype_in {
                     Dtype::I16 => (Dtype::Bf16, [Dtype::Bf16, Dtype::F32]),
                     _ => (Dtype::I16, [Dtype::I16, Dtype::I32]),

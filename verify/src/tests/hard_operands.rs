@@ -7,7 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::device::{Device, Round};
-use super::faults::{Fault, Launches};
+use super::faults::{Defect, Launches};
 use super::numerics::{BF16, devices, tiled};
 use super::operands;
 use crate::matrix::Matrix;
@@ -172,11 +172,11 @@ fn positive_launches(device: Device, k: usize) -> Launches {
 fn a_k_tile_that_weighs_less_than_the_rounding_is_caught_and_named() {
     let launches = positive_launches(stock(Round::Floor), 2048);
     for (fault, settings) in [
-        (Fault::DropInTile, tiled(32)),
-        (Fault::DoubleInTile, tiled(32)),
-        (Fault::DropEverywhere, tiled(32)),
-        (Fault::DropEverywhere, Settings::default()),
-        (Fault::Scale, tiled(32)),
+        (Defect::DropInTile, tiled(32)),
+        (Defect::DoubleInTile, tiled(32)),
+        (Defect::DropEverywhere, tiled(32)),
+        (Defect::DropEverywhere, Settings::default()),
+        (Defect::Scale, tiled(32)),
     ] {
         let c = launches.with(fault, 0).unwrap();
         let named = causes(&launches.operands, &c, &settings);
@@ -195,7 +195,7 @@ fn a_repeated_row_or_column_fails_under_bfp16() {
         positive_launches(device, 512),
         Settings { bfp16, ..tiled(32) },
     );
-    for fault in [Fault::RepeatedRow, Fault::RepeatedColumn] {
+    for fault in [Defect::RepeatedRow, Defect::RepeatedColumn] {
         let c = launches.with(fault, 0).unwrap();
         let named = causes(&launches.operands, &c, &settings);
         assert_eq!(named, Vec::from_iter(fault.cause()), "{fault:?}");

@@ -6,7 +6,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::device::{Device, Round, Style};
-use super::faults::{Fault, Launches};
+use super::faults::{Defect, Launches};
 use super::operands;
 use crate::matrix::Matrix;
 use crate::{
@@ -24,7 +24,6 @@ pub(super) fn tiled(k_tile: usize) -> Settings {
 
 fn warns(judgement: &Judgement, text: &str) -> bool {
     judgement
-        .findings
         .findings
         .warnings
         .iter()
@@ -219,7 +218,7 @@ fn a_transposed_constant_or_scaled_c_fails_on_positive_inputs() {
             ..Device::stock(Dtype::Bf16, 32)
         };
         let launches = Launches::new(device, Shape::new(32, 32, 32), operands.clone(), operands);
-        let mut wrong = [Fault::Transpose, Fault::Mean, Fault::Scale]
+        let mut wrong = [Defect::Transpose, Defect::Mean, Defect::Scale]
             .map(|fault| launches.with(fault, 0).unwrap())
             .to_vec();
         wrong.push(Matrix::from_fn(Dtype::Bf16, 64, 64, |_, _| 4.0 * k as f64));

@@ -19,7 +19,7 @@ const MAX_DAMAGE_PER_PACKET: u64 = 16;
 const MAX_MISTAKEN_STREAM_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Inventory {
     /// Each unit with its number of packets, in the order of their first packets.
     pub(super) units: Vec<(Unit, u64)>,
     pub(super) words: u64,
@@ -33,18 +33,18 @@ pub(super) struct Survey {
     first_packet: Option<u64>,
 }
 
-impl Survey {
+impl Inventory {
     pub(super) fn of(capture: &Capture, observer: &dyn Observer) -> Result<Self> {
-        let mut survey = Self::default();
+        let mut inventory = Self::default();
         let mut last_start = None;
-        (survey.words, survey.garbled) =
+        (inventory.words, inventory.garbled) =
             capture.scan("Reading", observer, &mut |position, piece| {
                 last_start = Some(position);
-                survey.count(position, piece);
+                inventory.count(position, piece);
             })?;
         let last_end = last_start.map_or(0, |start| start + PACKET_WORDS as u64);
-        survey.used_words = last_end.min(survey.words);
-        Ok(survey)
+        inventory.used_words = last_end.min(inventory.words);
+        Ok(inventory)
     }
 
     fn count(&mut self, position: u64, piece: Piece<'_>) {

@@ -1,0 +1,41 @@
+//! Operands in the forms that allow an exact comparison.
+
+use designs::Dtype;
+
+use super::integers::{self, Integers};
+use crate::Operands;
+use crate::matrix::Matrix;
+
+/// What the operands say about whether a correct device rounds.
+pub(crate) enum Exactness<'a> {
+    /// Integers, or floats whose every partial sum is a small whole number of some unit.
+    Whole(Factors<'a>),
+    /// Every element of C is one element of an operand, scaled by a power of two.
+    Selection,
+    /// It may round. With a `unit`, of which every term is a multiple, it does so only in
+    /// narrowing to the output type.
+    Rounded { unit: Option<f32> },
+}
+
+/// A and B as integers: C is their product modulo 2^32, times `unit`.
+pub(crate) struct Factors<'a> {
+    pub(super) a: Integers<'a>,
+    pub(super) b: Integers<'a>,
+    pub(super) unit: f32,
+}
+
+impl<'a> Factors<'a> {
+    pub(crate) fn of_integers(operands: &'a Operands) -> Self {
+        Self {
+            a: Integers::of(&operands.a),
+            b: Integers::of(&operands.b),
+            unit: 1.0,
+        }
+    }
+
+    /// The product as a device with this output type writes it.
+    pub(crate) fn product(&self, dtype_out: Dtype) -> Matrix {
+        let (a, b) = (self.a.view(), self.b.view());
+        integers::to_matrix(a.times(b), (a.rows(), b.cols()), dtype_out, self.unit)
+    }
+}
