@@ -53,7 +53,7 @@ pub struct UnitSummary {
     pub start_timer: Option<u64>,
     /// What is added to its cycles to put it on the common clock.
     pub offset: u64,
-    /// Whether its Stop frame arrived.
+    /// Whether a Stop frame came after its last Start.
     pub stopped: bool,
     /// How often it lost events because it could not send them in time.
     pub overruns: u64,

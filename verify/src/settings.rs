@@ -1,8 +1,8 @@
 //! What the user and the design say about how a product is to be judged.
 
 use designs::{Rounding, Shape};
-use rand::{Rng, SeedableRng};
-use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Serialize;
 use strum::{Display, EnumString};
 
@@ -72,6 +72,10 @@ impl Settings {
 }
 
 /// One step of SplitMix64: a bijection in which every bit of the result depends on every bit given.
+/// It runs for each element of the poison, where seeding a `rand_xoshiro::SplitMix64` is slower.
 pub(super) fn scramble(value: u64) -> u64 {
-    SplitMix64::seed_from_u64(value).next_u64()
+    let value = value.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let value = (value ^ (value >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    value ^ (value >> 31)
 }

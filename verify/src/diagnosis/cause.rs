@@ -10,7 +10,7 @@ pub enum CauseKind {
     StaleRead,
     /// Elements still hold the poison.
     NeverWritten,
-    /// The same bit is wrong in many elements.
+    /// Elements are each wrong in one bit.
     BitFlip,
     /// Zeros stand in place of the product.
     Zeros,
