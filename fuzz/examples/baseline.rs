@@ -4,8 +4,8 @@
 
 use std::path::Path;
 
-use npu_matmul::baseline::Baseline;
 use measure::record::{DeviceInfo, DeviceKind, Measurement, Record, Work};
+use npu_matmul::baseline::Baseline;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(baseline) = Baseline::parse(Path::new("fuzz.json"), bytes, "matmul") else {
