@@ -1,33 +1,40 @@
 //! The four BLAS precisions, as a run-time tag and as types.
 
-use std::fmt::{self, Debug};
+use std::fmt::Debug;
 use std::ops::{Add, AddAssign, Mul, Sub};
-use std::str::FromStr;
 
 use bytemuck::Pod;
 use num_complex::{Complex, Complex32, Complex64};
+use serde::Serialize;
+use strum::{Display, EnumString, IntoStaticStr};
 
-/// A BLAS precision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A BLAS precision. It is read by its letter or its long name, and shown by the latter, as
+/// hipBLAS spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, Serialize)]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_precision)]
+#[serde(into = "&str")]
 pub enum Precision {
     /// Real f32.
+    #[strum(to_string = "f32_r", serialize = "s")]
     S,
     /// Real f64.
+    #[strum(to_string = "f64_r", serialize = "d")]
     D,
     /// Complex f32.
+    #[strum(to_string = "f32_c", serialize = "c")]
     C,
     /// Complex f64.
+    #[strum(to_string = "f64_c", serialize = "z")]
     Z,
+}
+
+fn unknown_precision(_: &str) -> String {
+    "expected s, d, c, z, f32_r, f64_r, f32_c or f64_c".into()
 }
 
 impl Precision {
     /// Every precision.
     pub const ALL: [Self; 4] = [Self::S, Self::D, Self::C, Self::Z];
-
-    /// The long name, as hipBLAS spells it.
-    pub const fn name(self) -> &'static str {
-        ["f32_r", "f64_r", "f32_c", "f64_c"][self as usize]
-    }
 
     /// The BLAS letter.
     pub const fn letter(self) -> &'static str {
@@ -42,23 +49,6 @@ impl Precision {
     /// Whether an element has an imaginary part.
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::C | Self::Z)
-    }
-}
-
-impl fmt::Display for Precision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Precision {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL
-            .into_iter()
-            .find(|p| text == p.letter() || text == p.name());
-        known.ok_or_else(|| "expected s, d, c, z, f32_r, f64_r, f32_c or f64_c".into())
     }
 }
 

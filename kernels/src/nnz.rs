@@ -3,20 +3,18 @@
 #[cfg(test)]
 mod tests;
 
-/// What each count covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use serde::Serialize;
+use strum::{Display, EnumString};
+
+/// What each count covers, named as hipSPARSE prints it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Direction {
     /// One count for each row.
     Row,
     /// One count for each column.
     Column,
-}
-
-impl Direction {
-    /// The name, as hipSPARSE prints it.
-    pub const fn name(self) -> &'static str {
-        ["row", "column"][self as usize]
-    }
 }
 
 /// From hipSPARSE's numbers.
@@ -51,17 +49,17 @@ pub enum ArgumentError {
 }
 
 /// A column-major matrix's sizes and the direction to count in, known to be valid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
-    /// What each count covers.
-    pub direction: Direction,
     /// The number of rows.
     pub m: usize,
     /// The number of columns.
     pub n: usize,
     /// The distance between the starts of columns, in elements.
     pub lda: usize,
+    /// What each count covers.
+    pub direction: Direction,
 }
 
 impl Problem {

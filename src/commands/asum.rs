@@ -1,10 +1,10 @@
 //! The `asum` command, with the flags and the CSV columns of hipblas-bench.
 
 use benchmarks::asum;
-use benchmarks::asum::{Initialization, Placement, Problem};
+use benchmarks::asum::{Asum, Initialization, Problem};
+use benchmarks::harness::Harness;
 use clap::ValueEnum;
 use kernels::Precision;
-use kernels::asum::Batch;
 use measure::record::Record;
 use measure::{Error, Result};
 
@@ -93,27 +93,27 @@ struct HipblasOptions {
     _atomics_not_allowed: bool,
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Asum>) -> Result<()> {
     let problem = args.problem()?;
     let backend = args.gpu.open(console, record)?;
-    asum::run(
-        &problem,
-        &args.calls.settings(&args.gpu),
-        &backend,
-        console,
-        record,
-    )?;
+    let options = &args.calls.options(&args.gpu);
+    let harness = Harness {
+        options,
+        backend: &backend,
+        observer: console,
+    };
+    asum::run(&problem, args.calls.verify, harness, record)?;
     if args.calls.csv {
         print_csv(console, record, &args.columns(&problem, record));
         return Ok(());
     }
-    let Batch { n, incx, count } = problem.batch;
+    let (n, incx, count) = (problem.n, problem.incx, problem.batch_count);
     let (function, precision) = (args.function_name(), problem.precision);
     say!(
         console,
         "{function}: {precision}, n = {n}, incx = {incx}, batch_count = {count}"
     );
-    print_results(console, record);
+    print_results(console, record, &record.details.0);
     print_verdict(console, record);
     Ok(())
 }
@@ -151,15 +151,11 @@ impl Args {
         };
         Ok(Problem {
             precision: self.gpu.precision.unwrap_or(Precision::S),
-            batch: Batch {
-                n: self.sizen,
-                incx: self.incx,
-                count: self.batch_count,
-            },
-            placement: match self.function {
-                Function::Batched => Placement::Separate,
-                Function::Single | Function::StridedBatched => Placement::Strided(stride),
-            },
+            n: self.sizen,
+            incx: self.incx,
+            batch_count: self.batch_count,
+            stride_x: (self.function != Function::Batched).then_some(stride),
+            pointer_mode: self.calls.pointer_mode,
             initialization: self.initialization,
         })
     }
@@ -172,7 +168,7 @@ impl Args {
     }
 
     /// hipblas-bench's columns for our kernel; none if it was not timed.
-    fn columns(&self, problem: &Problem, record: &Record) -> Vec<(&'static str, String)> {
+    fn columns(&self, problem: &Problem, record: &Record<Asum>) -> Vec<(&'static str, String)> {
         let Some(ours) = record.results.first() else {
             return Vec::new();
         };
@@ -191,9 +187,7 @@ impl Args {
         }
         add("N", &self.sizen);
         add("incx", &self.incx);
-        if let (Function::StridedBatched, Placement::Strided(stride)) =
-            (self.function, problem.placement)
-        {
+        if let (Function::StridedBatched, Some(stride)) = (self.function, problem.stride_x) {
             add("stride_x", &stride);
         }
         if self.function != Function::Single {
@@ -202,14 +196,15 @@ impl Args {
         add("hipblas-Gflops", &format!("{:.4}", ours.gflops));
         add("hipblas-GB/s", &format!("{:.4}", ours.gbps));
         add("hipblas-us", &format!("{:.3}", ours.stats.median_us));
-        for name in ["norm_error_host_ptr", "norm_error_device_ptr"] {
-            if let Some(error) = ours.details.get(name) {
-                // JSON has no infinity, which is the error of a NaN.
-                add(
-                    name,
-                    &format!("{:.3e}", error.as_f64().unwrap_or(f64::INFINITY)),
-                );
-            }
+        if let Some(errors) = ours.details.own.accuracy {
+            add(
+                "norm_error_host_ptr",
+                &format!("{:.3e}", errors.norm_error_host_ptr),
+            );
+            add(
+                "norm_error_device_ptr",
+                &format!("{:.3e}", errors.norm_error_device_ptr),
+            );
         }
         // hipblas-bench ends both lines with a comma.
         add("", &"");

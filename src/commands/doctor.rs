@@ -1,6 +1,6 @@
 //! The `doctor` command: checks what a run on an NPU needs, and lists the GPUs too.
 
-use benchmarks::gpu;
+use benchmarks::harness;
 use host::npu::xrt::Survey;
 use measure::record::{Record, Verdict};
 use measure::{Error, Result};
@@ -55,7 +55,7 @@ pub(crate) fn run(_: &Args, console: &Console, record: &mut Record) -> Result<()
 
 /// A line for each card and library, whether it works or not.
 fn list_gpus() -> Vec<String> {
-    let lines = gpu::describe().into_iter().map(|(name, found)| {
+    let lines = harness::describe().into_iter().map(|(name, found)| {
         format!(
             "{name}: {}",
             found.unwrap_or_else(|error| error.to_string())

@@ -1,9 +1,10 @@
 //! The `gemm` command: TiledArray's arguments and its report.
 
-use benchmarks::gemm::{Benchmark, Extent, Fault, Init, Progress, World, is_secondary_rank};
+use benchmarks::gemm::{Benchmark, Fault, Gemm, Init, Job, Progress, is_secondary_rank};
 use kernels::Precision;
+use kernels::gemm::Extent;
+use measure::Result;
 use measure::record::{Record, Verdict};
-use measure::{Iterations, Result};
 
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};
@@ -75,15 +76,9 @@ impl Args {
             },
             precision: self.gpu.precision.unwrap_or(Precision::D),
             init: self.init,
-            seed: self.seed,
-            plan: Iterations {
-                warmup: self.warmup,
-                iterations: self.repeat as u64,
-            },
+            options: self.gpu.options(self.warmup, self.repeat as u64, self.seed),
             device: self.gpu.device,
             device_memory: self.device_memory,
-            compare: self.gpu.compare,
-            save: self.gpu.save.clone(),
             fault: self.inject,
         }
     }
@@ -94,34 +89,31 @@ pub(crate) fn execute(command: &Gated<Args>) -> Exit {
     frame.silent = is_secondary_rank();
     // The ranks part only after the reports are written: once one rank exits with a failure, the
     // launcher kills the rest.
-    let mut world = None;
+    let mut job = None;
     frame.execute("gemm", args, |args, console, record| {
-        run(args, world.insert(join(console)?), console, record)
+        run(args, job.insert(join(console)?), console, record)
     })
 }
 
-fn join(console: &Console) -> Result<World> {
-    let world = World::join().inspect_err(|error| {
+fn join(console: &Console) -> Result<Job> {
+    let job = Job::join().inspect_err(|error| {
         // With no job to share the error in, the launcher may kill rank 0 before it can speak.
         if console.is_silent() {
             Console::new(true).error(error);
         }
     })?;
-    if world.rank() > 0 {
+    if job.rank() > 0 {
         console.silence();
     }
-    Ok(world)
+    Ok(job)
 }
 
-fn run(args: &Args, world: &World, console: &Console, record: &mut Record) -> Result<()> {
+fn run(args: &Args, job: &Job, console: &Console, record: &mut Record<Gemm>) -> Result<()> {
     let benchmark = args.benchmark();
     let show = |progress: Progress| match progress {
-        Progress::Planned {
-            device,
-            grid,
-            schedule,
-        } => {
-            print_problem(&benchmark, world.size(), console);
+        Progress::Planned(device, arrangement) => {
+            let (grid, schedule) = (arrangement.grid, &arrangement.schedule);
+            print_problem(&benchmark, job.size(), console);
             say!(console, "  Precision    = {}", benchmark.precision);
             say!(console, "  Device       = {device}");
             say!(console, "  Grid         = {} x {}", grid.0, grid.1);
@@ -137,7 +129,7 @@ fn run(args: &Args, world: &World, console: &Console, record: &mut Record) -> Re
             );
         }
     };
-    let outcome = benchmark.run(world, console, &show, record);
+    let outcome = benchmark.run(job, console, &show, record);
     print_outcome(&benchmark, record, console);
     outcome
 }
@@ -152,11 +144,15 @@ fn print_problem(benchmark: &Benchmark, ranks: usize, console: &Console) {
     }
     let tiles = shapes(benchmark.tile).map(|(rows, cols)| format!("{rows}x{cols}"));
     say!(console, "  Tile A,B,C   = {}", tiles.join(", "));
-    say!(console, "  Iterations   = {}", benchmark.plan.iterations);
+    say!(
+        console,
+        "  Iterations   = {}",
+        benchmark.options.calls.iterations
+    );
 }
 
 /// Prints as much as the run got to.
-fn print_outcome(benchmark: &Benchmark, record: &Record, console: &Console) {
+fn print_outcome(benchmark: &Benchmark, record: &Record<Gemm>, console: &Console) {
     let Some((ours, others)) = record.results.split_first() else {
         return;
     };

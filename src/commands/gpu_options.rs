@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use benchmarks::gpu::{Backend, PointerMode, Rating, Settings};
+use benchmarks::harness::{Backend, Conditions, DeviceDetails, Options, PointerMode, Rating};
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 use files::output;
 use kernels::Precision;
 use measure::device::Request;
 use measure::observer::Observer;
-use measure::record::{Record, Verdict};
+use measure::record::{Record, Verdict, Workload};
 use measure::{Iterations, Result, stats};
 
 use crate::console::{Console, say};
@@ -25,21 +25,34 @@ pub(super) struct GpuOptions {
     pub(super) device: Request,
     /// Time the vendor's library in the same run
     #[arg(long)]
-    pub(super) compare: bool,
+    compare: bool,
     /// Write the operands and the result to this folder as .npy
     #[arg(long, value_name = "DIR")]
-    pub(super) save: Option<PathBuf>,
+    save: Option<PathBuf>,
 }
 
 impl GpuOptions {
     /// Checks the `--save` folder, opens the device and names it in the record.
-    pub(super) fn open(&self, console: &Console, record: &mut Record) -> Result<Backend> {
+    pub(super) fn open(
+        &self,
+        console: &Console,
+        record: &mut Record<impl Workload<Device = DeviceDetails>>,
+    ) -> Result<Backend> {
         if let Some(folder) = &self.save {
             output::prepare_folder(folder)?;
         }
         let backend = Backend::open(self.device, console)?;
         record.device = Some(backend.info());
         Ok(backend)
+    }
+
+    pub(super) fn options(&self, warmup: u64, iterations: u64, seed: u64) -> Options {
+        Options {
+            calls: Iterations { warmup, iterations },
+            seed,
+            compare: self.compare,
+            save: self.save.clone(),
+        }
     }
 }
 
@@ -55,10 +68,10 @@ pub(super) struct LoopOptions {
     cold_iters: u64,
     /// Check the result against a reference
     #[arg(short, long, default_value = "1", value_name = "0|1", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    verify: bool,
+    pub(super) verify: bool,
     /// Where a timed call leaves its result: device, or host, which adds the copy and the wait
     #[arg(long, default_value = "device", value_name = "MODE")]
-    pointer_mode: PointerMode,
+    pub(super) pointer_mode: PointerMode,
     /// The seed of the input
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -68,24 +81,18 @@ pub(super) struct LoopOptions {
 }
 
 impl LoopOptions {
-    pub(super) fn settings(&self, gpu: &GpuOptions) -> Settings {
-        Settings {
-            plan: Iterations {
-                warmup: self.cold_iters,
-                iterations: self.iters,
-            },
-            pointer_mode: self.pointer_mode,
-            verify: self.verify,
-            compare: gpu.compare,
-            seed: self.seed,
-            save: gpu.save.clone(),
-        }
+    pub(super) fn options(&self, gpu: &GpuOptions) -> Options {
+        gpu.options(self.cold_iters, self.iters, self.seed)
     }
 }
 
 /// Prints a line of names and a line of values, which are numbers and plain words. A verdict
 /// other than a pass goes to stderr.
-pub(super) fn print_csv(console: &Console, record: &Record, columns: &[(&str, String)]) {
+pub(super) fn print_csv(
+    console: &Console,
+    record: &Record<impl Workload>,
+    columns: &[(&str, String)],
+) {
     if !columns.is_empty() {
         let (names, values): (Vec<_>, Vec<_>) = columns.iter().cloned().unzip();
         say!(console, "{}\n{}", names.join(","), values.join(","));
@@ -97,13 +104,16 @@ pub(super) fn print_csv(console: &Console, record: &Record, columns: &[(&str, St
     }
 }
 
-/// Prints the device, the read ceiling, and a row for each result that `Bench` timed.
-pub(super) fn print_results(console: &Console, record: &Record) {
+/// Prints the device, the read ceiling, and a row for each result.
+pub(super) fn print_results<Own>(
+    console: &Console,
+    record: &Record<impl Workload<Rating = Rating<Own>>>,
+    conditions: &Conditions,
+) {
     if let Some(device) = &record.device {
         say!(console, "Device: {} ({})", device.name, device.kind.name());
     }
-    let ceiling = record.details.get("read_ceiling_gbps");
-    if let Some(gbps) = ceiling.and_then(|gbps| gbps.as_f64()) {
+    if let Some(gbps) = conditions.read_ceiling_gbps {
         say!(
             console,
             "Read ceiling: {gbps:.1} GB/s, measured in this run"
@@ -126,9 +136,7 @@ pub(super) fn print_results(console: &Console, record: &Record) {
         "time vs first"
     );
     for result in &record.results {
-        let Some(rating) = Rating::of(result) else {
-            continue;
-        };
+        let rating = &result.details;
         let cold = stats::median(&rating.cold_samples_us);
         let ratio = result.stats.median_us / first.stats.median_us;
         say!(
@@ -150,7 +158,7 @@ pub(super) fn print_results(console: &Console, record: &Record) {
 }
 
 /// Prints the last line: the verdict, and what was wrong if anything was.
-pub(super) fn print_verdict(console: &Console, record: &Record) {
+pub(super) fn print_verdict(console: &Console, record: &Record<impl Workload>) {
     match (record.verdict, &record.failure) {
         (Verdict::Pass, _) => say!(console, "PASS"),
         (Verdict::Fail, Some(failure)) => say!(console, "{failure}\nFAIL"),

@@ -1,6 +1,7 @@
 //! The `nnz` command, with the flags and the columns of hipSPARSE's test.
 
-use benchmarks::nnz::Problem;
+use benchmarks::harness::Harness;
+use benchmarks::nnz::{Nnz, Problem};
 use kernels::nnz::Direction;
 use kernels::{Precision, nnz};
 use measure::record::{Record, Verdict};
@@ -43,12 +44,11 @@ pub(crate) struct Args {
 }
 
 fn direction(text: &str) -> Result<Direction, String> {
-    let named = [Direction::Row, Direction::Column]
-        .into_iter()
-        .find(|d| d.name() == text);
     match text.parse::<i64>() {
         Ok(number) => Direction::try_from(number).map_err(|error| error.to_string()),
-        Err(_) => named.ok_or_else(|| "expected 0, 1, row or column".into()),
+        Err(_) => text
+            .parse()
+            .map_err(|_| "expected 0, 1, row or column".into()),
     }
 }
 
@@ -60,22 +60,23 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
     number.ok_or("expected a number from 0 to 1")
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Nnz>) -> Result<()> {
     let (m, n) = (args.sizem, args.sizen);
     let shape = nnz::Problem::new(args.direction, m, n, args.lda.unwrap_or(m));
     let problem = Problem {
         precision: args.gpu.precision.unwrap_or(Precision::S),
         shape: shape.map_err(Error::input)?,
         density: args.density,
+        pointer_mode: args.calls.pointer_mode,
     };
     let backend = args.gpu.open(console, record)?;
-    benchmarks::nnz::run(
-        &problem,
-        &args.calls.settings(&args.gpu),
-        &backend,
-        console,
-        record,
-    )?;
+    let options = &args.calls.options(&args.gpu);
+    let harness = Harness {
+        options,
+        backend: &backend,
+        observer: console,
+    };
+    benchmarks::nnz::run(&problem, args.calls.verify, harness, record)?;
     let columns = columns(&problem, record);
     if args.calls.csv {
         print_csv(console, record, &columns);
@@ -88,15 +89,15 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         values.push(format!("{value:>width$}"));
     }
     say!(console, "{}\n{}", names.join("  "), values.join("  "));
-    print_results(console, record);
+    print_results(console, record, &record.details.conditions);
     print_verdict(console, record);
     Ok(())
 }
 
 /// hipSPARSE's columns for our kernel.
-fn columns(problem: &Problem, record: &Record) -> [(&'static str, String); 13] {
+fn columns(problem: &Problem, record: &Record<Nnz>) -> [(&'static str, String); 13] {
     let (shape, ours) = (problem.shape, record.results.first());
-    let total = record.details.get("nnz").map(ToString::to_string);
+    let total = record.details.nnz.map(|total| total.to_string());
     let figure = |figure: Option<f64>| figure.map_or("-".into(), |figure| format!("{figure:.4}"));
     let verified = if record.verdict == Verdict::Pass {
         "yes"
@@ -108,7 +109,7 @@ fn columns(problem: &Problem, record: &Record) -> [(&'static str, String); 13] {
         ("N", shape.n.to_string()),
         ("LD", shape.lda.to_string()),
         ("nnz", total.unwrap_or_default()),
-        ("dir", shape.direction.name().into()),
+        ("dir", shape.direction.to_string()),
         ("GB/s", figure(ours.map(|ours| ours.gbps))),
         ("msec", figure(ours.map(|ours| ours.stats.median_us / 1e3))),
         (
@@ -117,7 +118,7 @@ fn columns(problem: &Problem, record: &Record) -> [(&'static str, String); 13] {
         ),
         ("verified", verified.into()),
         ("function", "nnz".into()),
-        ("ctype", problem.precision.name().into()),
+        ("ctype", problem.precision.to_string()),
         ("itype", "i32".into()),
         ("jtype", "i32".into()),
     ]

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use benchmarks::gpu::Backend;
+use benchmarks::harness::{Backend, Harness};
 use benchmarks::spmv;
-use benchmarks::spmv::{Kind, Outcome, Report, Request, Source};
+use benchmarks::spmv::{Kind, MatrixSource, Outcome, Problem, SetupRival, Spmv};
 use clap::builder::{PathBufValueParser, TypedValueParser};
+use measure::Result;
 use measure::memory::human_size;
 use measure::record::{Record, Verdict};
-use measure::{Iterations, Result};
 
 use super::gpu_options::{GpuOptions, print_results, print_verdict};
 use crate::console::{Console, say};
@@ -35,9 +35,9 @@ pub(crate) struct Args {
     /// A Matrix Market file, plain or gzipped, or a generator such as gen:stencil5:1024
     #[arg(
         value_name = "FILE.mtx",
-        value_parser = PathBufValueParser::new().try_map(<Source as TryFrom<PathBuf>>::try_from),
+        value_parser = PathBufValueParser::new().try_map(<MatrixSource as TryFrom<PathBuf>>::try_from),
     )]
-    matrix: Source,
+    matrix: MatrixSource,
 
     /// The kernels to run: auto (the default), row, vector, dynamic, merge, slices, panels,
     /// cusparse; or cusp, cusp1, cusp2, light_vec, light_warp, cub_merge, merge_genl
@@ -60,52 +60,54 @@ pub(crate) struct Args {
     gpu: GpuOptions,
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Spmv>) -> Result<()> {
     let backend = args.gpu.open(console, record)?;
     let iterations = args.iters.unwrap_or(match backend {
         Backend::Cuda(_) => GPU_ITERATIONS,
         Backend::Cpu => CPU_ITERATIONS,
     });
-    let request = Request {
-        source: &args.matrix,
-        kinds: &args.kinds,
-        precision: args.gpu.precision,
-        plan: Iterations {
-            warmup: args.warmup,
-            iterations,
-        },
-        seed: args.seed,
-        compare: args.gpu.compare,
-        save: args.gpu.save.as_deref(),
+    let options = &args.gpu.options(args.warmup, iterations, args.seed);
+    let harness = Harness {
+        options,
+        backend: &backend,
+        observer: console,
     };
-    let report = spmv::run(&request, &backend, console, record)?;
-    print_problem(console, record);
-    print_results(console, record);
-    if report.rival.is_some() {
+    spmv::run(
+        &args.matrix,
+        &args.kinds,
+        args.gpu.precision,
+        harness,
+        record,
+    )?;
+    if let Some(Problem {
+        matrix,
+        precision,
+        size: Some(size),
+    }) = &record.problem.known
+    {
+        let (rows, cols, nnz) = (size.rows, size.cols, size.nnz);
+        say!(
+            console,
+            "Matrix: {matrix}, {rows} rows, {cols} columns, {nnz} entries, {precision}"
+        );
+    }
+    print_results(console, record, &record.details.conditions);
+    let rival = record.details.setup_rival.as_ref();
+    if rival.is_some() {
         say!(
             console,
             "GB/s counts the bytes of CSR, so a smaller layout can pass the ceiling."
         );
     }
-    for (result, outcome) in record.results.iter().zip(&report.outcomes) {
-        print_kind(console, &result.name, outcome, &report);
+    for result in &record.results {
+        print_kind(console, &result.name, &result.details.own, rival);
     }
     say!(console);
     print_verdict(console, record);
     Ok(())
 }
 
-fn print_problem(console: &Console, record: &Record) {
-    let [matrix, rows, cols, nnz, precision] = ["matrix", "rows", "cols", "nnz", "precision"]
-        .map(|key| record.problem.get(key).cloned().unwrap_or_default());
-    let [matrix, precision] = [&matrix, &precision].map(|text| text.as_str().unwrap_or_default());
-    say!(
-        console,
-        "Matrix: {matrix}, {rows} rows, {cols} columns, {nnz} entries, {precision}"
-    );
-}
-
-fn print_kind(console: &Console, name: &str, outcome: &Outcome, report: &Report) {
+fn print_kind(console: &Console, name: &str, outcome: &Outcome, rival: Option<&SetupRival>) {
     let size = human_size(outcome.matrix_bytes as f64);
     say!(console, "\n{name}: {} ({size})", outcome.kernel);
     let sum = match outcome.y_sum {
@@ -123,7 +125,7 @@ fn print_kind(console: &Console, name: &str, outcome: &Outcome, report: &Report)
             "WRONG"
         }
     );
-    let repaid = match (&report.rival, outcome.repaid_after) {
+    let repaid = match (rival, outcome.repaid_after) {
         (None, _) => ", nothing to repay".into(),
         (Some(rival), _) if rival.name == name => String::new(),
         (Some(rival), None) => format!(", never repaid against {}", rival.name),

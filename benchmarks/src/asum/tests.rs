@@ -1,47 +1,45 @@
 //! Plants wrong sums in a whole run.
 
 use kernels::Precision;
-use kernels::asum::Batch;
 use measure::record::Verdict;
 
+use super::candidates::OnCpu;
 use super::*;
-use crate::gpu::faults::{Faulty, settings};
-use crate::gpu::{Findings, PointerMode};
+use crate::harness::faults::{Faulty, on_cpu};
+use crate::harness::{Entry, PointerMode};
 
 fn problem(initialization: Initialization) -> Problem {
     Problem {
         precision: Precision::S,
-        batch: Batch {
-            n: 100,
-            incx: 2,
-            count: 8,
-        },
-        placement: Placement::Separate,
+        n: 100,
+        incx: 2,
+        batch_count: 8,
         initialization,
+        stride_x: None,
+        pointer_mode: PointerMode::Device,
     }
 }
 
-fn run_with(problem: Problem, writes: bool, spoil: fn(PointerMode, &mut Vec<f32>)) -> Record {
-    let (settings, mut record) = (settings(), Record::new("asum"));
-    let trials = Trials::new(&settings, &Backend::Cpu, 0.0, &(), &mut record).unwrap();
+fn run_with(problem: Problem, writes: bool, spoil: fn(PointerMode, &mut Vec<f32>)) -> Record<Asum> {
+    let mut record = Record::<Asum>::new("asum");
+    let bench = Bench::new(on_cpu(), 0.0, &mut record.details.0).unwrap();
     let x = problem.generate::<f32>(1);
-    let honest = OnCpu::new(&problem, &x);
-    let mut run = Run::new(&problem, &x, trials);
-    let sums = run.trial(
-        "asum",
-        Order::Fixed,
-        Faulty {
-            honest,
-            writes,
-            spoil,
-        },
-    );
-    run.finish(&sums.unwrap()).unwrap();
+    let faulty = Faulty {
+        honest: OnCpu::new(&problem, &x),
+        writes,
+        spoil,
+        case: problem.pointer_mode,
+    };
+    let entry = Entry::new("asum", problem.work(), faulty);
+    try_all(&problem, &x, true, bench, &mut record, |try_out| {
+        try_out(entry)
+    })
+    .unwrap();
     record
 }
 
 #[track_caller]
-fn assert_fails(record: Record, errors: u64, text: &str) {
+fn assert_fails(record: Record<Asum>, errors: u64, text: &str) {
     assert_eq!(
         (record.verdict, record.verify.errors),
         (Verdict::Fail, errors)
@@ -75,7 +73,7 @@ fn one_wrong_sum_fails() {
 fn sums_that_were_never_written_fail() {
     let mut problem = problem(Initialization::TrigFloat);
     assert_fails(run_with(problem, false, |_, _| ()), 8, "and 3 more");
-    problem.batch.n = 0;
+    problem.n = 0;
     assert_fails(run_with(problem, false, |_, _| ()), 8, "is NaN, expected 0");
 }
 
@@ -106,19 +104,15 @@ fn bits_that_change_between_calls_fail() {
 #[test]
 fn the_reference_is_wider_than_f64() {
     let mut problem = problem(Initialization::Hpl);
-    problem.batch = Batch {
-        n: 100_001,
-        incx: 1,
-        count: 1,
-    };
+    (problem.n, problem.incx, problem.batch_count) = (100_001, 1, 1);
     // A plain f64 loop would lose every term after the first.
     let mut x = vec![-f64::EPSILON / 4.0; 100_001];
     x[0] = 1.0;
     let exact = vec![1.0 + 25_000.0 * f64::EPSILON];
     let outputs = [(PointerMode::Host, exact), (PointerMode::Device, vec![1.0])];
     let reference = Reference::new(&problem, &x);
-    let [(_, right), (_, lossy)] =
-        reference.check("", Order::Fixed, &outputs, &mut Findings::default());
+    let errors = reference.check("", false, &outputs, &mut Tally::new(0));
+    let (right, lossy) = (errors.norm_error_host_ptr, errors.norm_error_device_ptr);
     assert!(
         right == 0.0 && lossy > 24_999.0 * f64::EPSILON,
         "{right} {lossy}"

@@ -1,19 +1,24 @@
 //! Where a rank's products run, and the clock that times them.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kernels::cpu::gemm::{Threads, Update, multiply};
-use kernels::cuda::gemm::{Extent, HostBuffer, Plan, Resident, Step, Streamed};
+use kernels::cuda::gemm::{ProfilerRange, Resident, Streamed, StreamingPlan, card_id};
 use kernels::cuda::runtime::{Gpu, Stopwatch};
 use kernels::dense::{MatMut, MatRef};
+use kernels::gemm::{Extent, HostBuffer, Step};
 use kernels::{Complex64, Scalar};
 use measure::memory::human_size;
 use measure::{Error, Result};
 use rayon::prelude::*;
 
 use super::layout::Layout;
-use crate::gpu::Backend;
+use super::world::World;
+use crate::harness::{Backend, by_host_clock};
+
+/// Device memory that is left to cuBLAS for its workspace and code.
+const CUBLAS_RESERVE_BYTES: usize = 512 << 20;
 
 /// Where a rank's matrices are while it multiplies.
 #[derive(Clone)]
@@ -21,27 +26,43 @@ pub(super) enum Residence {
     /// Also that of a rank that owns none of C, and only sends.
     Host,
     Card(Gpu),
-    Streamed(Gpu, Plan),
+    Streamed(Gpu, StreamingPlan),
 }
 
 impl Residence {
+    /// For a rank that may keep at most `limit` bytes on its card.
+    pub(super) fn choose<T>(
+        backend: &Backend,
+        world: &World,
+        layout: &Layout,
+        limit: usize,
+    ) -> Result<Self> {
+        match backend {
+            Backend::Cpu => Ok(Self::Host),
+            Backend::Cuda(gpu) => {
+                Self::on_card::<T>(gpu, layout, device_budget(gpu, world)?.min(limit))
+            }
+        }
+    }
+
     /// On the card if they fit `budget` bytes, and otherwise streamed through it.
     pub(super) fn on_card<T>(gpu: &Gpu, layout: &Layout, budget: usize) -> Result<Self> {
         let ([m, n], elements) = (layout.widths(), budget / size_of::<T>());
         if m * n == 0 {
             return Ok(Self::Host);
         }
-        if layout.share_lens().iter().sum::<usize>() + layout.visitor_len() <= elements {
+        if layout.share_lens().iter().sum::<usize>() + layout.remote_len() <= elements {
             return Ok(Self::Card(gpu.clone()));
         }
         let k = layout.stages().map(|stage| stage.depth).max().unwrap_or(1);
-        let plan = Plan::new(Extent { m, n, k }, layout.tile, elements).ok_or_else(|| {
-            let [budget, least] =
-                [budget, Plan::MIN_ELEMENTS * size_of::<T>()].map(|bytes| human_size(bytes as f64));
-            Error::input(format!(
-                "{budget} of device memory is too little: streaming needs at least {least}"
-            ))
-        })?;
+        let plan =
+            StreamingPlan::new(Extent { m, n, k }, layout.tile, elements).ok_or_else(|| {
+                let [budget, least] = [budget, StreamingPlan::MIN_ELEMENTS * size_of::<T>()]
+                    .map(|bytes| human_size(bytes as f64));
+                Error::input(format!(
+                    "{budget} of device memory is too little: streaming needs at least {least}"
+                ))
+            })?;
         Ok(Self::Streamed(gpu.clone(), plan))
     }
 
@@ -57,6 +78,15 @@ impl Residence {
     }
 }
 
+/// The device memory that this rank may fill: its part of what is free on its card.
+fn device_budget(gpu: &Gpu, world: &World) -> Result<usize> {
+    let sharers = world.neighbours(card_id(gpu)?)?.len();
+    let part = gpu.free_bytes()? / sharers;
+    // No rank allocates until all have looked.
+    world.barrier()?;
+    Ok(part - CUBLAS_RESERVE_BYTES.min(part / 2))
+}
+
 enum Place<T> {
     Host,
     Card(Resident<T>),
@@ -67,7 +97,8 @@ enum Place<T> {
 pub(super) struct Engine<T> {
     place: Place<T>,
     shape: (usize, usize),
-    c: HostBuffer<T>,
+    /// Row-major, on the host.
+    pub(super) c: HostBuffer<T>,
 }
 
 impl<T: Scalar> Engine<T> {
@@ -79,7 +110,7 @@ impl<T: Scalar> Engine<T> {
         let place = match residence {
             Residence::Host => Place::Host,
             Residence::Card(gpu) => {
-                Place::Card(Resident::new(gpu, shape, a, b, layout.visitor_depths())?)
+                Place::Card(Resident::new(gpu, shape, a, b, layout.remote_depths())?)
             }
             Residence::Streamed(gpu, plan) => {
                 c.pin(gpu)?;
@@ -144,12 +175,12 @@ impl<T: Scalar> Engine<T> {
         Ok(())
     }
 
-    /// The share of C, row-major, on the host.
-    pub(super) fn result(&mut self) -> Result<&mut [T]> {
+    /// Waits for the product, and brings it to the host.
+    pub(super) fn download(&mut self) -> Result<()> {
         if let Place::Card(resident) = &self.place {
             resident.read(&mut self.c)?;
         }
-        Ok(&mut self.c)
+        Ok(())
     }
 }
 
@@ -180,11 +211,18 @@ impl Clock {
 
     pub(super) fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let Some(stopwatch) = &self.0 else {
-            let began = Instant::now();
-            return work().map(|()| began.elapsed());
+            return by_host_clock(work);
         };
         stopwatch.start()?;
         work()?;
         Ok(stopwatch.stop()?)
     }
+}
+
+/// On a card, lets a profiler record until the range is dropped.
+pub(super) fn profile(backend: &Backend) -> Result<Option<ProfilerRange>> {
+    Ok(match backend {
+        Backend::Cpu => None,
+        Backend::Cuda(gpu) => Some(ProfilerRange::start(gpu)?),
+    })
 }

@@ -1,14 +1,15 @@
 //! Faults to plant, which show that the check and the error handling work.
 
-use std::str::FromStr;
-
 use kernels::{Complex64, Scalar};
 use measure::{Error, Result};
+use strum::{EnumString, VariantNames};
 
 use super::layout::Layout;
+use crate::harness::expected;
 
 /// A fault of the last rank that owns any of C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = String, parse_err_fn = expected::<Fault>)]
 pub enum Fault {
     /// Its last element is 1 too large.
     WrongElement,
@@ -18,20 +19,6 @@ pub enum Fault {
     DroppedStep,
     /// Its device fails in the middle of the product.
     DeviceError,
-}
-
-impl FromStr for Fault {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "wrong-element" => Ok(Self::WrongElement),
-            "misplaced-tile" => Ok(Self::MisplacedTile),
-            "dropped-step" => Ok(Self::DroppedStep),
-            "device-error" => Ok(Self::DeviceError),
-            _ => Err("expected wrong-element, misplaced-tile, dropped-step or device-error"),
-        }
-    }
 }
 
 impl Fault {

@@ -1,16 +1,18 @@
 //! The operands, as functions of position: any rank can make any element without being sent it.
 
-use std::str::FromStr;
-
 use kernels::{Complex64, Real, Scalar};
 use rayon::prelude::*;
 use serde::Serialize;
+use strum::{EnumString, VariantNames};
+
+use crate::harness::expected;
 
 /// What every element of A, and of B, is under [`Init::Constant`].
 const CONSTANTS: [f64; 2] = [0.03, 0.02];
 
 /// What A and B hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames, Serialize)]
+#[strum(serialize_all = "lowercase", parse_err_ty = String, parse_err_fn = expected::<Init>)]
 #[serde(rename_all = "lowercase")]
 pub enum Init {
     /// Random non-zero integers, small enough that no sum is ever rounded.
@@ -19,24 +21,12 @@ pub enum Init {
     Constant,
 }
 
-impl FromStr for Init {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "exact" => Ok(Self::Exact),
-            "constant" => Ok(Self::Constant),
-            _ => Err("expected exact or constant"),
-        }
-    }
-}
-
 /// A or B. An element is named by its k and its *other* index: the row of A or the column of B.
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
     init: Init,
     constant: f64,
-    stream: Stream,
+    stream: SplitMix,
     /// The largest magnitude of an integer part.
     limit: u64,
 }
@@ -50,7 +40,7 @@ impl Operand {
         [0, 1].map(|which| Self {
             init,
             constant: CONSTANTS[which],
-            stream: Stream::new(seed, which as u64),
+            stream: SplitMix::new(seed, which as u64),
             limit,
         })
     }
@@ -97,9 +87,9 @@ pub(super) fn exact_range<T: Scalar>() -> u64 {
 
 /// SplitMix64 (Steele, Lea and Flood, 2014), whose n-th output needs none of those before it.
 #[derive(Clone, Copy)]
-pub(super) struct Stream(u64);
+pub(super) struct SplitMix(u64);
 
-impl Stream {
+impl SplitMix {
     pub(super) fn new(seed: u64, number: u64) -> Self {
         Self(Self(seed).at(number + 1))
     }
@@ -123,7 +113,7 @@ mod tests {
 
     #[test]
     fn the_stream_is_splitmix64() {
-        assert_eq!(Stream(0).at(1), 0xe220_a839_7b1d_cdaf);
+        assert_eq!(SplitMix(0).at(1), 0xe220_a839_7b1d_cdaf);
     }
 
     #[test]

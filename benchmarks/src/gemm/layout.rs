@@ -8,19 +8,19 @@
 //! grid row for A, and one in each grid column for B. A rank keeps its k class by class, and a
 //! step takes a run of one class. Both panels are then contiguous, and are sent without packing.
 
-use kernels::cuda::gemm::Extent;
 use kernels::dense::runs;
+use kernels::gemm::Extent;
 
 /// The tiles of one axis that fall to `part` when they are dealt out to `parts`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hand {
+pub(super) struct CyclicAxis {
     axis: usize,
     tile: usize,
     parts: usize,
     part: usize,
 }
 
-impl Hand {
+impl CyclicAxis {
     /// How many elements it has.
     pub(super) fn len(self) -> usize {
         self.count_below(self.axis)
@@ -52,7 +52,7 @@ impl Hand {
 
 /// Where a panel comes from.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Source {
+pub(super) struct PanelSource {
     /// The owner's place in this rank's grid row, for A, or grid column, for B.
     pub owner: usize,
     /// If this rank is the owner, the panel's first k within its share.
@@ -64,7 +64,7 @@ pub(super) struct Source {
 pub(super) struct Stage {
     pub depth: usize,
     /// For A and for B.
-    pub sources: [Source; 2],
+    pub sources: [PanelSource; 2],
 }
 
 /// The whole arrangement, as one rank sees it.
@@ -119,8 +119,8 @@ impl Layout {
     }
 
     /// This rank's rows of A and C.
-    pub(super) fn rows(&self) -> Hand {
-        Hand {
+    pub(super) fn rows(&self) -> CyclicAxis {
+        CyclicAxis {
             axis: self.size.m,
             tile: self.tile.m,
             parts: self.grid.0,
@@ -129,8 +129,8 @@ impl Layout {
     }
 
     /// This rank's columns of B and C.
-    pub(super) fn cols(&self) -> Hand {
-        Hand {
+    pub(super) fn cols(&self) -> CyclicAxis {
+        CyclicAxis {
             axis: self.size.n,
             tile: self.tile.n,
             parts: self.grid.1,
@@ -153,14 +153,14 @@ impl Layout {
         [(self.grid.1, self.place.1), (self.grid.0, self.place.0)]
     }
 
-    fn classes(&self) -> impl Iterator<Item = Hand> + use<> {
+    fn classes(&self) -> impl Iterator<Item = CyclicAxis> + use<> {
         let (p, q) = self.grid;
         let parts = (1..=q)
             .map(|times| times * p)
             .find(|n| n.is_multiple_of(q))
             .unwrap_or(p * q);
         let (axis, tile) = (self.size.k, self.tile.k);
-        (0..parts).map(move |part| Hand {
+        (0..parts).map(move |part| CyclicAxis {
             axis,
             tile,
             parts,
@@ -169,7 +169,7 @@ impl Layout {
     }
 
     /// The classes in this rank's share of A and of B, in the order in which it keeps them.
-    pub(super) fn own_classes(&self) -> [Vec<Hand>; 2] {
+    pub(super) fn own_classes(&self) -> [Vec<CyclicAxis>; 2] {
         self.k_deals().map(|(parts, part)| {
             self.classes()
                 .filter(|class| class.part % parts == part)
@@ -181,7 +181,7 @@ impl Layout {
     pub(super) fn share_lens(&self) -> [usize; 3] {
         let [a, b] = self
             .own_classes()
-            .map(|classes| classes.into_iter().map(Hand::len).sum::<usize>());
+            .map(|classes| classes.into_iter().map(CyclicAxis::len).sum::<usize>());
         let [m, n] = self.widths();
         [m * a, n * b, m * n]
     }
@@ -199,7 +199,7 @@ impl Layout {
                 let (parts, part) = deals[operand];
                 let own_start = (class % parts == part).then_some(used[operand]);
                 used[operand] += own_start.map_or(0, |_| depth);
-                Source {
+                PanelSource {
                     owner: class % parts,
                     own_start,
                 }
@@ -208,11 +208,11 @@ impl Layout {
     }
 
     /// The most k in a panel of A, and of B, that comes from another rank.
-    pub(super) fn visitor_depths(&self) -> [usize; 2] {
+    pub(super) fn remote_depths(&self) -> [usize; 2] {
         self.k_deals().map(|(parts, part)| {
             let foreign = self.classes().filter(|class| class.part % parts != part);
             foreign
-                .map(Hand::len)
+                .map(CyclicAxis::len)
                 .max()
                 .unwrap_or(0)
                 .min(self.panel_depth)
@@ -220,8 +220,8 @@ impl Layout {
     }
 
     /// The elements in the two panels each of A and B that this rank receives into.
-    pub(super) fn visitor_len(&self) -> usize {
-        let ([m, n], [a, b]) = (self.widths(), self.visitor_depths());
+    pub(super) fn remote_len(&self) -> usize {
+        let ([m, n], [a, b]) = (self.widths(), self.remote_depths());
         2 * (m * a + n * b)
     }
 }
@@ -284,9 +284,9 @@ mod tests {
                 let [a, b] = [0, 1].map(|operand| {
                     let owner = of(owners[operand]);
                     let start = owner.stages().nth(index).unwrap().sources[operand].own_start;
-                    let kept = owner.own_classes()[operand].clone().into_iter().flat_map(Hand::indices);
-                    let visits = stage.sources[operand].own_start.is_none();
-                    assert!(!visits || stage.depth <= layout.visitor_depths()[operand]);
+                    let kept = owner.own_classes()[operand].clone().into_iter().flat_map(CyclicAxis::indices);
+                    let is_remote = stage.sources[operand].own_start.is_none();
+                    assert!(!is_remote || stage.depth <= layout.remote_depths()[operand]);
                     kept.skip(start.unwrap()).take(stage.depth).collect::<Vec<_>>()
                 });
                 prop_assert_eq!(&a, &b);

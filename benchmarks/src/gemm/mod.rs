@@ -1,11 +1,13 @@
 //! The tiled GEMM benchmark, on one rank or many. `docs/gemm.md` describes the method.
 
-mod compare;
+mod benchmark;
+mod candidates;
 mod engine;
 mod fault;
 mod inputs;
 mod layout;
 mod placement;
+mod record;
 mod run;
 mod save;
 mod summa;
@@ -14,87 +16,57 @@ mod tests;
 mod verify;
 mod world;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-pub use kernels::cuda::gemm::Extent;
-use kernels::cuda::gemm::MAX_DIMENSION;
-use kernels::{Precision, with_scalar};
-
-pub use self::fault::Fault;
-pub use self::inputs::Init;
-use self::run::Run;
-pub use self::world::{World, is_secondary_rank};
 use files::output;
+use kernels::gemm::MAX_DIMENSION;
+use kernels::with_scalar;
 use measure::device::Request;
 use measure::observer::Observer;
-use measure::record::{Record, Work};
-use measure::{Error, Iterations, Result};
+use measure::record::Record;
+use measure::{Error, Result};
 
-/// One run of the benchmark.
-#[derive(Clone, Debug)]
-pub struct Benchmark {
-    pub size: Extent,
-    /// Tiles at the far edges are smaller.
-    pub tile: Extent,
-    pub precision: Precision,
-    pub init: Init,
-    pub seed: u64,
-    pub plan: Iterations,
-    pub device: Request,
-    /// The most bytes of matrices that each rank may keep on its card.
-    pub device_memory: Option<usize>,
-    pub compare: bool,
-    pub save: Option<PathBuf>,
-    pub fault: Option<Fault>,
-}
-
-/// What a caller may want to show while the benchmark runs.
-pub enum Progress<'a> {
-    /// The device is open and the work is laid out.
-    Planned {
-        device: &'a str,
-        grid: (usize, usize),
-        schedule: &'a str,
-    },
-    /// A timed product, counted from 0, took the slowest rank this long.
-    Timed(u64, Duration),
-}
+pub use self::benchmark::{Benchmark, Progress};
+pub use self::fault::Fault;
+pub use self::inputs::Init;
+pub use self::record::{Arrangement, Checks, Gemm, Problem, Rating};
+use self::run::Run;
+use self::world::World;
+pub use self::world::{Job, is_secondary_rank};
+use crate::harness::Harness;
 
 impl Benchmark {
-    /// Every rank of `world` calls this, and all get the same verdict or the same error.
+    /// Every rank of `job` calls this, and all get the same verdict or the same error.
     pub fn run(
         &self,
-        world: &World,
+        job: &Job,
         observer: &dyn Observer,
         progress: &dyn Fn(Progress),
-        record: &mut Record,
+        record: &mut Record<Gemm>,
     ) -> Result<()> {
         let (size, tile) = (self.size, self.tile);
-        record
-            .problem
-            .set("m", size.m)
-            .set("k", size.k)
-            .set("n", size.n)
-            .set("tile", [tile.m, tile.k, tile.n])
-            .set("precision", self.precision.name())
-            .set("init", self.init)
-            .set("ranks", world.size())
-            .set("device_memory", self.device_memory);
-        record.details.set("seed", self.seed);
-        world.together(|| {
+        record.problem.known = Some(Problem {
+            m: size.m,
+            k: size.k,
+            n: size.n,
+            tile: [tile.m, tile.k, tile.n],
+            precision: self.precision,
+            init: self.init,
+            ranks: job.size(),
+            device_memory: self.device_memory,
+        });
+        record.details.seed = Some(self.options.seed);
+        job.together(observer, |world| {
             self.check(world)?;
             placement::limit_threads(world)?;
-            let backend = placement::open_backend(self.device, world, observer)?;
+            let backend = placement::open_backend(self.device, world)?;
             record.device = Some(backend.info());
-            let run = Run::new(self, world, backend, observer, progress);
+            let harness = Harness {
+                options: &self.options,
+                backend: &backend,
+                observer,
+            };
+            let run = Run::new(self, world, harness, progress);
             with_scalar!(self.precision, T => run.execute::<T>(record))
         })
-    }
-
-    /// The flops of one product.
-    pub fn flops(&self) -> f64 {
-        work(self.size, self.precision).flops
     }
 
     fn check(&self, world: &World) -> Result<()> {
@@ -115,7 +87,7 @@ impl Benchmark {
                 "{name} is {len}, but must be from 1 to {MAX_DIMENSION}"
             )));
         }
-        self.plan.check()?;
+        self.options.calls.check()?;
         // Each rank may be given its own card.
         let shared = Self {
             device: Request::Auto,
@@ -125,17 +97,9 @@ impl Benchmark {
         if world.ranks_alike(format!("{shared:?}"))?.len() < world.size() {
             return Err(Error::input("the ranks were given different arguments"));
         }
-        match &self.save {
+        match &self.options.save {
             Some(folder) if world.rank() == 0 => output::prepare_folder(folder),
             _ => Ok(()),
         }
-    }
-}
-
-fn work(size: Extent, precision: Precision) -> Work {
-    let [m, n, k] = [size.m, size.n, size.k].map(|len| len as f64);
-    Work {
-        flops: if precision.is_complex() { 8.0 } else { 2.0 } * m * n * k,
-        bytes: (m * k + k * n + m * n) * precision.bytes() as f64,
     }
 }

@@ -1,22 +1,26 @@
 //! One rank's course through the benchmark: lay out, time, verify, save and compare.
 
-use std::time::{Duration, Instant};
+use std::cell::RefCell;
+use std::time::Duration;
 
 use files::npy::Storable;
 use kernels::Scalar;
-use kernels::cuda::gemm::ProfilerRange;
-use measure::observer::Observer;
-use measure::record::{Measurement, Record, Verification};
-use measure::{Call, Result, measure};
+use kernels::gemm::Extent;
+use measure::record::{Measurement, Record};
+use measure::{Call, Result};
 
-use super::compare::Schedule;
-use super::engine::{Clock, Engine, Residence};
+use super::benchmark::{Benchmark, Progress};
+use super::candidates::{Product, Schedule, product};
+use super::engine::{Clock, Engine, Residence, profile};
+use super::fault::Fault;
 use super::inputs::{Init, Operand};
 use super::layout::Layout;
+use super::record::{Arrangement, Checks, Gemm, Rating};
 use super::summa::Summa;
 use super::verify::{LISTED_MISMATCHES, Verifier};
-use super::{Benchmark, Fault, Progress, World, placement, save, work};
-use crate::gpu::Backend;
+use super::world::World;
+use super::{placement, save};
+use crate::harness::{Backend, Harness, Tally};
 
 /// The k of a step on the CPU: about one cache block of the `gemm` crate.
 const CPU_PANEL_DEPTH: usize = 512;
@@ -27,25 +31,23 @@ const GPU_PANEL_DEPTHS: (usize, usize) = (512, 8192);
 
 pub(super) struct Run<'a> {
     benchmark: &'a Benchmark,
-    world: &'a World,
-    backend: Backend,
+    world: &'a World<'a>,
+    harness: Harness<'a>,
     layout: Layout,
     /// Set on the rank that is to have it.
     fault: Option<Fault>,
-    observer: &'a dyn Observer,
     progress: &'a dyn Fn(Progress),
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(
         benchmark: &'a Benchmark,
-        world: &'a World,
-        backend: Backend,
-        observer: &'a dyn Observer,
+        world: &'a World<'a>,
+        harness: Harness<'a>,
         progress: &'a dyn Fn(Progress),
     ) -> Self {
         let Benchmark { size, tile, .. } = *benchmark;
-        let panel_depth = match backend {
+        let panel_depth = match harness.backend {
             Backend::Cpu => CPU_PANEL_DEPTH,
             Backend::Cuda(_) => (size.k / GPU_STEPS).clamp(GPU_PANEL_DEPTHS.0, GPU_PANEL_DEPTHS.1),
         };
@@ -54,81 +56,90 @@ impl<'a> Run<'a> {
         Self {
             benchmark,
             world,
-            backend,
+            harness,
             layout,
             fault,
-            observer,
             progress,
         }
     }
 
-    pub(super) fn execute<T: Scalar + Storable>(&self, record: &mut Record) -> Result<()> {
-        let (
-            &Benchmark {
-                size, init, seed, ..
-            },
-            layout,
-        ) = (self.benchmark, self.layout);
+    pub(super) fn execute<T: Scalar + Storable>(&self, record: &mut Record<Gemm>) -> Result<()> {
+        let Benchmark { size, init, .. } = *self.benchmark;
+        let Harness {
+            options,
+            backend,
+            observer,
+        } = self.harness;
+        let (layout, seed) = (self.layout, options.seed);
         let verifier = Verifier { layout, init, seed };
-        verifier.check_is_meaningful::<T>(self.observer)?;
+        verifier.check_is_meaningful::<T>(observer)?;
         self.require_host_memory::<T>(&verifier)?;
         let limit = self.benchmark.device_memory;
-        if let (Some(_), Backend::Cpu) = (limit, &self.backend) {
-            self.observer
-                .warn("--device-memory has no effect on the CPU");
+        if let (Some(_), Backend::Cpu) = (limit, backend) {
+            observer.warn("--device-memory has no effect on the CPU");
         }
         let residence = self.residence_within::<T>(limit.unwrap_or(usize::MAX))?;
         self.announce(&residence, record);
 
         let operands = Operand::pair::<T>(init, seed, size.k);
-        let mut summa = Summa::<T>::new(self.world, layout, operands, &residence)?;
-        let mut engine = Engine::new(&residence, &layout, summa.shares())?;
-        let mut others = self.schedules_to_compare();
+        let summa = RefCell::new(Summa::<T>::new(self.world, layout, operands, &residence)?);
+        let new_engine = |residence: &Residence| {
+            Engine::new(residence, &layout, summa.borrow().shares()).map(RefCell::new)
+        };
+        let engine = new_engine(&residence)?;
+        let schedules = self.schedules_to_compare();
         // A card's clock wanders by several percent within a second. So the monolithic call takes
         // turns with ours wherever one engine can run both.
-        let in_turn = match residence {
-            Residence::Streamed(..) => None,
-            _ => others.next(),
-        };
-        record.results = self.time(&mut summa, &mut engine, in_turn)?;
+        let (in_turn, alone) = schedules.split_at(match residence {
+            Residence::Streamed(..) => 0,
+            _ => schedules.len().min(1),
+        });
+        let tiled = |engine: &mut _| summa.borrow_mut().multiply(engine, self.fault);
+        let mut products = vec![product("tiled", size, &engine, tiled)];
+        products.extend(
+            in_turn
+                .iter()
+                .map(|schedule| peer(schedule, &engine, &summa)),
+        );
+        record.results = self.time(&mut products, in_turn)?;
 
-        let c = engine.result()?;
+        let mut c = products[0].candidate.output()?;
         if let Some(fault) = self.fault {
-            fault.spoil(c, &layout)?;
+            fault.spoil(&mut c, &layout)?;
         }
-        self.judge(&verifier, c, record)?;
-        if let Some(folder) = &self.benchmark.save {
-            save::save(folder, self.world, &layout, operands, c)?;
+        self.judge(&verifier, &c, record)?;
+        if let Some(folder) = &options.save {
+            save::save(folder, self.world, &layout, operands, &c)?;
         }
+        drop((c, products));
         drop(engine);
-        for schedule in others {
-            let Some(result) = self.time_alone(&schedule, summa.shares())? else {
-                self.observer
-                    .warn("--compare is skipped: the matrices do not fit the GPU");
+        for schedule in alone {
+            // It needs the whole product on the device, so `--device-memory` is lifted.
+            let residence = self.residence_within::<T>(usize::MAX)?;
+            if matches!(residence, Residence::Streamed(..)) {
+                self.harness.skip_compare("the matrices do not fit the GPU");
                 break;
-            };
-            record.results.push(result);
+            }
+            let engine = new_engine(&residence)?;
+            let mut products = [peer(schedule, &engine, &summa)];
+            (record.results).extend(self.time(&mut products, std::slice::from_ref(schedule))?);
         }
         Ok(())
     }
 
-    fn schedules_to_compare(&self) -> impl Iterator<Item = Schedule> {
-        let (asked, alone) = (self.benchmark.compare, self.world.size() == 1);
-        if asked && !alone {
-            self.observer
-                .warn("--compare is skipped: no rank holds the whole matrices");
+    fn schedules_to_compare(&self) -> Vec<Schedule> {
+        if self.world.size() > 1 {
+            self.harness
+                .skip_compare("no rank holds the whole matrices");
+        } else if self.harness.options.compare {
+            return Schedule::both(&self.layout, self.harness.backend).into();
         }
-        Schedule::both(&self.layout, &self.backend)
-            .into_iter()
-            .filter(move |_| asked && alone)
+        Vec::new()
     }
 
     fn require_host_memory<T: Scalar>(&self, verifier: &Verifier) -> Result<()> {
         let (layout, size) = (&self.layout, self.layout.size);
-        let lens = layout
-            .share_lens()
-            .into_iter()
-            .chain([layout.visitor_len()]);
+        let lens = layout.share_lens().into_iter().chain([layout.remote_len()]);
         let matrices = lens.map(|len| len as f64).sum::<f64>() * size_of::<T>() as f64;
         let indices = (size.k * size_of::<u32>()) as f64;
         let what = format!(
@@ -146,69 +157,76 @@ impl<'a> Run<'a> {
     }
 
     fn residence_within<T>(&self, limit_bytes: usize) -> Result<Residence> {
-        let Backend::Cuda(gpu) = &self.backend else {
-            return Ok(Residence::Host);
-        };
-        let budget = placement::device_budget(gpu, self.world)?;
-        Residence::on_card::<T>(gpu, &self.layout, budget.min(limit_bytes))
+        Residence::choose::<T>(self.harness.backend, self.world, &self.layout, limit_bytes)
     }
 
-    fn announce(&self, residence: &Residence, record: &mut Record) {
+    fn announce(&self, residence: &Residence, record: &mut Record<Gemm>) {
         let (grid, steps) = (self.layout.grid, self.layout.stages().count());
         let plural = if steps == 1 { "" } else { "s" };
-        let schedule = &format!("{steps} step{plural}, {}", residence.describe());
-        record
-            .details
-            .set("grid", grid)
-            .set("steps", steps)
-            .set("streamed", matches!(residence, Residence::Streamed(..)))
-            .set("schedule", schedule);
-        let device = &self.backend.info().name;
-        (self.progress)(Progress::Planned {
-            device,
+        let arrangement = record.details.arrangement.insert(Arrangement {
             grid,
-            schedule,
+            steps,
+            streamed: matches!(residence, Residence::Streamed(..)),
+            schedule: format!("{steps} step{plural}, {}", residence.describe()),
         });
+        (self.progress)(Progress::Planned(
+            &self.harness.backend.info().name,
+            arrangement,
+        ));
     }
 
-    /// Each sample runs from a barrier until the slowest rank's device has finished.
-    fn time<T: Scalar>(
+    /// Times `products`, whose peers follow `schedules`. Each sample of ours runs from a barrier
+    /// until the slowest rank's device has finished.
+    fn time<T>(
         &self,
-        summa: &mut Summa<T>,
-        engine: &mut Engine<T>,
-        in_turn: Option<Schedule>,
-    ) -> Result<Vec<Measurement>> {
-        let (plan, clock) = (self.benchmark.plan, Clock::new(&self.backend)?);
-        let (mut profiled, mut in_turn_us) = (None, Vec::new());
-        let samples = measure(plan, "tiled", self.observer, |call| {
-            if let (Call::Timed(0), Backend::Cuda(gpu)) = (call, &self.backend) {
-                profiled = Some(ProfilerRange::start(gpu)?);
+        products: &mut [Product<T>],
+        schedules: &[Schedule],
+    ) -> Result<Vec<Measurement<Rating>>> {
+        let Harness {
+            options, backend, ..
+        } = self.harness;
+        let (clock, mut profiled) = (Clock::new(backend)?, None);
+        let has_ours = products.iter().any(|product| !product.peer);
+        let samples = self.harness.take_turns(products, |product, call| {
+            if has_ours && call == Call::Timed(0) && profiled.is_none() {
+                profiled = profile(backend)?;
             }
-            if let Some(schedule) = &in_turn {
-                let time = clock.time(|| schedule.multiply(engine, summa.shares()))?;
-                if let Call::Timed(_) = call {
-                    in_turn_us.push(time.as_nanos() as f64 / 1e3);
-                }
+            if product.peer {
+                return clock.time(|| product.candidate.call());
             }
-            if matches!(call, Call::Timed(index) if index + 1 == plan.iterations) {
-                engine.poison()?;
+            if matches!(call, Call::Timed(index) if index + 1 == options.calls.iterations) {
+                product.candidate.reset(())?;
             }
             self.world.barrier()?;
-            let own = clock.time(|| summa.multiply(engine, self.fault))?;
-            let slowest = self.slowest(own)?;
+            let slowest = self.slowest(clock.time(|| product.candidate.call())?)?;
             if let Call::Timed(index) = call {
                 (self.progress)(Progress::Timed(index, slowest));
             }
             Ok(slowest)
         })?;
         drop(profiled);
-        let ours = <Measurement>::new(
-            "tiled",
-            samples.hot_us,
-            work(self.layout.size, T::PRECISION),
-        );
-        let other = in_turn.and_then(|schedule| schedule.result(in_turn_us, T::PRECISION));
-        Ok(ours.into_iter().chain(other).collect())
+        let results = products
+            .iter()
+            .zip(samples)
+            .filter_map(|(product, samples)| {
+                let schedule = schedules
+                    .iter()
+                    .find(|schedule| schedule.name == product.name);
+                let timed_mnk = schedule.map(
+                    |&Schedule {
+                         size: Extent { m, n, k },
+                         ..
+                     }| [m, n, k],
+                );
+                product.result(
+                    samples.hot_us,
+                    Rating {
+                        timed_mnk,
+                        peer: product.peer,
+                    },
+                )
+            });
+        Ok(results.collect())
     }
 
     fn slowest(&self, own: Duration) -> Result<Duration> {
@@ -219,52 +237,44 @@ impl<'a> Run<'a> {
     }
 
     /// Every rank gets the verdict, and rank 0 the mismatches too.
-    fn judge<T: Scalar>(&self, verifier: &Verifier, c: &[T], record: &mut Record) -> Result<()> {
-        let began = Instant::now();
-        let findings = verifier.check(c);
-        let seconds = self.slowest(began.elapsed())?.as_secs_f64();
-        let errors: u64 = self.world.all_gather(findings.errors)?.iter().sum();
-        let checked: u64 = self.world.all_gather(c.len() as u64)?.iter().sum();
-        let lines: String = findings
-            .mismatches
-            .iter()
-            .flat_map(|line| [line, "\n"])
-            .collect();
+    fn judge<T: Scalar>(
+        &self,
+        verifier: &Verifier,
+        c: &[T],
+        record: &mut Record<Gemm>,
+    ) -> Result<()> {
+        let mut tally = Tally::new(0);
+        let own = tally.timed(|_| verifier.check(c));
+        tally.spent = self.slowest(tally.spent)?;
+        let errors = self.world.all_gather(own.errors)?.iter().sum();
+        let checked = self.world.all_gather(c.len() as u64)?.iter().sum();
+        let lines: String = own.listed.iter().flat_map(|line| [line, "\n"]).collect();
         let lines = self.world.gather(lines.as_bytes())?.concat();
-
+        let lines = String::from_utf8_lossy(&lines);
+        tally.errors = errors;
+        tally.listed = lines
+            .lines()
+            .take(LISTED_MISMATCHES)
+            .map(Into::into)
+            .collect();
+        tally
+            .listed
+            .push(format!("Wrong elements: at least {errors} of {checked}"));
         let mode = match verifier.init {
             Init::Exact => "stochastic",
             Init::Constant => "full",
         };
-        let mut verification = <Verification>::new(mode, errors, seconds);
-        verification.details.set("checked", checked);
-        record.judge(verification);
-        if errors > 0 {
-            let lines = String::from_utf8_lossy(&lines);
-            let listed: Vec<&str> = lines.lines().take(LISTED_MISMATCHES).collect();
-            record.failure = Some(format!(
-                "{}\nWrong elements: at least {errors} of {checked}",
-                listed.join("\n")
-            ));
-        }
+        let checked = Some(checked);
+        tally.conclude(mode, Checks { checked }, record);
         Ok(())
     }
+}
 
-    /// Needs the whole product on the device, so `--device-memory` is lifted. `None` if it is too large.
-    fn time_alone<T: Scalar>(
-        &self,
-        schedule: &Schedule,
-        shares: [&[T]; 2],
-    ) -> Result<Option<Measurement>> {
-        let residence = self.residence_within::<T>(usize::MAX)?;
-        if matches!(residence, Residence::Streamed(..)) {
-            return Ok(None);
-        }
-        let mut engine = Engine::new(&residence, &self.layout, shares)?;
-        let clock = Clock::new(&self.backend)?;
-        let samples = measure(self.benchmark.plan, &schedule.name, self.observer, |_| {
-            clock.time(|| schedule.multiply(&mut engine, shares))
-        })?;
-        Ok(schedule.result(samples.hot_us, T::PRECISION))
-    }
+fn peer<'a, T: Scalar>(
+    schedule: &'a Schedule,
+    engine: &'a RefCell<Engine<T>>,
+    summa: &'a RefCell<Summa<T>>,
+) -> Product<'a, T> {
+    let multiply = |engine: &mut _| schedule.multiply(engine, summa.borrow().shares());
+    product(&schedule.name, schedule.size, engine, multiply).into_peer()
 }

@@ -7,14 +7,15 @@ use std::path::Path;
 use files::npy;
 use files::npy::Storable;
 use kernels::Scalar;
-use kernels::cuda::gemm::Extent;
 use kernels::dense::runs;
-use measure::{Result, interrupt};
+use kernels::gemm::Extent;
+use measure::Result;
+use measure::observer::Observer;
 use rayon::prelude::*;
 
-use super::World;
 use super::inputs::Operand;
 use super::layout::Layout;
+use super::world::World;
 
 /// The elements of a piece: a run of the matrix in row-major order.
 const PIECE: usize = 1 << 20;
@@ -34,19 +35,19 @@ pub(super) fn save<T: Scalar + Storable>(
     if world.rank() > 0 {
         return runs(0..m * n, PIECE).try_for_each(|piece| gather(piece).map(drop));
     }
-    write::<T>(&folder.join("a.npy"), [m, k], |piece| {
+    write::<T>(&folder.join("a.npy"), world.observer, [m, k], |piece| {
         Ok(piece
             .into_par_iter()
             .map(|at| a.value((at % k) as u32, (at / k) as u32))
             .collect())
     })?;
-    write::<T>(&folder.join("b.npy"), [k, n], |piece| {
+    write::<T>(&folder.join("b.npy"), world.observer, [k, n], |piece| {
         Ok(piece
             .into_par_iter()
             .map(|at| b.value((at / n) as u32, (at % n) as u32))
             .collect())
     })?;
-    write(&folder.join("c.npy"), [m, n], |piece| {
+    write(&folder.join("c.npy"), world.observer, [m, n], |piece| {
         let mut parts: Vec<_> = gather(piece.clone())?
             .into_iter()
             .map(Vec::into_iter)
@@ -71,12 +72,14 @@ fn own_before(layout: &Layout, at: usize) -> usize {
 
 fn write<T: Storable>(
     path: &Path,
+    observer: &dyn Observer,
     shape: [usize; 2],
     values: impl Fn(Range<usize>) -> Result<Vec<T>>,
 ) -> Result<()> {
     npy::write_with::<T>(path, &shape, npy::Order::RowMajor, |out| {
         runs(0..shape[0] * shape[1], PIECE).try_for_each(|piece| {
-            let values = interrupt::check()
+            let values = observer
+                .checkpoint()
                 .and_then(|()| values(piece))
                 .map_err(io::Error::other)?;
             out.write_all(bytemuck::cast_slice(&values))

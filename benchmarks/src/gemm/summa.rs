@@ -4,13 +4,13 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::Scalar;
 use kernels::cpu::gemm::Update;
-use kernels::cuda::gemm::{HostBuffer, Panel, Step};
+use kernels::gemm::{HostBuffer, Panel, Step};
 use measure::Result;
 
 use super::engine::{Engine, Residence, host_buffer};
 use super::fault::Fault;
 use super::inputs::Operand;
-use super::layout::{Hand, Layout, Stage};
+use super::layout::{CyclicAxis, Layout, Stage};
 use super::world::{Group, Message, Waiting, World};
 
 /// A rank's share of A or B, and the line of the grid along which its panels travel.
@@ -26,7 +26,7 @@ type Inbox<T> = [HostBuffer<T>; 2];
 
 /// One rank's operands, and its part in moving them. A lone rank has one step and moves nothing.
 pub(super) struct Summa<'a, T> {
-    world: &'a World,
+    world: &'a World<'a>,
     layout: Layout,
     shares: [Share<T>; 2],
     /// One is multiplied while the other is filled.
@@ -36,19 +36,19 @@ pub(super) struct Summa<'a, T> {
 impl<'a, T: Scalar> Summa<'a, T> {
     /// Makes this rank's shares of `operands`, and pins whatever a card will copy while it computes.
     pub(super) fn new(
-        world: &'a World,
+        world: &'a World<'a>,
         layout: Layout,
         operands: [Operand; 2],
         residence: &Residence,
     ) -> Result<Self> {
         let (widths, classes) = (layout.widths(), layout.own_classes());
-        let share = |which: usize, hand: Hand, line: usize| {
+        let share = |which: usize, axis: CyclicAxis, line: usize| {
             let ks: Vec<u32> = classes[which]
                 .iter()
                 .flat_map(|class| class.indices())
                 .collect();
             let mut values = host_buffer(ks.len() * widths[which])?;
-            operands[which].fill(&mut values, &ks, &hand.indices().collect::<Vec<_>>());
+            operands[which].fill(&mut values, &ks, &axis.indices().collect::<Vec<_>>());
             if let Residence::Streamed(gpu, _) = residence {
                 values.pin(gpu)?;
             }
@@ -59,7 +59,7 @@ impl<'a, T: Scalar> Summa<'a, T> {
             })
         };
         let room = |which: usize| {
-            let mut room = host_buffer(layout.visitor_depths()[which] * widths[which])?;
+            let mut room = host_buffer(layout.remote_depths()[which] * widths[which])?;
             if let Residence::Card(gpu) | Residence::Streamed(gpu, _) = residence {
                 room.pin(gpu)?;
             }

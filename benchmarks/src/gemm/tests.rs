@@ -1,16 +1,16 @@
 //! The engines and the verifier, against each other and against a plain loop.
 
 use kernels::cpu::gemm::Update;
-use kernels::cuda::gemm::{Panel, Step};
-use kernels::{Complex64, Real, Scalar};
+use kernels::gemm::{Extent, Panel, Step};
+use kernels::{Complex64, Precision, Real, Scalar};
 
-use super::compare::Schedule;
+use super::candidates::Schedule;
 use super::engine::{Engine, Residence};
 use super::inputs::Operand;
 use super::layout::Layout;
 use super::verify::Verifier;
 use super::*;
-use crate::gpu::Backend;
+use crate::harness::Backend;
 
 const SEED: u64 = 7;
 
@@ -93,9 +93,10 @@ impl<T: Scalar> Case<T> {
         let mut engine = Engine::new(residence, &self.verifier.layout, self.shares()).unwrap();
         engine.poison().unwrap();
         product(&mut engine);
-        let findings = self.verifier.check(engine.result().unwrap());
+        engine.download().unwrap();
+        let findings = self.verifier.check(&engine.c);
         assert_eq!(
-            (findings.errors, findings.mismatches),
+            (findings.errors, findings.listed),
             (0, vec![]),
             "{}",
             residence.describe()
@@ -139,7 +140,7 @@ fn check_one_wrong_element<T: Scalar>() {
             "{wrong} for {value} in {}",
             T::PRECISION
         );
-        assert!(findings.mismatches[0].contains("(row 1, column 0, rank 0)"));
+        assert!(findings.listed[0].contains("(row 1, column 0, rank 0)"));
     }
 }
 
@@ -158,8 +159,8 @@ fn errors_that_cancel_in_a_row_sum_are_caught_and_placed_in_their_tiles() {
     c[5 * 6 + 5] -= 1.0;
     let findings = case.verifier.check(&c);
     assert_eq!(findings.errors, 2);
-    assert!(findings.mismatches[0].starts_with("MISMATCH at tile 2 element 5: got "));
-    assert!(findings.mismatches[1].starts_with("MISMATCH at tile 3 element 3: got "));
+    assert!(findings.listed[0].starts_with("MISMATCH at tile 2 element 5: got "));
+    assert!(findings.listed[1].starts_with("MISMATCH at tile 3 element 3: got "));
 }
 
 #[test]

@@ -12,8 +12,9 @@ use measure::{Error, Result};
 use num_complex::Complex;
 use rayon::prelude::*;
 
-use super::inputs::{Init, Operand, Stream, exact_range};
+use super::inputs::{Init, Operand, SplitMix, exact_range};
 use super::layout::Layout;
+use crate::harness::Tally;
 
 /// The size of r's elements. With sums of 53 bits and 31-bit dimensions, 128 bits never overflow.
 const WEIGHT_BITS: u32 = 40;
@@ -27,14 +28,6 @@ const K_RUN: usize = 1 << 16;
 const MAX_TOLERANCE: f64 = 0.25;
 
 type Exact = Complex<i128>;
-
-/// What one rank found.
-#[derive(Default)]
-pub(super) struct Findings {
-    /// Wrong elements. A wrong row that was not recomputed counts as one.
-    pub errors: u64,
-    pub mismatches: Vec<String>,
-}
 
 /// The means to check one rank's share.
 pub(super) struct Verifier {
@@ -81,14 +74,15 @@ impl Verifier {
         Ok(())
     }
 
-    pub(super) fn check<T: Scalar>(&self, c: &[T]) -> Findings {
-        let mut findings = Findings::default();
+    /// A wrong row that was not recomputed counts as one wrong element.
+    pub(super) fn check<T: Scalar>(&self, c: &[T]) -> Tally {
+        let mut tally = Tally::new(LISTED_MISMATCHES);
         match self.init {
             _ if c.is_empty() => {}
-            Init::Exact => self.check_exact(c, &mut findings),
-            Init::Constant => self.check_constant(c, &mut findings),
+            Init::Exact => self.check_exact(c, &mut tally),
+            Init::Constant => self.check_constant(c, &mut tally),
         }
-        findings
+        tally
     }
 
     /// Twice the bound for a sum of K terms of one sign in any order, which leaves room for the
@@ -101,7 +95,7 @@ impl Verifier {
         Operand::pair::<T>(self.init, self.seed, self.layout.size.k)
     }
 
-    fn check_constant<T: Scalar>(&self, c: &[T], findings: &mut Findings) {
+    fn check_constant<T: Scalar>(&self, c: &[T], tally: &mut Tally) {
         let [a, b] = self
             .operands::<T>()
             .map(|operand| operand.value::<T>(0, 0).widen());
@@ -111,23 +105,23 @@ impl Verifier {
             let error = (got.widen() - expected).l1_norm();
             error.is_nan() || error > allowed
         };
-        findings.errors = c.par_iter().filter(|got| is_wrong(got)).count() as u64;
-        let listed = LISTED_MISMATCHES.min(findings.errors as usize);
+        tally.errors = c.par_iter().filter(|got| is_wrong(got)).count() as u64;
+        let listed = LISTED_MISMATCHES.min(tally.errors as usize);
         let wrong = c
             .iter()
             .enumerate()
             .filter(|(_, got)| is_wrong(got))
             .take(listed);
-        findings
-            .mismatches
+        tally
+            .listed
             .extend(wrong.map(|(index, &got)| self.describe(index, got, expected)));
     }
 
-    fn check_exact<T: Scalar>(&self, c: &[T], findings: &mut Findings) {
+    fn check_exact<T: Scalar>(&self, c: &[T], tally: &mut Tally) {
         let [a, b] = self.operands::<T>();
         let [rows, cols] =
-            [self.layout.rows(), self.layout.cols()].map(|hand| hand.indices().collect::<Vec<_>>());
-        let stream = Stream::new(self.seed, 2);
+            [self.layout.rows(), self.layout.cols()].map(|axis| axis.indices().collect::<Vec<_>>());
+        let stream = SplitMix::new(self.seed, 2);
         let weights: Vec<i64> = cols
             .iter()
             .map(|&col| (stream.at(col.into()) >> (64 - WEIGHT_BITS)) as i64 + 1)
@@ -164,7 +158,7 @@ impl Verifier {
             .filter(|&row| !is_right(row))
             .collect();
 
-        findings.errors = wrong_rows.len() as u64;
+        tally.errors = wrong_rows.len() as u64;
         for &row in wrong_rows.iter().take(LOCATED_ROWS) {
             let element = |&col: &u32| {
                 let term =
@@ -177,11 +171,9 @@ impl Verifier {
                 .zip(right)
                 .filter(|&(index, right)| c[index].widen() != right);
             for (nth, (index, right)) in wrong.enumerate() {
-                findings.errors += u64::from(nth > 0);
-                if findings.mismatches.len() < LISTED_MISMATCHES {
-                    findings
-                        .mismatches
-                        .push(self.describe(index, c[index], right));
+                tally.errors += u64::from(nth > 0);
+                if tally.listed.len() < LISTED_MISMATCHES {
+                    tally.listed.push(self.describe(index, c[index], right));
                 }
             }
         }

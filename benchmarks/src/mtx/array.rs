@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::body::{Body, Parser};
 use super::header::Symmetry;
-use super::lines::{Fault, Lines};
+use super::lines::{LineError, Lines};
 
 struct Values<'a, T>(&'a Body<'a>, PhantomData<T>);
 
@@ -18,7 +18,7 @@ impl<T: Scalar> Parser for Values<'_, T> {
     type Part = Vec<T>;
 
     #[inline]
-    fn parse_line(&self, line: &mut Lines, values: &mut Vec<T>) -> Result<(), Fault> {
+    fn parse_line(&self, line: &mut Lines, values: &mut Vec<T>) -> Result<(), LineError> {
         let Self(body, _) = self;
         values.push(T::narrow(line.value(body.header.field, body.precision)?));
         Ok(())

@@ -16,10 +16,10 @@ pub(super) const GZIP_BLOCK_BYTES: usize = 4 << 20;
 
 pub(super) struct Blocks<'a> {
     len: usize,
-    source: Source<'a>,
+    packing: Packing<'a>,
 }
 
-enum Source<'a> {
+enum Packing<'a> {
     Plain(&'a [u8]),
     Gzip {
         decoder: Box<Members<'a>>,
@@ -30,42 +30,42 @@ enum Source<'a> {
 
 impl<'a> Blocks<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        let source = match bytes.starts_with(GZIP_MAGIC) {
-            true => Source::Gzip {
+        let packing = match bytes.starts_with(GZIP_MAGIC) {
+            true => Packing::Gzip {
                 decoder: Box::new(Members(GzDecoder::new(bytes))),
                 unfinished: Vec::new(),
             },
-            false => Source::Plain(bytes),
+            false => Packing::Plain(bytes),
         };
         let len = bytes.len();
-        Self { len, source }
+        Self { len, packing }
     }
 
     pub(super) fn is_gzip(&self) -> bool {
-        matches!(self.source, Source::Gzip { .. })
+        matches!(self.packing, Packing::Gzip { .. })
     }
 
     /// An upper bound on the length of the whole text.
     pub(super) fn most_text_bytes(&self) -> usize {
-        match self.source {
-            Source::Plain(_) => self.len,
-            Source::Gzip { .. } => self.len * MAX_DEFLATE_RATIO,
+        match self.packing {
+            Packing::Plain(_) => self.len,
+            Packing::Gzip { .. } => self.len * MAX_DEFLATE_RATIO,
         }
     }
 
     /// How many bytes of the file have been taken.
     pub(super) fn position(&self) -> usize {
-        match &self.source {
-            Source::Plain(rest) => self.len - rest.len(),
-            Source::Gzip { decoder, .. } => self.len - decoder.0.get_ref().len(),
+        match &self.packing {
+            Packing::Plain(rest) => self.len - rest.len(),
+            Packing::Gzip { decoder, .. } => self.len - decoder.0.get_ref().len(),
         }
     }
 
     /// The next block, or `None` at the end.
     pub(super) fn next(&mut self) -> Result<Option<Cow<'a, [u8]>>, String> {
-        let block = match &mut self.source {
-            Source::Plain(rest) => Cow::Borrowed(take_lines(rest, PLAIN_BLOCK_BYTES)),
-            Source::Gzip {
+        let block = match &mut self.packing {
+            Packing::Plain(rest) => Cow::Borrowed(take_lines(rest, PLAIN_BLOCK_BYTES)),
+            Packing::Gzip {
                 decoder,
                 unfinished,
             } => Cow::Owned(unpack_lines(decoder, unfinished)?),

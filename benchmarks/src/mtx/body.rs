@@ -5,12 +5,12 @@ use std::path::Path;
 
 use kernels::Precision;
 use measure::observer::{Observer, Task};
-use measure::{Error, Result, interrupt};
+use measure::{Error, Result};
 use rayon::prelude::*;
 
 use super::blocks::{Blocks, take_lines};
 use super::header::Header;
-use super::lines::{Fault, Lines};
+use super::lines::{LineError, Lines};
 
 /// The text of one task. Its entries fit a core's cache.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -29,12 +29,12 @@ pub(super) trait Parser: Sync {
     type Item;
     type Part: Send;
 
-    fn parse_line(&self, line: &mut Lines, items: &mut Vec<Self::Item>) -> Result<(), Fault>;
+    fn parse_line(&self, line: &mut Lines, items: &mut Vec<Self::Item>) -> Result<(), LineError>;
     fn pack(&self, items: &[Self::Item]) -> Self::Part;
 }
 
 struct Chunk<Part> {
-    part: Result<Part, Fault>,
+    part: Result<Part, LineError>,
     /// The line ends before the fault, or else in the whole chunk.
     lines: usize,
     entries: usize,
@@ -55,7 +55,7 @@ impl Body<'_> {
         let (mut skipped, mut shown) = (self.header.bytes, 0);
         let mut next = blocks.next();
         while let Some(block) = next.map_err(|message| self.error(message))? {
-            interrupt::check()?;
+            self.observer.checkpoint()?;
             let mut text = &block[std::mem::take(&mut skipped)..];
             let texts = std::iter::from_fn(|| Some(take_lines(&mut text, CHUNK_BYTES)));
             let texts: Vec<_> = texts.take_while(|text| !text.is_empty()).collect();

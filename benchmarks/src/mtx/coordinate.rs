@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::body::{Body, Parser};
 use super::header::Symmetry;
-use super::lines::{Fault, Lines};
+use super::lines::{LineError, Lines};
 
 const BANDS: usize = 256;
 
@@ -47,7 +47,7 @@ impl<T: Scalar> Parser for Entries<'_, T> {
     type Part = Part<T>;
 
     #[inline]
-    fn parse_line(&self, line: &mut Lines, entries: &mut Vec<Entry<T>>) -> Result<(), Fault> {
+    fn parse_line(&self, line: &mut Lines, entries: &mut Vec<Entry<T>>) -> Result<(), LineError> {
         let header = self.body.header;
         let row = index(line.count("a row index")?, header.rows, "row")?;
         let col = index(line.count("a column index")?, header.cols, "column")?;
@@ -91,7 +91,7 @@ impl<T: Scalar> Parser for Entries<'_, T> {
 
 /// The index from 0 of what the file counts from 1.
 #[inline]
-fn index(number: u64, count: usize, what: &str) -> Result<u32, Fault> {
+fn index(number: u64, count: usize, what: &str) -> Result<u32, LineError> {
     match number {
         0 => Err(format!("{what} 0 does not exist: indices start at 1")),
         _ if number > count as u64 => Err(format!(

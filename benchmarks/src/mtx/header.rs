@@ -4,20 +4,12 @@ use files::input::plain_text;
 use kernels::Complex64;
 use kernels::csr::MAX_INDEX;
 
-use super::lines::{Fault, Lines, is_blank, quote};
+use super::lines::{Field, LineError, Lines, is_blank, quote};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
     Coordinate,
     Array,
-}
-
-/// Integers are read as reals, since writers put the likes of `1e+16` among them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
-    Pattern,
-    Real,
-    Complex,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,14 +80,14 @@ impl Header {
                 break (number, line);
             }
         };
-        let kind = parse_banner(banner).map_err(|fault| format!("line {number}: {fault}"))?;
+        let banner = parse_banner(banner).map_err(|fault| format!("line {number}: {fault}"))?;
         if !lines.find_data() {
             return Err("no size line follows the banner and the comments".into());
         }
         let number = lines.passed + 1;
         let (rows, cols, entries) =
-            parse_size(&mut lines, kind).map_err(|fault| format!("line {number}: {fault}"))?;
-        let (format, field, symmetry) = kind;
+            parse_size(&mut lines, banner).map_err(|fault| format!("line {number}: {fault}"))?;
+        let (format, field, symmetry) = banner;
         Ok(Self {
             format,
             field,
@@ -126,9 +118,9 @@ impl Header {
     }
 }
 
-type Kind = (Format, Field, Symmetry);
+type Banner = (Format, Field, Symmetry);
 
-fn parse_banner(line: &[u8]) -> Result<Kind, Fault> {
+fn parse_banner(line: &[u8]) -> Result<Banner, LineError> {
     let marks = line.iter().take_while(|&&byte| byte == b'%').count();
     let words = line[marks..].split(|&byte| is_blank(byte));
     let mut words = words.filter(|word| !word.is_empty());
@@ -148,7 +140,7 @@ fn parse_banner(line: &[u8]) -> Result<Kind, Fault> {
     Ok((format, field, look_up(word(), "symmetry", SYMMETRIES)?))
 }
 
-fn look_up<T: Copy>(word: &[u8], what: &str, known: &[(&str, T)]) -> Result<T, Fault> {
+fn look_up<T: Copy>(word: &[u8], what: &str, known: &[(&str, T)]) -> Result<T, LineError> {
     let matches = |(name, _): &&(&str, T)| word.eq_ignore_ascii_case(name.as_bytes());
     known
         .iter()
@@ -164,8 +156,8 @@ fn look_up<T: Copy>(word: &[u8], what: &str, known: &[(&str, T)]) -> Result<T, F
         })
 }
 
-fn parse_size(lines: &mut Lines, kind: Kind) -> Result<(usize, usize, usize), Fault> {
-    let (format, _, symmetry) = kind;
+fn parse_size(lines: &mut Lines, banner: Banner) -> Result<(usize, usize, usize), LineError> {
+    let (format, _, symmetry) = banner;
     let limited = |count: u64, what: &str| match count <= MAX_INDEX as u64 {
         true => Ok(count as usize),
         false => Err(format!(

@@ -2,15 +2,21 @@
 
 use kernels::{Complex64, Precision};
 
-use super::header::Field;
-
 /// The most of a bad word that an error quotes.
 const QUOTED_BYTES: usize = 40;
 /// No 64-bit integer overflows on this many digits.
 const SAFE_DIGITS: usize = 18;
 
 /// What is wrong with the line at which the cursor stopped.
-pub(super) type Fault = String;
+pub(super) type LineError = String;
+
+/// Integers are read as reals, since writers put the likes of `1e+16` among them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    Pattern,
+    Real,
+    Complex,
+}
 
 pub(super) struct Lines<'a> {
     rest: &'a [u8],
@@ -79,7 +85,7 @@ impl<'a> Lines<'a> {
 
     /// Passes the end of a line that should hold no more than `expected`, or a comment.
     #[inline]
-    pub(super) fn finish(&mut self, expected: &str) -> Result<(), Fault> {
+    pub(super) fn finish(&mut self, expected: &str) -> Result<(), LineError> {
         if let [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] = self.rest {
             self.rest = rest;
             self.passed += 1;
@@ -107,7 +113,7 @@ impl<'a> Lines<'a> {
 
     /// A whole number that is not negative. `what` names it in an error.
     #[inline]
-    pub(super) fn count(&mut self, what: &str) -> Result<u64, Fault> {
+    pub(super) fn count(&mut self, what: &str) -> Result<u64, LineError> {
         self.skip_blanks();
         let (mut count, mut len) = (0, 0);
         while len < SAFE_DIGITS
@@ -125,7 +131,7 @@ impl<'a> Lines<'a> {
 
     /// `+3`, or `3.0e+00` from a program that saves whole tables as floats.
     #[cold]
-    fn odd_count(&mut self, what: &str) -> Result<u64, Fault> {
+    fn odd_count(&mut self, what: &str) -> Result<u64, LineError> {
         let word = self.word();
         match parse_odd_number(word) {
             Some(number) if number >= u64::MAX as f64 && number.is_finite() => {
@@ -138,7 +144,11 @@ impl<'a> Lines<'a> {
 
     /// The value of one entry, which `precision` must have the range for.
     #[inline]
-    pub(super) fn value(&mut self, field: Field, precision: Precision) -> Result<Complex64, Fault> {
+    pub(super) fn value(
+        &mut self,
+        field: Field,
+        precision: Precision,
+    ) -> Result<Complex64, LineError> {
         Ok(match field {
             Field::Pattern => Complex64::ONE,
             Field::Real => self.number("a value", precision)?.into(),
@@ -150,7 +160,7 @@ impl<'a> Lines<'a> {
     }
 
     #[inline]
-    fn number(&mut self, what: &str, precision: Precision) -> Result<f64, Fault> {
+    fn number(&mut self, what: &str, precision: Precision) -> Result<f64, LineError> {
         self.skip_blanks();
         match fast_float2::parse_partial::<f64, _>(self.rest) {
             Ok((number, len)) if ends_word(self.rest.get(len)) && fits(number, precision) => {
@@ -162,7 +172,7 @@ impl<'a> Lines<'a> {
     }
 
     #[cold]
-    fn odd_number(&mut self, what: &str, precision: Precision) -> Result<f64, Fault> {
+    fn odd_number(&mut self, what: &str, precision: Precision) -> Result<f64, LineError> {
         let word = self.word();
         let Some(number) = parse_odd_number(word) else {
             let hint = match word.contains(&b',') {

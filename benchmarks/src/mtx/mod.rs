@@ -23,7 +23,8 @@ use measure::{Error, Result, memory};
 
 use blocks::Blocks;
 use body::Body;
-use header::{Field, Format, Header};
+use header::{Format, Header};
+use lines::Field;
 
 /// The largest file: 128 bytes for each of the most entries that a matrix can have.
 const MAX_FILE_BYTES: u64 = 256 << 30;

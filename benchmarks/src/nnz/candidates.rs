@@ -1,13 +1,41 @@
 //! Each back end's kernel, with a place for its results.
 
 use kernels::cuda::nnz::Nnz;
-use kernels::nnz::Problem;
-use kernels::{Scalar, cpu};
+use kernels::cuda::runtime;
+use kernels::{Scalar, cpu, nnz};
 use measure::{Error, Result};
 
-use crate::gpu::{Candidate, PointerMode};
+use super::input::Problem;
+use crate::harness::{Backend, Candidate, Entry, Harness, PointerMode};
 
-#[derive(Clone)]
+pub(super) type TryOut<'a> = &'a mut dyn FnMut(Entry<PointerMode, Counts>) -> Result<()>;
+
+/// Hands each candidate to `try_out`, ours first.
+pub(super) fn for_each<T: Scalar>(
+    harness: Harness,
+    problem: &Problem,
+    a: &[T],
+    try_out: TryOut,
+) -> Result<()> {
+    let (shape, work) = (problem.shape, problem.work());
+    let Backend::Cuda(gpu) = harness.backend else {
+        harness.skip_compare("the vendor's library needs a GPU");
+        return try_out(Entry::new("nnz", work, OnCpu::new(shape, a)));
+    };
+    let a = gpu.upload(a)?;
+    let vendor = match (harness.options.compare).then(|| Nnz::cusparse(gpu, shape, a.view(0))) {
+        Some(Err(runtime::Error::Unsupported(reason))) => {
+            harness.skip_compare(&reason);
+            None
+        }
+        vendor => vendor.transpose()?,
+    };
+    let entry = |name, nnz| Entry::new(name, work, OnCard::new(nnz));
+    try_out(entry("nnz", Nnz::new(gpu, shape, a.view(0))?))?;
+    vendor.map_or(Ok(()), |nnz| try_out(entry("cusparse", nnz).into_peer()))
+}
+
+#[derive(Clone, Default)]
 pub(super) struct Counts {
     /// One for each row or column.
     pub(super) each: Vec<u32>,
@@ -15,13 +43,13 @@ pub(super) struct Counts {
 }
 
 pub(super) struct OnCpu<'a, T> {
-    shape: Problem,
+    shape: nnz::Problem,
     a: &'a [T],
     counts: Counts,
 }
 
 impl<'a, T> OnCpu<'a, T> {
-    pub(super) fn new(shape: Problem, a: &'a [T]) -> Self {
+    pub(super) fn new(shape: nnz::Problem, a: &'a [T]) -> Self {
         let counts = Counts {
             each: vec![0; shape.counts()],
             total: 0,
@@ -31,60 +59,65 @@ impl<'a, T> OnCpu<'a, T> {
 }
 
 impl<T: Scalar> Candidate for OnCpu<'_, T> {
+    type Case = PointerMode;
     type Output = Counts;
 
-    fn poison(&mut self) -> Result<()> {
+    fn reset(&mut self, _: PointerMode) -> Result<()> {
         self.counts.each.fill(u32::MAX);
         self.counts.total = u64::MAX;
         Ok(())
     }
 
-    fn call(&mut self, _: PointerMode) -> Result<()> {
+    fn call(&mut self) -> Result<()> {
         let total = cpu::nnz::nnz(self.shape, self.a, &mut self.counts.each);
         self.counts.total = total.map_err(Error::input)?;
         Ok(())
     }
 
-    fn output(&mut self, _: PointerMode) -> Result<Counts> {
+    fn output(&mut self) -> Result<Counts> {
         Ok(self.counts.clone())
     }
 }
 
 /// As in hipSPARSE, the pointer mode is the total's: a call leaves the counts on the card.
-pub(super) struct OnCard<'a, T> {
+struct OnCard<'a, T> {
     nnz: Nnz<'a, T>,
     total_on_host: u64,
+    mode: PointerMode,
 }
 
 impl<'a, T> OnCard<'a, T> {
-    pub(super) fn new(nnz: Nnz<'a, T>) -> Self {
+    fn new(nnz: Nnz<'a, T>) -> Self {
         Self {
             nnz,
             total_on_host: 0,
+            mode: PointerMode::Device,
         }
     }
 }
 
 impl<T: Scalar> Candidate for OnCard<'_, T> {
+    type Case = PointerMode;
     type Output = Counts;
 
-    fn poison(&mut self) -> Result<()> {
+    fn reset(&mut self, mode: PointerMode) -> Result<()> {
+        self.mode = mode;
         self.total_on_host = u64::MAX;
         Ok(self.nnz.poison()?)
     }
 
-    fn call(&mut self, mode: PointerMode) -> Result<()> {
-        match mode {
+    fn call(&mut self) -> Result<()> {
+        match self.mode {
             PointerMode::Host => self.total_on_host = self.nnz.to_host(None)?,
             PointerMode::Device => self.nnz.queue()?,
         }
         Ok(())
     }
 
-    fn output(&mut self, mode: PointerMode) -> Result<Counts> {
+    fn output(&mut self) -> Result<Counts> {
         Ok(Counts {
             each: self.nnz.counts().download()?,
-            total: match mode {
+            total: match self.mode {
                 PointerMode::Host => self.total_on_host,
                 PointerMode::Device => self.nnz.total().download()?[0],
             },

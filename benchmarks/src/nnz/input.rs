@@ -3,30 +3,27 @@
 use std::borrow::Cow;
 
 use kernels::{Complex64, Precision, Real, Scalar, nnz};
-use measure::record::{Details, Work};
+use measure::record::Work;
 use rand::Rng;
+use serde::Serialize;
 
-use crate::gpu::generate;
+use crate::harness::{PointerMode, generate};
 
-#[derive(Clone, Copy, Debug)]
+/// A dense matrix to count.
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Problem {
+    /// The type of an element.
     pub precision: Precision,
+    /// The sizes and the direction.
+    #[serde(flatten)]
     pub shape: nnz::Problem,
     /// The chance that an element is not zero, from 0 to 1.
     pub density: f64,
+    /// The mode that is timed. Both are verified.
+    pub pointer_mode: PointerMode,
 }
 
 impl Problem {
-    pub(super) fn describe(&self, details: &mut Details) {
-        details
-            .set("precision", self.precision.name())
-            .set("m", self.shape.m)
-            .set("n", self.shape.n)
-            .set("lda", self.shape.lda)
-            .set("direction", self.shape.direction.name())
-            .set("density", self.density);
-    }
-
     /// hipSPARSE's count: the matrix without its padding, and the counts.
     pub(super) fn work(&self) -> Work {
         let elements = self.shape.m as f64 * self.shape.n as f64;

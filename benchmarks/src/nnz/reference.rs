@@ -5,7 +5,7 @@ use kernels::nnz::{Direction, Problem};
 use rayon::prelude::*;
 
 use super::candidates::Counts;
-use crate::gpu::{Findings, PointerMode};
+use crate::harness::{PointerMode, Tally};
 
 /// The rows, or the columns, that one thread takes at a time.
 const CHUNK: usize = 1024;
@@ -58,20 +58,15 @@ impl Reference {
     }
 
     /// Checks a kernel's outputs. A value that is wrong in both counts once.
-    pub(super) fn check(
-        &self,
-        name: &str,
-        outputs: &[(PointerMode, Counts)],
-        findings: &mut Findings,
-    ) {
+    pub(super) fn check(&self, name: &str, outputs: &[(PointerMode, Counts)], tally: &mut Tally) {
         let mut compare = |expected: u64,
                            what: &dyn Fn() -> String,
                            found: &dyn Fn(&Counts) -> u64| {
             if let Some((mode, counts)) =
                 outputs.iter().find(|(_, counts)| found(counts) != expected)
             {
-                let (mode, what, found) = (mode.name(), what(), found(counts));
-                findings.wrong(|| {
+                let (what, found) = (what(), found(counts));
+                tally.wrong(1, || {
                     format!("{name}, result on the {mode}: {what} is {found}, expected {expected}")
                 });
             }
@@ -80,7 +75,7 @@ impl Reference {
             counts.total
         });
         for (index, &expected) in self.each.iter().enumerate() {
-            let what = || format!("the count of {} {index}", self.direction.name());
+            let what = || format!("the count of {} {index}", self.direction);
             compare(expected, &what, &|counts| counts.each[index].into());
         }
     }

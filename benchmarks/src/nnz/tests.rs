@@ -4,15 +4,17 @@ use kernels::nnz::Direction;
 use kernels::{Complex32, Precision, nnz};
 use measure::record::Verdict;
 
+use super::candidates::OnCpu;
 use super::*;
-use crate::gpu::PointerMode;
-use crate::gpu::faults::{Faulty, settings};
+use crate::harness::faults::{Faulty, on_cpu};
+use crate::harness::{Entry, PointerMode};
 
 fn problem(direction: Direction) -> Problem {
     Problem {
         precision: Precision::C,
         shape: nnz::Problem::new(direction, 40, 30, 41).unwrap(),
         density: 0.2,
+        pointer_mode: PointerMode::Device,
     }
 }
 
@@ -22,20 +24,20 @@ fn run_with(
     writes: bool,
     spoil: fn(PointerMode, &mut Counts),
 ) -> (u64, String) {
-    let (problem, settings, mut record) = (problem(direction), settings(), Record::new("nnz"));
-    let trials = Trials::new(&settings, &Backend::Cpu, 0.0, &(), &mut record).unwrap();
+    let (problem, mut record) = (problem(direction), Record::<Nnz>::new("nnz"));
+    let bench = Bench::new(on_cpu(), 0.0, &mut record.details.conditions).unwrap();
     let a = problem.generate::<Complex32>(1);
-    let honest = OnCpu::new(problem.shape, &a);
-    let mut run = Run::new(&problem, &a, trials);
-    let counts = run.trial(
-        "nnz",
-        Faulty {
-            honest,
-            writes,
-            spoil,
-        },
-    );
-    run.finish(&counts.unwrap()).unwrap();
+    let faulty = Faulty {
+        honest: OnCpu::new(problem.shape, &a),
+        writes,
+        spoil,
+        case: problem.pointer_mode,
+    };
+    let entry = Entry::new("nnz", problem.work(), faulty);
+    try_all(&problem, &a, true, bench, &mut record, |try_out| {
+        try_out(entry)
+    })
+    .unwrap();
     assert_eq!(record.verdict == Verdict::Fail, record.verify.errors > 0);
     (record.verify.errors, record.failure.unwrap_or_default())
 }

@@ -3,37 +3,37 @@
 use std::str::FromStr;
 
 use kernels::cpu::spmv::Split;
-use kernels::cuda::spmv::{Algorithm, Kind as OnGpu};
+use kernels::spmv::{Algorithm, Strategy};
 
 /// A way to multiply, under the name by which the user asked for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
     pub(super) name: &'static str,
-    pub(super) on_gpu: OnGpu,
+    pub(super) strategy: Strategy,
 }
 
 /// Our own names, then those of `spmv-samples`.
 const KINDS: [Kind; 16] = [
     Kind::AUTO,
-    kind("row", OnGpu::Row),
-    kind("vector", OnGpu::Vector),
-    kind("dynamic", OnGpu::Dynamic),
-    kind("merge", OnGpu::MergePath),
-    kind("slices", OnGpu::Slices),
-    kind("panels", OnGpu::Panels),
+    kind("row", Strategy::Row),
+    kind("vector", Strategy::Vector),
+    kind("dynamic", Strategy::Dynamic),
+    kind("merge", Strategy::MergePath),
+    kind("slices", Strategy::Slices),
+    kind("panels", Strategy::Panels),
     Kind::CUSPARSE,
-    kind("cusp", OnGpu::Vector),
-    kind("cusp1", OnGpu::Vector),
-    kind("cusp2", OnGpu::Vector),
-    kind("light_vec", OnGpu::Dynamic),
-    kind("light_warp", OnGpu::Dynamic),
-    kind("cub_merge", OnGpu::MergePath),
-    kind("merge_genl", OnGpu::MergePath),
-    kind("merge-path", OnGpu::MergePath),
+    kind("cusp", Strategy::Vector),
+    kind("cusp1", Strategy::Vector),
+    kind("cusp2", Strategy::Vector),
+    kind("light_vec", Strategy::Dynamic),
+    kind("light_warp", Strategy::Dynamic),
+    kind("cub_merge", Strategy::MergePath),
+    kind("merge_genl", Strategy::MergePath),
+    kind("merge-path", Strategy::MergePath),
 ];
 
-const fn kind(name: &'static str, on_gpu: OnGpu) -> Kind {
-    Kind { name, on_gpu }
+const fn kind(name: &'static str, strategy: Strategy) -> Kind {
+    Kind { name, strategy }
 }
 
 impl FromStr for Kind {
@@ -46,20 +46,20 @@ impl FromStr for Kind {
 }
 
 impl Kind {
-    const AUTO: Self = kind("auto", OnGpu::Auto);
-    const CUSPARSE: Self = kind("cusparse", OnGpu::Cusparse(Algorithm::One));
+    const AUTO: Self = kind("auto", Strategy::Auto);
+    const CUSPARSE: Self = kind("cusparse", Strategy::Cusparse(Algorithm::One));
 
     pub(super) fn is_vendor(self) -> bool {
-        matches!(self.on_gpu, OnGpu::Cusparse(_))
+        matches!(self.strategy, Strategy::Cusparse(_))
     }
 
     /// The split of the CPU's kernel that comes closest, or `None` for whichever suits the matrix.
     pub(super) fn on_cpu(self) -> Option<Split> {
-        match self.on_gpu {
-            OnGpu::Row | OnGpu::Vector => Some(Split::Rows),
-            OnGpu::Dynamic => Some(Split::Dynamic),
-            OnGpu::MergePath => Some(Split::MergePath),
-            OnGpu::Auto | OnGpu::Slices | OnGpu::Panels | OnGpu::Cusparse(_) => None,
+        match self.strategy {
+            Strategy::Row | Strategy::Vector => Some(Split::Rows),
+            Strategy::Dynamic => Some(Split::Dynamic),
+            Strategy::MergePath => Some(Split::MergePath),
+            Strategy::Auto | Strategy::Slices | Strategy::Panels | Strategy::Cusparse(_) => None,
         }
     }
 }
@@ -74,11 +74,11 @@ pub(super) fn schedule(asked: &[Kind], compare: bool, on_gpu: bool) -> Vec<Kind>
     }
     let names_vendor = asked.contains(&Kind::CUSPARSE);
     if on_gpu && (names_vendor || compare) {
-        kinds.push(kind("cusparse-alg1", OnGpu::Cusparse(Algorithm::One)));
-        kinds.push(kind("cusparse-alg2", OnGpu::Cusparse(Algorithm::Two)));
+        kinds.push(kind("cusparse-alg1", Strategy::Cusparse(Algorithm::One)));
+        kinds.push(kind("cusparse-alg2", Strategy::Cusparse(Algorithm::Two)));
     } else if names_vendor {
         // Under a name that nobody can take for the vendor's result.
-        kinds.push(kind("cpu-for-cusparse", OnGpu::Auto));
+        kinds.push(kind("cpu-for-cusparse", Strategy::Auto));
     }
     kinds
 }

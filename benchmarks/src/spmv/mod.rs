@@ -1,113 +1,100 @@
 //! The SpMV workload: times and checks y = A x for each kind that is asked for.
 
-mod engine;
+mod candidates;
 mod kind;
 mod probe;
+mod record;
 mod reference;
 mod source;
 #[cfg(test)]
 mod tests;
 mod trial;
 
-use std::path::Path;
-
-use kernels::cuda::spmv::load_cusparse;
-use kernels::{Precision, Scalar, with_scalar};
-
-pub use kind::Kind;
-pub use source::Source;
-pub use trial::{Outcome, Report, Rival};
-
 use files::npy;
-use files::npy::Storable;
-use measure::observer::Observer;
+use files::npy::{Order::RowMajor, Storable};
+use kernels::{Precision, Scalar, with_scalar};
 use measure::record::Record;
-use measure::{Iterations, Result, memory};
+use measure::{Result, memory};
 
-use crate::gpu::{Backend, Bench};
-use engine::{Engine, OnCpu, OnGpu};
+use crate::harness::{Backend, Bench, Harness};
+use candidates::{Placed, work_of};
+pub use kind::Kind;
+pub use record::{Checks, MatrixSize, Outcome, Problem, SetupRival, Spmv};
+pub use source::MatrixSource;
 use source::Opened;
-use trial::{Trial, work_of};
 
-/// The most copies of x on the host: three probes, and the CPU's own.
-const X_COPIES: usize = 4;
+/// The most copies of x on the host, one for each probe.
+const X_COPIES: usize = 3;
+/// And of y: the last that was checked, and the next.
+const Y_COPIES: usize = 2;
 
-/// What to multiply, and how.
-pub struct Request<'a> {
-    pub source: &'a Source,
-    /// With none, `auto`.
-    pub kinds: &'a [Kind],
-    /// By default single precision, and complex if the file is.
-    pub precision: Option<Precision>,
-    pub plan: Iterations,
-    pub seed: u64,
-    /// Adds cuSPARSE to the kinds, on a GPU.
-    pub compare: bool,
-    /// The folder for the last kind's y, with x all ones.
-    pub save: Option<&'a Path>,
-}
-
-/// Runs `request`, and fills `record`. A wrong result is a verdict there, not an error.
+/// Runs `kinds`, or `auto` if there are none, and fills `record`. The precision is by default
+/// single, and complex if the file is. What is saved is the last kind's y, with x all ones.
 pub fn run(
-    request: &Request,
-    backend: &Backend,
-    observer: &dyn Observer,
-    record: &mut Record,
-) -> Result<Report> {
-    request.plan.check()?;
-    let on_gpu = matches!(backend, Backend::Cuda(_));
-    let kinds = kind::schedule(request.kinds, request.compare, on_gpu);
-    if request.compare || request.kinds.iter().any(|kind| kind.is_vendor()) {
-        match backend {
-            Backend::Cuda(gpu) => load_cusparse(gpu)?,
-            Backend::Cpu => observer.notice("cuSPARSE needs a GPU, so only CPU kernels run"),
-        }
+    source: &MatrixSource,
+    kinds: &[Kind],
+    precision: Option<Precision>,
+    harness: Harness,
+    record: &mut Record<Spmv>,
+) -> Result<()> {
+    let (compare, on_gpu) = (
+        harness.options.compare,
+        matches!(harness.backend, Backend::Cuda(_)),
+    );
+    harness.options.calls.check()?;
+    if compare || kinds.iter().any(|kind| kind.is_vendor()) {
+        candidates::load_vendor(harness)?;
     }
-    request.source.open(|opened| {
-        let precision = request.precision.unwrap_or(opened.default_precision());
-        (record.problem.set("matrix", request.source.name())).set("precision", precision.name());
-        with_scalar!(precision, T => run_as::<T>(request, opened, &kinds, backend, observer, record))
+    let (kinds, name) = (kind::schedule(kinds, compare, on_gpu), source.name());
+    source.open(|opened| {
+        let precision = precision.unwrap_or(opened.default_precision());
+        with_scalar!(precision, T => run_as::<T>(name, opened, &kinds, harness, record))
     })
 }
 
 fn run_as<T: Scalar + Storable>(
-    request: &Request,
+    name: String,
     opened: Opened,
     kinds: &[Kind],
-    backend: &Backend,
-    observer: &dyn Observer,
-    record: &mut Record,
-) -> Result<Report> {
+    harness: Harness,
+    record: &mut Record<Spmv>,
+) -> Result<()> {
+    let Harness {
+        options,
+        backend,
+        observer,
+    } = harness;
     let (rows, cols) = opened.shape();
-    let what = format!("a product with {} ({rows} x {cols})", request.source.name());
-    let vectors = ((X_COPIES * cols + rows) * size_of::<T>()) as f64;
+    let what = format!("a product with {name} ({rows} x {cols})");
+    let problem = record.problem.known.insert(Problem {
+        matrix: name,
+        precision: T::PRECISION,
+        size: None,
+    });
+    let vectors = ((X_COPIES * cols + Y_COPIES * rows) * size_of::<T>()) as f64;
     memory::require(vectors + 4.0 * rows as f64, &what)?;
-    let matrix = opened.build::<T>(request.seed, observer)?;
+    let matrix = opened.build::<T>(options.seed, observer)?;
     let nnz = matrix.pattern().nnz();
-    (record.problem.set("rows", rows).set("cols", cols)).set("nnz", nnz);
-    record.details.set("seed", request.seed);
+    problem.size = Some(MatrixSize { rows, cols, nnz });
+    record.details.conditions.seed = Some(options.seed);
 
-    let work = work_of(&matrix);
+    let bytes = work_of(&matrix).bytes;
     // A layout for the card is built here, and is about as large as CSR.
     let layout = match backend {
         Backend::Cpu => 0.0,
         Backend::Cuda(_) => 1.25 * matrix.bytes() as f64,
     };
     memory::require(vectors + layout, &what)?;
-    backend.require(work.bytes, &what)?;
-    let bench = Bench::new(backend, request.plan, work.bytes, observer, record)?;
-    let mut engine: Box<dyn Engine<T>> = match backend {
-        Backend::Cpu => Box::new(OnCpu::new(&matrix)),
-        Backend::Cuda(gpu) => Box::new(OnGpu::new(gpu, &matrix)?),
-    };
-    let report = Trial::new(&matrix, request.seed, &mut *engine, bench).run(kinds, record)?;
-    if let Some(folder) = request.save {
-        npy::write(
-            &folder.join("y.npy"),
-            &[rows],
-            npy::Order::RowMajor,
-            &engine.y()?,
-        )?;
+    backend.require(bytes, &what)?;
+    let bench = Bench::new(harness, bytes, &mut record.details.conditions)?;
+    let placed = Placed::new(backend, &matrix)?;
+    let probes = probe::probes(matrix.pattern(), options.seed);
+    let plain_csr_us = placed.plain_csr_us(&probes[0].x)?;
+    let prepare = |kind| placed.prepare(kind);
+    let y = trial::try_all(&matrix, &probes, kinds, prepare, bench, observer, record)?;
+    trial::weigh_setup(kinds, plain_csr_us, record);
+    match &options.save {
+        Some(folder) => npy::write(&folder.join("y.npy"), &[rows], RowMajor, &y),
+        None => Ok(()),
     }
-    Ok(report)
 }

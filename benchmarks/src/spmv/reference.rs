@@ -10,6 +10,8 @@ use kernels::csr::Csr;
 use kernels::{Complex64, Precision, Real, Scalar};
 use rayon::prelude::*;
 
+use crate::wide_sum::WideSum;
+
 /// The rows of one task. Fixed, so that the printed sums do not depend on the threads.
 const TASK_ROWS: usize = 1 << 12;
 
@@ -20,7 +22,7 @@ pub(super) fn poison<T: Scalar>() -> T {
 
 /// How one y compares with the reference.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Comparison {
+pub(super) struct RowCheck {
     pub(super) wrong_rows: u64,
     /// The first of those, described.
     pub(super) first_wrong: Option<String>,
@@ -30,9 +32,9 @@ pub(super) struct Comparison {
     pub(super) sum: Complex64,
 }
 
-pub(super) fn compare<T: Scalar>(matrix: &Csr<T>, x: &[T], y: &[T]) -> Comparison {
+pub(super) fn compare<T: Scalar>(matrix: &Csr<T>, x: &[T], y: &[T]) -> RowCheck {
     let task = |(task, y): (usize, &[T])| {
-        let mut result = Comparison::default();
+        let mut result = RowCheck::default();
         for (row, &found) in (task * TASK_ROWS..).zip(y) {
             let expected = Expected::of(matrix.row(row), x);
             let unwritten = bytemuck::bytes_of(&found) == bytemuck::bytes_of(&poison::<T>());
@@ -54,13 +56,13 @@ pub(super) fn compare<T: Scalar>(matrix: &Csr<T>, x: &[T], y: &[T]) -> Compariso
         result
     };
     let tasks: Vec<_> = y.par_chunks(TASK_ROWS).enumerate().map(task).collect();
-    let join = |all: Comparison, next: Comparison| Comparison {
+    let join = |all: RowCheck, next: RowCheck| RowCheck {
         wrong_rows: all.wrong_rows + next.wrong_rows,
         first_wrong: all.first_wrong.or(next.first_wrong),
         difference: all.difference + next.difference,
         sum: all.sum + next.sum,
     };
-    tasks.into_iter().fold(Comparison::default(), join)
+    tasks.into_iter().fold(RowCheck::default(), join)
 }
 
 /// One row of the reference.
@@ -127,34 +129,6 @@ impl Expected {
             0.0
         } else {
             f64::NAN
-        }
-    }
-}
-
-/// A sum of products with the rounding errors kept beside it (Ogita, Rump and Oishi's Dot2).
-#[derive(Default)]
-struct WideSum {
-    sum: f64,
-    error: f64,
-}
-
-impl WideSum {
-    /// For factors that were f32, f64 is wide enough by itself.
-    #[inline]
-    fn add_product(&mut self, a: f64, b: f64, is_double: bool) {
-        let product = a * b;
-        let sum = self.sum + product;
-        if is_double {
-            let taken = sum - self.sum;
-            self.error += a.mul_add(b, -product) + ((self.sum - (sum - taken)) + (product - taken));
-        }
-        self.sum = sum;
-    }
-
-    fn total(&self) -> f64 {
-        match self.error.is_finite() {
-            true => self.sum + self.error,
-            false => self.sum,
         }
     }
 }

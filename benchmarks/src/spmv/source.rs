@@ -15,12 +15,14 @@ const GENERATOR_PREFIX: &str = "gen:";
 
 /// A matrix as the user names it.
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum MatrixSource {
+    /// A Matrix Market file.
     File(PathBuf),
+    /// A matrix that is made from the seed.
     Generated(Generator),
 }
 
-impl TryFrom<PathBuf> for Source {
+impl TryFrom<PathBuf> for MatrixSource {
     type Error = String;
 
     fn try_from(path: PathBuf) -> Result<Self, String> {
@@ -31,7 +33,7 @@ impl TryFrom<PathBuf> for Source {
     }
 }
 
-impl Source {
+impl MatrixSource {
     /// The matrix's name, which does not depend on the folder that holds it.
     pub(super) fn name(&self) -> String {
         match self {

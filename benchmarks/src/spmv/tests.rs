@@ -1,75 +1,33 @@
 //! Plants the faults that SpMV kernels really have, and expects each to fail.
 
-use std::borrow::Cow;
-
 use kernels::cpu::spmv::{Split, multiply};
 use kernels::csr::Csr;
 use kernels::csr::generate::Generator;
 use measure::record::Verdict;
 
-use super::engine::Prepared;
-use super::reference::poison;
 use super::*;
+use crate::harness::faults::on_cpu;
 
-type Kernel = fn(&mut [f32], &Csr<f32>, &[f32]);
+type Routine = fn(&mut [f32], &Csr<f32>, &[f32]);
 
-struct Planted<'a> {
-    matrix: &'a Csr<f32>,
-    kernel: Kernel,
-    x: Vec<f32>,
-    y: Vec<f32>,
-}
-
-impl Engine<f32> for Planted<'_> {
-    fn prepare(&mut self, _: Kind) -> Result<Prepared> {
-        Ok(Prepared {
-            kernel: "planted".into(),
-            layout_bytes: None,
-        })
-    }
-
-    fn load(&mut self, x: &[f32]) -> Result<()> {
-        (self.x, self.y) = (x.to_vec(), vec![poison(); self.matrix.pattern().rows()]);
-        Ok(())
-    }
-
-    fn multiply(&mut self) -> Result<()> {
-        (self.kernel)(&mut self.y, self.matrix, &self.x);
-        Ok(())
-    }
-
-    fn y(&self) -> Result<Cow<'_, [f32]>> {
-        Ok(Cow::Borrowed(&self.y))
-    }
-
-    fn plain_csr_us(&mut self) -> Result<Option<f64>> {
-        Ok(Some(1e9))
-    }
-}
-
-fn judge(matrix: &Csr<f32>, kernel: Kernel) -> Record {
-    let mut record = Record::new("spmv");
-    let plan = Iterations {
-        warmup: 0,
-        iterations: 1,
-    };
-    let bench = Bench::new(&Backend::Cpu, plan, 0.0, &(), &mut record).unwrap();
-    let mut engine = Planted {
-        matrix,
-        kernel,
-        x: Vec::new(),
-        y: Vec::new(),
-    };
-    let kinds = kind::schedule(&[], false, false);
-    (Trial::new(matrix, 1, &mut engine, bench).run(&kinds, &mut record)).unwrap();
+fn judge(matrix: &Csr<f32>, kernel: Routine) -> Record<Spmv> {
+    let mut record = Record::<Spmv>::new("spmv");
+    let bench = Bench::new(on_cpu(), 0.0, &mut record.details.conditions).unwrap();
+    let (kinds, probes) = (
+        kind::schedule(&[], false, false),
+        probe::probes(matrix.pattern(), 1),
+    );
+    let prepare = |kind| Ok(candidates::on_cpu(kind, "planted".into(), matrix, kernel));
+    trial::try_all(matrix, &probes, &kinds, prepare, bench, &(), &mut record).unwrap();
+    trial::weigh_setup(&kinds, Some(1e9), &mut record);
     record
 }
 
 #[track_caller]
-fn fails(matrix: &Csr<f32>, expected: &str, kernel: Kernel) {
+fn fails(matrix: &Csr<f32>, expected: &str, kernel: Routine) {
     let record = judge(matrix, kernel);
     assert_eq!(record.verdict, Verdict::Fail);
-    assert_eq!(record.results[0].details.get("verdict").unwrap(), "fail");
+    assert_eq!(record.results[0].details.own.verdict, Verdict::Fail);
     let failure = record.failure.unwrap();
     assert!(failure.contains(expected), "{failure}");
 }
@@ -86,7 +44,7 @@ fn band() -> Csr<f32> {
 fn a_right_kernel_passes_and_repays_its_set_up() {
     let record = judge(&band(), right);
     assert_eq!((record.verdict, record.failure), (Verdict::Pass, None));
-    assert_eq!(record.results[0].details.get("repaid_after").unwrap(), 1);
+    assert_eq!(record.results[0].details.own.repaid_after, Some(1));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The ranks of a run, and the rule that keeps one rank's error from hanging the others.
 //!
 //! Every collective operation begins with a roll call. A rank that fails just returns its error,
-//! and [`World::together`] answers the next roll call with it, so all ranks return the same error.
+//! and [`Job::together`] answers the next roll call with it, so all ranks return the same error.
 
 mod group;
 mod launcher;
@@ -12,19 +12,12 @@ use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use measure::observer::Observer;
+use measure::{Error, Result};
 
 use self::group::Alone;
 pub(super) use self::group::{Group, Message, Waiting};
-use measure::{Error, ErrorKind, Result, interrupt};
-
 use self::launcher::Launch;
-
-const ERROR_KINDS: [ErrorKind; 4] = [
-    ErrorKind::Input,
-    ErrorKind::Machine,
-    ErrorKind::Device,
-    ErrorKind::Interrupted,
-];
 
 /// Whether a launcher started this process as a rank other than the one that reports.
 pub fn is_secondary_rank() -> bool {
@@ -34,21 +27,21 @@ pub fn is_secondary_rank() -> bool {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Idle,
-    /// Inside [`World::together`], where the others expect this rank at the next roll call.
+    /// Inside [`Job::together`], where the others expect this rank at the next roll call.
     Working,
     /// Every rank has heard of an error.
     Failed,
 }
 
-/// Every rank of the run. Dropping it waits for the others to drop theirs.
-pub struct World {
+/// This process's place among the ranks. Dropping it waits for the others to drop theirs.
+pub struct Job {
     all: Box<dyn Group>,
     /// The same number on the ranks that share this one's memory.
     node: u64,
     phase: Cell<Phase>,
 }
 
-impl World {
+impl Job {
     /// Joins the job that a launcher started, if one did.
     pub fn join() -> Result<Self> {
         match Launch::detect() {
@@ -77,51 +70,82 @@ impl World {
         }
     }
 
+    /// This process's number, from 0.
     pub fn rank(&self) -> usize {
         self.all.rank()
     }
 
+    /// The number of ranks.
     pub fn size(&self) -> usize {
         self.all.size()
     }
 
-    /// Runs `work`, and fails on every rank if it fails on any.
-    pub(super) fn together(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Runs `work`, and fails on every rank if it fails or is cancelled on any.
+    pub(super) fn together(
+        &self,
+        observer: &dyn Observer,
+        work: impl FnOnce(&World) -> Result<()>,
+    ) -> Result<()> {
+        let world = World {
+            job: self,
+            observer,
+        };
         self.phase.set(Phase::Working);
-        let mut outcome = work();
+        let mut outcome = work(&world);
         if self.phase.get() == Phase::Working {
-            outcome = self.roll_call(outcome);
+            outcome = world.roll_call(outcome);
         }
         self.phase.set(Phase::Idle);
         outcome
+    }
+}
+
+/// Every rank of a [`Job`], while they work together.
+pub(super) struct World<'a> {
+    job: &'a Job,
+    pub(super) observer: &'a dyn Observer,
+}
+
+impl World<'_> {
+    pub(super) fn rank(&self) -> usize {
+        self.job.rank()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.job.size()
     }
 
     /// Waits for every rank, and fails if one has. Nothing that can fail may come between this and
     /// a call to a [`Group`].
     pub(super) fn barrier(&self) -> Result<()> {
-        self.roll_call(interrupt::check())
+        self.roll_call(self.observer.checkpoint())
     }
 
     fn roll_call(&self, own: Result<()>) -> Result<()> {
-        let mut text = own.err().as_ref().map(encode).unwrap_or_default();
-        let lengths = self.all.all_gather(text.len() as u64);
+        let mut text = own.as_ref().err().map(encode).unwrap_or_default();
+        let lengths = self.job.all.all_gather(text.len() as u64);
         let Some(first) = lengths.iter().position(|&length| length > 0) else {
             return Ok(());
         };
-        self.phase.set(Phase::Failed);
+        self.job.phase.set(Phase::Failed);
         text.resize(lengths[first] as usize, 0);
         let message = match first == self.rank() {
             true => Message::Send(&text),
             false => Message::Receive(&mut text),
         };
-        self.all.broadcast(first, message, Waiting::Sparing);
-        Err(decode(&text, lengths.contains(&0).then_some(first)))
+        self.job.all.broadcast(first, message, Waiting::Sparing);
+        let culprit = lengths.contains(&0).then_some(first);
+        if first == self.rank() && culprit.is_none() {
+            // It still has its source, which does not cross between ranks.
+            return own;
+        }
+        Err(decode(&text, culprit))
     }
 
     /// Each rank's value.
     pub(super) fn all_gather(&self, value: u64) -> Result<Vec<u64>> {
         self.barrier()?;
-        Ok(self.all.all_gather(value))
+        Ok(self.job.all.all_gather(value))
     }
 
     /// The ranks whose `key` equals this one's.
@@ -136,26 +160,27 @@ impl World {
 
     /// The ranks on this node whose `key` equals this one's.
     pub(super) fn neighbours(&self, key: impl Hash) -> Result<Vec<usize>> {
-        self.ranks_alike((self.node, key))
+        self.ranks_alike((self.job.node, key))
     }
 
     /// The ranks that name the same `colour`.
     pub(super) fn split(&self, colour: usize) -> Result<Box<dyn Group>> {
         self.barrier()?;
-        Ok(self.all.split(colour))
+        Ok(self.job.all.split(colour))
     }
 
     /// Gives rank 0 each rank's `values`, and the others nothing.
     pub(super) fn gather<T: Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
         let lengths = self.all_gather(values.len() as u64)?;
         if self.rank() > 0 {
-            self.all.exchange(0, Message::Send(cast_slice(values)));
+            self.job.all.exchange(0, Message::Send(cast_slice(values)));
             return Ok(Vec::new());
         }
         let mut pieces = vec![values.to_vec()];
         for (rank, &length) in lengths.iter().enumerate().skip(1) {
             let mut piece = bytemuck::zeroed_vec(length as usize);
-            self.all
+            self.job
+                .all
                 .exchange(rank, Message::Receive(cast_slice_mut(&mut piece)));
             pieces.push(piece);
         }
@@ -163,7 +188,7 @@ impl World {
     }
 }
 
-impl Drop for World {
+impl Drop for Job {
     fn drop(&mut self) {
         // Only a panic leaves the work unfinished, and the others may be waiting anywhere.
         if self.phase.get() != Phase::Idle {
@@ -173,30 +198,30 @@ impl Drop for World {
 }
 
 fn encode(error: &Error) -> Vec<u8> {
-    let kind = ERROR_KINDS.iter().position(|&kind| kind == error.kind());
-    let fields = serde_json::json!([kind, error.to_string(), error.remedy()]);
-    fields.to_string().into_bytes()
+    serde_json::to_vec(error).expect("an error is plain text")
 }
 
 /// `culprit` is named unless every rank failed.
 fn decode(text: &[u8], culprit: Option<usize>) -> Error {
-    let Ok((kind, message, remedy)) =
-        serde_json::from_slice::<(usize, String, Option<String>)>(text)
-    else {
+    let Ok(error) = serde_json::from_slice::<Error>(text) else {
         return Error::machine("a rank failed, and its message was lost on the way");
     };
-    let message = culprit.map_or(message.clone(), |rank| format!("rank {rank}: {message}"));
-    let error = Error::new(ERROR_KINDS[kind % ERROR_KINDS.len()], message);
-    remedy.into_iter().fold(error, Error::with_remedy)
+    let Some(rank) = culprit else {
+        return error;
+    };
+    let named = Error::new(error.kind(), format!("rank {rank}: {error}"));
+    error.remedy().into_iter().fold(named, Error::with_remedy)
 }
 
 #[cfg(test)]
 mod tests {
+    use measure::ErrorKind::*;
+
     use super::*;
 
     #[test]
     fn an_error_crosses_between_ranks_whole() {
-        for kind in ERROR_KINDS {
+        for kind in [Input, Machine, Device, Interrupted] {
             let error = decode(
                 &encode(&Error::new(kind, "it \"broke\"").with_remedy("mend it")),
                 Some(3),

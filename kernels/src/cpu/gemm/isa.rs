@@ -10,13 +10,13 @@ use super::integer::Product;
 use super::packed;
 
 /// Unsafe to call on a CPU that lacks its instructions.
-type Kernel = unsafe fn(Product);
+type Routine = unsafe fn(Product);
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub struct Isa {
     name: &'static str,
-    kernel: Kernel,
+    kernel: Routine,
 }
 
 impl Isa {
@@ -27,7 +27,7 @@ impl Isa {
 
     /// Every instruction set that this CPU has, the fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        let sets: [(bool, _, Kernel); _] = [
+        let sets: [(bool, _, Routine); _] = [
             #[cfg(target_arch = "x86_64")]
             (
                 is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vnni"),

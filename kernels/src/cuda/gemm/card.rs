@@ -10,10 +10,8 @@ use num_complex::Complex64;
 
 use crate::cpu::gemm::Update;
 use crate::cuda::runtime::{Blas, Buffer, Error, Gpu, Library, Result};
+use crate::gemm::MAX_DIMENSION;
 use crate::{Precision, Scalar};
-
-/// cuBLAS takes sizes as 32-bit integers.
-pub const MAX_DIMENSION: usize = i32::MAX as usize;
 
 /// A rectangle of a buffer: `lines` runs of `width` elements, `pitch` elements apart.
 #[derive(Clone, Copy)]

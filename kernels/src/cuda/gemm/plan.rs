@@ -1,27 +1,18 @@
 //! How to cut a product so that it passes through a given amount of device memory.
 
+use crate::gemm::Extent;
+
 /// The depth at which a product hides the download of its C at PCIe rates, and more buys nothing.
 const GOOD_DEPTH: usize = 4096;
 /// Spare memory deepens the panels down to this many: the first one's upload is not hidden.
 const MIN_PANELS: usize = 16;
 
-/// The sizes of a product, or of one of its tiles or blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
-    /// The rows of A and C.
-    pub m: usize,
-    /// The columns of B and C.
-    pub n: usize,
-    /// The columns of A and rows of B.
-    pub k: usize,
-}
-
 /// What a [`Streamed`](super::Streamed) product keeps on the card: a block of C, and two panels
 /// each of A and B.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan(Extent);
+pub struct StreamingPlan(Extent);
 
-impl Plan {
+impl StreamingPlan {
     /// The least memory that any plan needs, in elements.
     pub const MIN_ELEMENTS: usize = 5;
 
@@ -95,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_third_of_the_data_holds_half_of_c() {
-        let plan = Plan::new(cube(32768), cube(1024), 32768 * 32768).unwrap();
+        let plan = StreamingPlan::new(cube(32768), cube(1024), 32768 * 32768).unwrap();
         assert_eq!(
             plan.block(),
             Extent {
@@ -108,10 +99,13 @@ mod tests {
 
     #[test]
     fn there_is_no_plan_below_the_least_memory() {
-        assert_eq!(Plan::new(cube(9), cube(4), Plan::MIN_ELEMENTS - 1), None);
         assert_eq!(
-            Plan::new(cube(9), cube(4), Plan::MIN_ELEMENTS),
-            Some(Plan(cube(1)))
+            StreamingPlan::new(cube(9), cube(4), StreamingPlan::MIN_ELEMENTS - 1),
+            None
+        );
+        assert_eq!(
+            StreamingPlan::new(cube(9), cube(4), StreamingPlan::MIN_ELEMENTS),
+            Some(StreamingPlan(cube(1)))
         );
     }
 
@@ -124,8 +118,8 @@ mod tests {
 
         #[test]
         fn a_plan_fits(product in extents(), tile in extents(), bits in 3..40, seed: usize) {
-            let elements = Plan::MIN_ELEMENTS + seed % (1usize << bits);
-            let Extent { m, n, k } = Plan::new(product, tile, elements).unwrap().block();
+            let elements = StreamingPlan::MIN_ELEMENTS + seed % (1usize << bits);
+            let Extent { m, n, k } = StreamingPlan::new(product, tile, elements).unwrap().block();
             prop_assert!(m * n + 2 * k * (m + n) <= elements);
             prop_assert!((1..=product.m).contains(&m));
             prop_assert!((1..=product.n).contains(&n));

@@ -5,25 +5,25 @@ use std::ops::Range;
 
 use super::card::{Multiplier, Window};
 use super::lane::{DoubleBuffer, Lane};
-use super::{Panel, Step};
 use crate::Scalar;
 use crate::cpu::gemm::Update;
 use crate::cuda::runtime::{Buffer, Gpu, Result};
 use crate::dense::MatRef;
+use crate::gemm::{Panel, Step};
 
-/// A or B: the rank's share, and room for visiting panels.
+/// A or B: the rank's share, and room for other ranks' panels.
 struct Operand<T> {
     share: Buffer<T>,
-    visitors: DoubleBuffer<T>,
+    remote_panels: DoubleBuffer<T>,
     /// Elements for each k.
     width: usize,
 }
 
 impl<T: Scalar> Operand<T> {
-    fn new(gpu: &Gpu, share: &[T], width: usize, visitor_depth: usize) -> Result<Self> {
+    fn new(gpu: &Gpu, share: &[T], width: usize, remote_depth: usize) -> Result<Self> {
         Ok(Self {
             share: gpu.upload(share)?,
-            visitors: DoubleBuffer::new(gpu, width * visitor_depth)?,
+            remote_panels: DoubleBuffer::new(gpu, width * remote_depth)?,
             width,
         })
     }
@@ -43,7 +43,7 @@ impl<T: Scalar> Operand<T> {
             None => {
                 let values = MatRef::row_major(panel.values, depth, self.width);
                 // SAFETY: the caller keeps the panel.
-                (unsafe { self.visitors.fill(lane, values) }?, 0)
+                (unsafe { self.remote_panels.fill(lane, values) }?, 0)
             }
         };
         Ok(Window::new(
@@ -66,19 +66,19 @@ pub struct Resident<T> {
 
 impl<T: Scalar> Resident<T> {
     /// Copies the shares `a` and `b` to the card, for a C of `m` by `n` that is not empty.
-    /// `visitor_depths` are the most k in a panel of A, and of B, that comes from another rank.
+    /// `remote_depths` are the most k in a panel of A, and of B, that comes from another rank.
     pub fn new(
         gpu: &Gpu,
         (m, n): (usize, usize),
         a: &[T],
         b: &[T],
-        visitor_depths: [usize; 2],
+        remote_depths: [usize; 2],
     ) -> Result<Self> {
         let resident = Self {
             multiplier: Multiplier::new(gpu)?,
             uploads: Lane::new(gpu)?,
-            a: Operand::new(gpu, a, m, visitor_depths[0])?,
-            b: Operand::new(gpu, b, n, visitor_depths[1])?,
+            a: Operand::new(gpu, a, m, remote_depths[0])?,
+            b: Operand::new(gpu, b, n, remote_depths[1])?,
             c: gpu.zeros(m * n)?,
         };
         // The buffers are cleared on the card's stream, which the first upload does not follow.

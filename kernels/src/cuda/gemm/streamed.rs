@@ -11,11 +11,12 @@ use cudarc::driver::CudaEvent;
 
 use super::card::{Multiplier, Window};
 use super::lane::{DoubleBuffer, Lane, new_event};
-use super::{Extent, Plan, Step};
+use super::plan::StreamingPlan;
 use crate::Scalar;
 use crate::cpu::gemm::Update;
 use crate::cuda::runtime::{Buffer, Gpu, Result};
 use crate::dense::{MatMut, MatRef, runs};
+use crate::gemm::{Extent, Step};
 
 /// More strips shorten the last download, which nothing hides, and make each call smaller.
 const STRIPS: usize = 8;
@@ -40,7 +41,7 @@ pub struct Streamed<T> {
 
 impl<T: Scalar> Streamed<T> {
     /// Allocates what `plan` says, for a C of `shape` that is not empty.
-    pub fn new(gpu: &Gpu, shape: (usize, usize), plan: Plan) -> Result<Self> {
+    pub fn new(gpu: &Gpu, shape: (usize, usize), plan: StreamingPlan) -> Result<Self> {
         let block = plan.block();
         let streamed = Self {
             gpu: gpu.clone(),

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use tiling::Tiling;
 
-use super::runtime::{Argument, Buffer, Error, Gpu, Grid, Kernel, Program, Result, View};
+use super::runtime::{Argument, Buffer, Error, Gpu, GpuKernel, Grid, Program, Result, View};
 use super::sums::{Segments, Starts, Sums};
 use crate::nnz::{Direction, Problem};
 use crate::{Precision, Scalar};
@@ -47,7 +47,7 @@ pub struct Nnz<'a, T> {
 
 enum Method {
     Empty,
-    ByRow(Kernel, Tiling),
+    ByRow(GpuKernel, Tiling),
     ByColumn(Sums),
     Cusparse(cusparse::Call),
 }

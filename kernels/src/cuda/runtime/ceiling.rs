@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::timer::instruments;
-use super::{Buffer, Gpu, Grid, Kernel, Result, Timer};
+use super::{Buffer, Gpu, GpuKernel, Grid, Result, Timer};
 
 /// Large enough that the launch and the cache are under 1% of the time.
 const CEILING_BYTES: usize = 4 << 30;
@@ -16,7 +16,7 @@ const LOADS_PER_THREAD: usize = 4;
 struct Reader {
     data: Buffer<[u32; 4]>,
     sink: Buffer<u32>,
-    read: Kernel,
+    read: GpuKernel,
 }
 
 impl Reader {

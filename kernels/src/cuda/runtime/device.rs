@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
-use super::{Error, Fault, Library, Module, Program, Result};
+use super::{Cause, Error, Library, Module, Program, Result};
 
 /// Every driver function that this module and cudarc's context, stream and event types call.
 const DRIVER_SYMBOLS: &[&str] = &[
@@ -94,7 +94,7 @@ impl Gpu {
         match CudaContext::device_count() {
             Ok(count) => Ok(count as usize),
             Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
-            Err(error) => Err(Error::driver(error, Fault::Machine)),
+            Err(error) => Err(Error::driver(error, Cause::Machine)),
         }
     }
 
@@ -112,7 +112,7 @@ impl Gpu {
                 modules: Mutex::default(),
             })
         };
-        let opened = open().map_err(|error| Error::driver(error, Fault::Machine))?;
+        let opened = open().map_err(|error| Error::driver(error, Cause::Machine))?;
         Ok(Self(Arc::new(opened)))
     }
 

@@ -71,13 +71,13 @@ pub enum Error {
         /// The status, by name.
         status: String,
         /// What kind of failure that status stands for.
-        fault: Fault,
+        cause: Cause,
     },
 }
 
-/// What an [`Error`] is a fault of.
+/// Where the cause of an [`Error`] lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum Cause {
     /// The installation: no driver, library or card, or versions that do not match.
     Machine,
     /// The problem does not fit the card's memory.
@@ -89,24 +89,24 @@ pub enum Fault {
 }
 
 impl Error {
-    /// What this is a fault of.
-    pub fn fault(&self) -> Fault {
+    /// Where the cause lies.
+    pub fn cause(&self) -> Cause {
         match self {
             Self::MissingLibrary { .. }
             | Self::MissingSymbol { .. }
             | Self::NoSuchDevice { .. }
-            | Self::Compile { .. } => Fault::Machine,
-            Self::OutOfMemory { .. } => Fault::OutOfMemory,
-            Self::Unsupported(_) | Self::Asum(_) | Self::Nnz(_) => Fault::Unsupported,
-            Self::Status { fault, .. } => *fault,
+            | Self::Compile { .. } => Cause::Machine,
+            Self::OutOfMemory { .. } => Cause::OutOfMemory,
+            Self::Unsupported(_) | Self::Asum(_) | Self::Nnz(_) => Cause::Unsupported,
+            Self::Status { cause, .. } => *cause,
         }
     }
 }
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
-        let fault = match error.0 {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Fault::OutOfMemory,
+        let cause = match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Cause::OutOfMemory,
             CUresult::CUDA_ERROR_NO_DEVICE
             | CUresult::CUDA_ERROR_STUB_LIBRARY
             | CUresult::CUDA_ERROR_DEVICE_UNAVAILABLE
@@ -116,16 +116,16 @@ impl From<DriverError> for Error {
             | CUresult::CUDA_ERROR_INVALID_IMAGE
             | CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU
             | CUresult::CUDA_ERROR_JIT_COMPILER_NOT_FOUND
-            | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => Fault::Machine,
-            _ => Fault::Device,
+            | CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => Cause::Machine,
+            _ => Cause::Device,
         };
-        Self::driver(error, fault)
+        Self::driver(error, cause)
     }
 }
 
 impl Error {
-    /// A driver status whose fault the caller knows better than the status tells.
-    pub(super) fn driver(error: DriverError, fault: Fault) -> Self {
+    /// A driver status whose cause the caller knows better than the status tells.
+    pub(super) fn driver(error: DriverError, cause: Cause) -> Self {
         let status = match error.error_string() {
             Ok(text) => format!("{:?} ({})", error.0, text.to_string_lossy()),
             Err(_) => format!("{:?}", error.0),
@@ -133,41 +133,41 @@ impl Error {
         Self::Status {
             library: Library::Driver,
             status,
-            fault,
+            cause,
         }
     }
 }
 
 impl From<CublasError> for Error {
     fn from(CublasError(status): CublasError) -> Self {
-        let fault = match status {
-            cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Fault::OutOfMemory,
+        let cause = match status {
+            cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => Cause::OutOfMemory,
             cublasStatus_t::CUBLAS_STATUS_NOT_INITIALIZED
-            | cublasStatus_t::CUBLAS_STATUS_ARCH_MISMATCH => Fault::Machine,
-            cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED => Fault::Unsupported,
-            _ => Fault::Device,
+            | cublasStatus_t::CUBLAS_STATUS_ARCH_MISMATCH => Cause::Machine,
+            cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED => Cause::Unsupported,
+            _ => Cause::Device,
         };
         Self::Status {
             library: Library::Cublas,
             status: format!("{status:?}"),
-            fault,
+            cause,
         }
     }
 }
 
 impl From<CusparseError> for Error {
     fn from(CusparseError(status): CusparseError) -> Self {
-        let fault = match status {
-            cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED => Fault::OutOfMemory,
+        let cause = match status {
+            cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED => Cause::OutOfMemory,
             cusparseStatus_t::CUSPARSE_STATUS_NOT_INITIALIZED
-            | cusparseStatus_t::CUSPARSE_STATUS_ARCH_MISMATCH => Fault::Machine,
-            cusparseStatus_t::CUSPARSE_STATUS_NOT_SUPPORTED => Fault::Unsupported,
-            _ => Fault::Device,
+            | cusparseStatus_t::CUSPARSE_STATUS_ARCH_MISMATCH => Cause::Machine,
+            cusparseStatus_t::CUSPARSE_STATUS_NOT_SUPPORTED => Cause::Unsupported,
+            _ => Cause::Device,
         };
         Self::Status {
             library: Library::Cusparse,
             status: format!("{status:?}"),
-            fault,
+            cause,
         }
     }
 }

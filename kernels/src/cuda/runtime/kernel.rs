@@ -73,10 +73,10 @@ impl Module {
     }
 
     /// The `extern "C"` kernel of that name.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+    pub fn kernel(&self, name: &str) -> Result<GpuKernel> {
         let name = CString::new(name).map_err(|error| Error::Unsupported(error.to_string()))?;
         self.0.stream.context().bind_to_thread()?;
-        Ok(Kernel {
+        Ok(GpuKernel {
             // SAFETY: the module is loaded, and the kernel keeps it so.
             raw: unsafe { result::module::get_function(self.0.raw, name) }?,
             module: self.0.clone(),
@@ -95,17 +95,17 @@ impl Drop for Loaded {
 
 /// One kernel of a [`Module`].
 #[derive(Clone)]
-pub struct Kernel {
+pub struct GpuKernel {
     raw: sys::CUfunction,
     module: Arc<Loaded>,
 }
 
 // SAFETY: a function handle is as shareable as the module that it keeps loaded.
-unsafe impl Send for Kernel {}
+unsafe impl Send for GpuKernel {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Kernel {}
+unsafe impl Sync for GpuKernel {}
 
-impl Kernel {
+impl GpuKernel {
     /// How many blocks of that shape the whole card runs at once.
     pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<usize> {
         self.module.stream.context().bind_to_thread()?;

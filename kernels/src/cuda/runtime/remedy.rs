@@ -3,15 +3,15 @@
 use measure::Error;
 use measure::memory::human_size;
 
-use crate::cuda::runtime::{self, Fault, Library};
+use crate::cuda::runtime::{self, Cause, Library};
 
 impl From<runtime::Error> for Error {
     fn from(error: runtime::Error) -> Self {
-        match error.fault() {
-            Fault::Machine => Self::machine(&error).with_remedy(remedy(&error)),
-            Fault::Device => Self::device(&error),
-            Fault::Unsupported => Self::input(&error),
-            Fault::OutOfMemory => match error {
+        match error.cause() {
+            Cause::Machine => Self::machine(&error).with_remedy(remedy(&error)),
+            Cause::Device => Self::device(&error),
+            Cause::Unsupported => Self::input(&error),
+            Cause::OutOfMemory => match error {
                 runtime::Error::OutOfMemory { needed, free } => {
                     too_large("the next buffer", needed as f64, free)
                 }
@@ -83,7 +83,7 @@ mod tests {
         let failed = Error::from(runtime::Error::Status {
             library: Library::Driver,
             status: "CUDA_ERROR_ILLEGAL_ADDRESS".into(),
-            fault: Fault::Device,
+            cause: Cause::Device,
         });
         assert_eq!(failed.kind(), ErrorKind::Device);
     }

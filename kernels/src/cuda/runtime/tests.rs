@@ -13,14 +13,14 @@ fn a_missing_library_or_function_is_a_fault_of_the_machine() {
     let error = Library::Cusparse
         .require(&["cusparseNoSuchCall"])
         .unwrap_err();
-    assert_eq!(error.fault(), Fault::Machine);
+    assert_eq!(error.cause(), Cause::Machine);
     assert!(error.to_string().contains("cuSPARSE"), "{error}");
 }
 
 #[test]
 fn a_card_that_is_not_there_is_a_fault_of_the_machine() {
     let error = Gpu::open(usize::MAX).err().unwrap();
-    assert_eq!(error.fault(), Fault::Machine);
+    assert_eq!(error.cause(), Cause::Machine);
 }
 
 mod with_nvrtc {
@@ -81,7 +81,7 @@ mod on_gpu {
         let gpu = Gpu::open(0).unwrap();
         for len in [gpu.properties().memory_bytes, usize::MAX] {
             let error = gpu.zeros::<u64>(len).err().unwrap();
-            assert_eq!(error.fault(), Fault::OutOfMemory);
+            assert_eq!(error.cause(), Cause::OutOfMemory);
         }
         assert_eq!(gpu.zeros::<u8>(0).unwrap().download().unwrap(), [0u8; 0]);
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
 
-use super::{Error, Gpu, Grid, Kernel, Library, Program, Result};
+use super::{Error, Gpu, GpuKernel, Grid, Library, Program, Result};
 use crate::Precision;
 
 /// The hold covers twice the last submission, within these bounds. The upper one matters to work
@@ -30,7 +30,7 @@ pub(super) fn instruments() -> Program {
 /// Times calls with the stream held while they are submitted.
 pub struct Timer {
     watch: Stopwatch,
-    delay: Kernel,
+    delay: GpuKernel,
     hold: Duration,
 }
 

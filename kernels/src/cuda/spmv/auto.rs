@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::words::Entries;
-use super::{Kind, Method, Resident, prepare, slices};
+use super::{CardMatrix, Method, prepare, slices};
 use crate::csr::Pattern;
-use crate::cuda::runtime::{Fault, Result, Timer};
+use crate::cuda::runtime::{Cause, Result, Timer};
+use crate::spmv::Strategy;
 
 /// With fewer entries a product is little more than a launch, and slices make that shortest.
 const TRIAL_FROM_ENTRIES: usize = 1 << 19;
@@ -22,31 +23,33 @@ const SCATTER_SAMPLES: usize = 64;
 const SAMPLE_ENTRIES: usize = 4096;
 const TRIAL_PRODUCTS: usize = 5;
 
-pub(super) fn choose(on: &Resident, matrix: Entries) -> Result<Box<dyn Method>> {
+pub(super) fn choose(on: &CardMatrix, matrix: Entries) -> Result<Box<dyn Method>> {
     let is_large = matrix.pattern.nnz() >= TRIAL_FROM_ENTRIES;
     let chosen = match is_large.then(|| scatter(matrix.pattern)) {
         Some(scatter) if scatter >= TRIAL_FROM_SCATTER => by_trial(on, matrix, scatter),
-        _ => prepare(on, matrix, Kind::Slices),
+        _ => prepare(on, matrix, Strategy::Slices),
     };
     match chosen {
         // The card holds CSR, but has no room for a layout beside it.
-        Err(error) if error.fault() == Fault::OutOfMemory => prepare(on, matrix, Kind::MergePath),
+        Err(error) if error.cause() == Cause::OutOfMemory => {
+            prepare(on, matrix, Strategy::MergePath)
+        }
         chosen => chosen,
     }
 }
 
-pub(super) fn time_plain_csr(on: &Resident, matrix: Entries) -> Result<Duration> {
+pub(super) fn time_plain_csr(on: &CardMatrix, matrix: Entries) -> Result<Duration> {
     Ok(Trial::of_plain_csr(on, matrix)?.time)
 }
 
-fn by_trial(on: &Resident, matrix: Entries, scatter: f64) -> Result<Box<dyn Method>> {
+fn by_trial(on: &CardMatrix, matrix: Entries, scatter: f64) -> Result<Box<dyn Method>> {
     let mut trial = Trial::of_plain_csr(on, matrix)?;
     let plain = trial.time;
-    trial.challenge(prepare(on, matrix, Kind::Panels)?)?;
+    trial.challenge(prepare(on, matrix, Strategy::Panels)?)?;
     let x_bytes = matrix.pattern.cols() * on.precision.bytes();
     let gather_bound = scatter >= GATHER_BOUND_SCATTER && x_bytes >= BEYOND_L1_BYTES;
     if !gather_bound || trial.time.mul_f64(CLEAR_WIN) > plain {
-        trial.challenge(prepare(on, matrix, Kind::Slices)?)?;
+        trial.challenge(prepare(on, matrix, Strategy::Slices)?)?;
         // Many lanes for each row suit columns that are near only within their own row.
         let along_rows = slices::Slices::new(on, matrix, slices::Limits::SHORTEST)?;
         trial.challenge(Box::new(along_rows))?;
@@ -56,7 +59,7 @@ fn by_trial(on: &Resident, matrix: Entries, scatter: f64) -> Result<Box<dyn Meth
 
 /// The fastest method so far. Timing overwrites y.
 struct Trial<'a> {
-    on: &'a Resident,
+    on: &'a CardMatrix,
     timer: Timer,
     fastest: Box<dyn Method>,
     time: Duration,
@@ -64,16 +67,18 @@ struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// Starts with the kernels that need no layout.
-    fn of_plain_csr(on: &'a Resident, matrix: Entries) -> Result<Self> {
-        let (mut timer, mut fastest) =
-            (Timer::new(&on.gpu)?, prepare(on, matrix, Kind::MergePath)?);
+    fn of_plain_csr(on: &'a CardMatrix, matrix: Entries) -> Result<Self> {
+        let (mut timer, mut fastest) = (
+            Timer::new(&on.gpu)?,
+            prepare(on, matrix, Strategy::MergePath)?,
+        );
         let mut trial = Self {
             time: time(on, &mut timer, &mut *fastest, Duration::MAX)?,
             on,
             timer,
             fastest,
         };
-        trial.challenge(prepare(on, matrix, Kind::Vector)?)?;
+        trial.challenge(prepare(on, matrix, Strategy::Vector)?)?;
         Ok(trial)
     }
 
@@ -88,7 +93,7 @@ impl<'a> Trial<'a> {
 
 /// The shortest of a few products, or the first if that is hopelessly far from `to_beat`.
 fn time(
-    on: &Resident,
+    on: &CardMatrix,
     timer: &mut Timer,
     method: &mut dyn Method,
     to_beat: Duration,

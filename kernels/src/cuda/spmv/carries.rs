@@ -1,9 +1,9 @@
 //! Partial sums of the rows that are cut between blocks, and the launch that adds them to y.
 #![allow(unsafe_code)]
 
-use super::{Resident, WARP};
+use super::{CardMatrix, WARP};
 use crate::csr::{PathPoint, Pattern};
-use crate::cuda::runtime::{Buffer, Grid, Kernel, Result};
+use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 
 const THREADS: u32 = 256;
 
@@ -12,12 +12,12 @@ pub(super) struct Carries {
     pub(super) sums: Buffer<u32>,
     /// For each cut row: the row, the first block that stops in it, and how many do.
     cuts: Buffer<[u32; 3]>,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl Carries {
     /// For blocks that stop at `stops`, in order.
-    pub(super) fn new(on: &Resident, pattern: &Pattern, stops: &[PathPoint]) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, pattern: &Pattern, stops: &[PathPoint]) -> Result<Self> {
         let mut cuts: Vec<[u32; 3]> = Vec::new();
         for (block, stop) in (0..).zip(stops) {
             match cuts.last_mut() {

@@ -4,9 +4,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::carries::Carries;
-use super::{Method, Resident, WARP};
+use super::{CardMatrix, Method, WARP};
 use crate::csr::Pattern;
-use crate::cuda::runtime::{Buffer, Grid, Kernel, Result};
+use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 
 const THREADS: u32 = 256;
 /// How often a warp goes to the counter for rows, at most. All visits queue on one address.
@@ -27,7 +27,7 @@ struct Arrays {
 }
 
 impl Arrays {
-    fn new(on: &Resident, lanes: usize) -> Self {
+    fn new(on: &CardMatrix, lanes: usize) -> Self {
         Self {
             offsets: on.offsets.address(0),
             columns: on.columns.address(0),
@@ -47,11 +47,11 @@ pub(super) fn lanes_for(pattern: &Pattern) -> usize {
 /// A fixed number of threads for each row.
 pub(super) struct Vector {
     arrays: Arrays,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl Vector {
-    pub(super) fn new(on: &Resident, lanes: usize) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, lanes: usize) -> Result<Self> {
         Ok(Self {
             arrays: Arrays::new(on, lanes),
             kernel: on.module.kernel("vector")?,
@@ -81,11 +81,11 @@ pub(super) struct Dynamic {
     next_row: Buffer<u32>,
     batch: u32,
     grid: Grid,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl Dynamic {
-    pub(super) fn new(on: &Resident, lanes: usize) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, lanes: usize) -> Result<Self> {
         let (arrays, kernel) = (Arrays::new(on, lanes), on.module.kernel("dynamic")?);
         let enough = arrays.rows.div_ceil(THREADS / arrays.lanes) as usize;
         let blocks = kernel.resident_blocks(THREADS, 0)?.min(enough);
@@ -123,11 +123,11 @@ pub(super) struct MergePath {
     tile_rows: Buffer<u32>,
     path_len: u32,
     carries: Carries,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl MergePath {
-    pub(super) fn new(on: &Resident, pattern: &Pattern) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, pattern: &Pattern) -> Result<Self> {
         const TILE: usize = MERGE_THREADS * MERGE_STEPS;
         let tiles = pattern.path_len().div_ceil(TILE);
         let points: Vec<_> = (0..=tiles).map(|i| pattern.path_point(i * TILE)).collect();

@@ -14,10 +14,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use vendor::Algorithm;
-
 use super::runtime::{Buffer, Gpu, Module, Program, Result};
 use crate::csr::Csr;
+use crate::spmv::Strategy;
 use crate::{Precision, Scalar};
 use words::Entries;
 
@@ -46,27 +45,6 @@ fn program(precision: Precision) -> Program {
         .define("PANEL_THREADS", panels::THREADS)
 }
 
-/// A way to multiply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// The layout that suits the matrix.
-    Auto,
-    /// CSR, a thread for each row.
-    Row,
-    /// CSR, a few threads for each row.
-    Vector,
-    /// CSR, with rows handed out to warps as they become free.
-    Dynamic,
-    /// CSR, in equal shares of rows and entries.
-    MergePath,
-    /// Sliced ELL.
-    Slices,
-    /// Panels of rows in column order. The order of additions varies from run to run.
-    Panels,
-    /// The vendor's library.
-    Cusparse(Algorithm),
-}
-
 /// A prepared way to multiply one matrix.
 trait Method {
     /// The kernel and layout, for a reader.
@@ -82,7 +60,7 @@ trait Method {
 }
 
 /// What every kind finds on the card. Elements are held as words, whatever their precision.
-struct Resident {
+struct CardMatrix {
     gpu: Gpu,
     module: Module,
     precision: Precision,
@@ -93,7 +71,7 @@ struct Resident {
     y: RefCell<Buffer<u32>>,
 }
 
-impl Resident {
+impl CardMatrix {
     fn elements(&self, len: usize) -> Result<Buffer<u32>> {
         self.gpu.zeros(len * self.precision.bytes() / 4)
     }
@@ -106,7 +84,7 @@ impl Resident {
 /// A CSR matrix on the card, with its two vectors.
 pub struct Operands<'a, T> {
     matrix: &'a Csr<T>,
-    on: Rc<Resident>,
+    on: Rc<CardMatrix>,
 }
 
 impl<'a, T: Scalar> Operands<'a, T> {
@@ -114,7 +92,7 @@ impl<'a, T: Scalar> Operands<'a, T> {
     pub fn new(gpu: &Gpu, matrix: &'a Csr<T>) -> Result<Self> {
         let entries = Entries::of(matrix);
         let vector = |len| gpu.zeros(len * entries.value_words).map(RefCell::new);
-        let on = Rc::new(Resident {
+        let on = Rc::new(CardMatrix {
             gpu: gpu.clone(),
             module: gpu.load(&program(T::PRECISION))?,
             precision: T::PRECISION,
@@ -154,7 +132,7 @@ impl<'a, T: Scalar> Operands<'a, T> {
     }
 
     /// Does all that `kind` needs before its first product, and waits for it.
-    pub fn prepare(&self, kind: Kind) -> Result<Product> {
+    pub fn prepare(&self, kind: Strategy) -> Result<Product> {
         let method = prepare(&self.on, Entries::of(self.matrix), kind)?;
         self.on.gpu.synchronize()?;
         let on = self.on.clone();
@@ -167,27 +145,27 @@ pub fn load_cusparse(gpu: &Gpu) -> Result<()> {
     vendor::open(gpu).map(drop)
 }
 
-fn prepare(on: &Resident, matrix: Entries, kind: Kind) -> Result<Box<dyn Method>> {
+fn prepare(on: &CardMatrix, matrix: Entries, kind: Strategy) -> Result<Box<dyn Method>> {
     let pattern = matrix.pattern;
     Ok(match kind {
-        Kind::Auto => auto::choose(on, matrix)?,
-        Kind::Row => Box::new(csr::Vector::new(on, 1)?),
-        Kind::Vector => Box::new(csr::Vector::new(on, csr::lanes_for(pattern))?),
-        Kind::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
-        Kind::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
-        Kind::Slices => {
+        Strategy::Auto => auto::choose(on, matrix)?,
+        Strategy::Row => Box::new(csr::Vector::new(on, 1)?),
+        Strategy::Vector => Box::new(csr::Vector::new(on, csr::lanes_for(pattern))?),
+        Strategy::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
+        Strategy::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
+        Strategy::Slices => {
             let limits = slices::Limits::suiting(pattern, on.gpu.properties().multiprocessors);
             Box::new(slices::Slices::new(on, matrix, limits)?)
         }
-        Kind::Panels => Box::new(panels::Panels::new(on, matrix)?),
-        Kind::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),
+        Strategy::Panels => Box::new(panels::Panels::new(on, matrix)?),
+        Strategy::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),
     })
 }
 
 /// One kind, ready to multiply the [`Operands`] that prepared it.
 pub struct Product {
     method: Box<dyn Method>,
-    on: Rc<Resident>,
+    on: Rc<CardMatrix>,
 }
 
 impl Product {

@@ -17,18 +17,19 @@ mod with_nvrtc {
 mod on_gpu {
     use super::*;
     use crate::csr::samples::{Sample, samples};
+    use crate::spmv::Algorithm;
     use crate::with_scalar;
 
-    const KINDS: [Kind; 9] = [
-        Kind::Auto,
-        Kind::Row,
-        Kind::Vector,
-        Kind::Dynamic,
-        Kind::MergePath,
-        Kind::Slices,
-        Kind::Panels,
-        Kind::Cusparse(Algorithm::One),
-        Kind::Cusparse(Algorithm::Two),
+    const KINDS: [Strategy; 9] = [
+        Strategy::Auto,
+        Strategy::Row,
+        Strategy::Vector,
+        Strategy::Dynamic,
+        Strategy::MergePath,
+        Strategy::Slices,
+        Strategy::Panels,
+        Strategy::Cusparse(Algorithm::One),
+        Strategy::Cusparse(Algorithm::Two),
     ];
 
     /// The second product shows that the first left its counters as it found them.

@@ -6,9 +6,10 @@ use std::ptr::null_mut;
 
 use cudarc::cusparse::sys::{self, cudaDataType, cusparseSpMVAlg_t};
 
-use super::{Method, Resident};
+use super::{CardMatrix, Method};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Buffer, Gpu, Result, Sparse};
+use crate::spmv::Algorithm;
 use crate::{Complex64, Scalar, with_scalar};
 
 const SYMBOLS: &[&str] = &[
@@ -20,15 +21,6 @@ const SYMBOLS: &[&str] = &[
     "cusparseSpMV_bufferSize",
     "cusparseSpMV_preprocess",
 ];
-
-/// cuSPARSE's two algorithms for CSR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Algorithm {
-    /// `CUSPARSE_SPMV_CSR_ALG1`, the default.
-    One = 1,
-    /// `CUSPARSE_SPMV_CSR_ALG2`, which gives the same bits on every run.
-    Two,
-}
 
 /// Loads cuSPARSE, which takes far longer than any set-up that follows.
 pub(super) fn open(gpu: &Gpu) -> Result<Sparse> {
@@ -71,7 +63,7 @@ macro_rules! call {
 }
 
 impl Vendor {
-    pub(super) fn new(on: &Resident, pattern: &Pattern, algorithm: Algorithm) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, pattern: &Pattern, algorithm: Algorithm) -> Result<Self> {
         use cudaDataType::{CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F};
         let data_type = [CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F][on.precision as usize];
         let mut one = 0;

@@ -6,7 +6,7 @@ mod shape;
 use bytemuck::{Pod, Zeroable};
 use shape::Shape;
 
-use super::runtime::{Argument, Buffer, Gpu, Grid, Kernel, Program, Result};
+use super::runtime::{Argument, Buffer, Gpu, GpuKernel, Grid, Program, Result};
 
 /// The device addresses of a batch's vectors.
 pub(super) enum Starts {
@@ -57,7 +57,7 @@ struct Parameter {
 
 /// A kernel built on `sums.cuh`, ready to run on one batch.
 pub(super) struct Sums {
-    kernel: Kernel,
+    kernel: GpuKernel,
     pub(super) grid: Grid,
     parameter: Parameter,
     /// What `parameter` points to.

@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use super::carries::Carries;
 use super::words::{self, Entries};
-use super::{Method, Resident};
-use crate::cuda::runtime::{Buffer, Grid, Kernel, Result};
+use super::{CardMatrix, Method};
+use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 use layout::{EXTRA_SLOTS, Panel};
 
 pub(super) const THREADS: u32 = 1024;
@@ -27,11 +27,11 @@ pub(super) struct Panels {
     words: Buffer<u32>,
     carries: Carries,
     grid: Grid,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl Panels {
-    pub(super) fn new(on: &Resident, matrix: Entries) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, matrix: Entries) -> Result<Self> {
         let (card, value_bytes) = (on.gpu.properties(), 4 * matrix.value_words);
         let slots = (card.shared_bytes_per_block as usize / value_bytes).min(MAX_SLOTS);
         let blocks = card.multiprocessors as usize;

@@ -12,9 +12,9 @@ mod tests;
 pub(super) use indexed::PAGE_BITS;
 
 use super::words::{self, Entries, GROUP};
-use super::{Method, Resident, WARP};
+use super::{CardMatrix, Method, WARP};
 use crate::csr::Pattern;
-use crate::cuda::runtime::{Argument, Buffer, Grid, Kernel, Result};
+use crate::cuda::runtime::{Argument, Buffer, GpuKernel, Grid, Result};
 use layout::{Placement, Slice};
 
 pub(super) const THREADS: u32 = 256;
@@ -59,11 +59,11 @@ pub(super) struct Slices {
     arrivals: Buffer<u32>,
     last_column: u32,
     description: String,
-    kernel: Kernel,
+    kernel: GpuKernel,
 }
 
 impl Slices {
-    pub(super) fn new(on: &Resident, matrix: Entries, limits: Limits) -> Result<Self> {
+    pub(super) fn new(on: &CardMatrix, matrix: Entries, limits: Limits) -> Result<Self> {
         let parts = layout::build(matrix, limits);
         let data: Vec<_> = parts.iter().map(|part| &part.words[..]).collect();
         let (words, starts) = words::upload(&on.gpu, &data)?;

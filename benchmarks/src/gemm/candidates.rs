@@ -1,25 +1,68 @@
-//! The two schedules that `--compare` times beside ours: one call, and a call for each tile product.
+//! The ways to make the product: ours, and the two schedules that `--compare` times beside it.
 
+use std::cell::{RefCell, RefMut};
+
+use kernels::Scalar;
 use kernels::cpu::gemm::Update;
-use kernels::cuda::gemm::Extent;
 use kernels::dense::runs;
-use kernels::{Precision, Scalar};
+use kernels::gemm::Extent;
 use measure::Result;
-use measure::record::Measurement;
 
+use super::benchmark::work;
 use super::engine::Engine;
 use super::layout::Layout;
-use super::work;
-use crate::gpu::Backend;
+use crate::harness::{Backend, Candidate, Entry};
 
 /// A call a tile can take hours, and its rate does not depend on how many there are. So it is
 /// timed on at most this many tiles along each axis.
 const MAX_TILES_A_SIDE: usize = 32;
 
+/// A product, whose output is the rank's share of C.
+pub(super) type Product<'a, T> = Entry<'a, (), RefMut<'a, [T]>>;
+
+/// A product of `size` that `multiply` makes. Those that take turns share one `engine`, since a card
+/// may have room for only one set of matrices.
+pub(super) fn product<'a, T: Scalar>(
+    name: &str,
+    size: Extent,
+    engine: &'a RefCell<Engine<T>>,
+    multiply: impl FnMut(&mut Engine<T>) -> Result<()> + 'a,
+) -> Product<'a, T> {
+    Entry::new(
+        name,
+        work(size, T::PRECISION),
+        OnEngine { engine, multiply },
+    )
+}
+
+struct OnEngine<'a, T, F> {
+    engine: &'a RefCell<Engine<T>>,
+    multiply: F,
+}
+
+impl<'a, T: Scalar, F: FnMut(&mut Engine<T>) -> Result<()>> Candidate for OnEngine<'a, T, F> {
+    type Case = ();
+    type Output = RefMut<'a, [T]>;
+
+    fn reset(&mut self, (): ()) -> Result<()> {
+        self.engine.borrow_mut().poison()
+    }
+
+    fn call(&mut self) -> Result<()> {
+        (self.multiply)(&mut self.engine.borrow_mut())
+    }
+
+    fn output(&mut self) -> Result<Self::Output> {
+        let mut engine = self.engine.borrow_mut();
+        engine.download()?;
+        Ok(RefMut::map(engine, |engine| &mut *engine.c))
+    }
+}
+
 /// The leading `size` of a lone rank's product, with a library call for each `block`.
 pub(super) struct Schedule {
     pub name: String,
-    size: Extent,
+    pub size: Extent,
     block: Extent,
 }
 
@@ -61,14 +104,5 @@ impl Schedule {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn result(&self, samples_us: Vec<f64>, precision: Precision) -> Option<Measurement> {
-        let mut result = <Measurement>::new(&self.name, samples_us, work(self.size, precision))?;
-        result
-            .details
-            .set("timed_mnk", [self.size.m, self.size.n, self.size.k])
-            .set("peer", true);
-        Some(result)
     }
 }

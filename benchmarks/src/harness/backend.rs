@@ -6,46 +6,94 @@ use measure::memory::human_size;
 use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Result, device};
+use serde::Serialize;
 
 use super::processor;
 
 /// Where a GPU benchmark runs.
 #[derive(Clone)]
 pub enum Backend {
+    /// On all the processor's threads.
     Cpu,
+    /// On a card.
     Cuda(Gpu),
+}
+
+/// What a back end tells of itself in the record.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum DeviceDetails {
+    /// The processor.
+    Cpu {
+        /// The size of the thread pool.
+        threads: usize,
+    },
+    /// A card.
+    Cuda {
+        /// Its number, as CUDA counts.
+        index: usize,
+        /// As in `9.0`.
+        compute_capability: String,
+        /// Its streaming multiprocessors.
+        multiprocessors: u32,
+        /// All its memory.
+        memory_bytes: usize,
+        /// Its last cache.
+        l2_bytes: usize,
+        /// The newest CUDA that the driver serves.
+        cuda_driver: String,
+    },
 }
 
 impl Backend {
     /// Applies the `--device` rule, and opens the card if that chooses one.
     pub fn open(request: Request, observer: &dyn Observer) -> Result<Self> {
-        match device::GPU.choose(request, || sign_of_gpu().is_some(), observer)? {
-            Choice::Hardware(index) => Ok(Self::Cuda(Gpu::open(index as usize)?)),
-            Choice::Software => Ok(Self::Cpu),
-        }
+        Self::open_nth(request, None, observer)
+    }
+
+    /// As [`Self::open`], but with no index in `request`, each `turn` takes the next card.
+    pub(crate) fn open_nth(
+        request: Request,
+        turn: Option<usize>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let choice = device::GPU.choose(request, || sign_of_gpu().is_some(), observer)?;
+        let Choice::Hardware(index) = choice else {
+            return Ok(Self::Cpu);
+        };
+        Ok(Self::Cuda(Gpu::open(match (request, turn) {
+            (Request::Index(_), _) | (_, None) => index as usize,
+            (_, Some(turn)) => turn % Gpu::count()?.max(1),
+        })?))
     }
 
     /// The device, for the record.
-    pub fn info(&self) -> DeviceInfo {
+    pub fn info(&self) -> DeviceInfo<DeviceDetails> {
         let Self::Cuda(gpu) = self else {
-            let mut info = <DeviceInfo>::new(DeviceKind::Cpu, processor::name());
-            info.details.set("threads", rayon::current_num_threads());
-            return info;
+            let threads = rayon::current_num_threads();
+            return DeviceInfo {
+                kind: DeviceKind::Cpu,
+                name: processor::name(),
+                details: DeviceDetails::Cpu { threads },
+            };
         };
         let card = gpu.properties();
-        let mut info = <DeviceInfo>::new(DeviceKind::Cuda, &card.name);
-        info.details
-            .set("index", card.index)
-            .set("compute_capability", capability(card.architecture))
-            .set("multiprocessors", card.multiprocessors)
-            .set("memory_bytes", card.memory_bytes)
-            .set("l2_bytes", card.l2_bytes)
-            .set("cuda_driver", dotted(card.driver));
-        info
+        DeviceInfo {
+            kind: DeviceKind::Cuda,
+            name: card.name.clone(),
+            details: DeviceDetails::Cuda {
+                index: card.index,
+                compute_capability: capability(card.architecture),
+                multiprocessors: card.multiprocessors,
+                memory_bytes: card.memory_bytes,
+                l2_bytes: card.l2_bytes,
+                cuda_driver: dotted(card.driver),
+            },
+        }
     }
 
     /// Fails if `bytes` more do not fit the card. On the CPU that is [`measure::memory::require`]'s job.
-    pub fn require(&self, bytes: f64, what: &str) -> Result<()> {
+    pub(crate) fn require(&self, bytes: f64, what: &str) -> Result<()> {
         if let Self::Cuda(gpu) = self {
             let free = gpu.free_bytes()?;
             if bytes > free as f64 {
