@@ -39,7 +39,8 @@ fn links_between_pages_lead_to_files() {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    for page in pages.chain([Path::new(ROOT).join("README.md")]) {
+    let top = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"];
+    for page in pages.chain(top.map(|name| Path::new(ROOT).join(name))) {
         let text = fs::read_to_string(&page).unwrap();
         for link in text
             .split("](")
