@@ -4,16 +4,32 @@
 
 use std::path::Path;
 
-use measure::record::{DeviceInfo, DeviceKind, Measurement, Record, Work};
+use measure::record::{DeviceInfo, DeviceKind, Empty, Measurement, Record, Work, Workload};
 use npu_matmul::baseline::Baseline;
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+struct Run {}
+
+#[derive(Default, Serialize)]
+struct Problem {
+    m: usize,
+}
+
+impl Workload for Run {
+    type Problem = Problem;
+    type Device = Empty;
+    type Checks = Empty;
+    type Rating = Empty;
+}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(baseline) = Baseline::parse(Path::new("fuzz.json"), bytes, "matmul") else {
         return;
     };
-    let mut record = Record::new("matmul");
+    let mut record = Record::<Run>::new("matmul");
     record.device = Some(DeviceInfo::new(DeviceKind::Sim, "simulator"));
-    record.problem.set("m", 512);
+    record.problem.m = 512;
     let samples_us = (100..112).map(f64::from).collect();
     record.results.extend(Measurement::new(
         "sim",
