@@ -3,6 +3,7 @@
 
 use std::error::Error as _;
 
+use host::npu::xrt::NoNpu;
 use host::run::Refusal;
 use measure::Error;
 use measure::device::NoDevice;
@@ -28,6 +29,9 @@ fn remedy(error: &Error) -> Option<String> {
             Refusal::FaultOnNpu => "add --device sim".into(),
             Refusal::NoPrograms => "run it with --device sim".into(),
         });
+    }
+    if source.is::<NoNpu>() {
+        return Some(plain.replace("the simulator", "--device sim"));
     }
     Some(match source.downcast_ref()? {
         NoDevice::OtherFamily(family) => format!(

@@ -5,40 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Gives an enum the lower-case names by which users type and read it.
-macro_rules! named {
-    ($type:ident, $what:literal, $($variant:ident = $name:literal),+) => {
-        impl $type {
-            /// Every value.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            /// The name used on the command line and in records.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name),+
-                }
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.name())
-            }
-        }
-
-        impl FromStr for $type {
-            type Err = String;
-
-            fn from_str(text: &str) -> Result<Self, String> {
-                let known = Self::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(text));
-                known.copied().ok_or_else(|| {
-                    format!("{text:?} is not {}; expected one of {}", $what, [$($name),+].join(", "))
-                })
-            }
-        }
-    };
-}
-pub(crate) use named;
+use crate::named::named;
 
 /// An element type of A, B or C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,18 +73,6 @@ impl Dtype {
         matches!(self, Self::Bf16 | Self::F32)
     }
 }
-
-/// An NPU generation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Target {
-    /// XDNA (AIE2): Phoenix and Hawk Point.
-    Npu1,
-    /// XDNA2 (AIE2P): Strix and Krackan.
-    Npu2,
-}
-
-named!(Target, "an NPU generation", Npu1 = "npu1", Npu2 = "npu2");
 
 /// How a core narrows a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -202,6 +157,12 @@ impl FromStr for Shape {
 impl Serialize for Shape {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         [self.m, self.k, self.n].serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Shape {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(deserializer).map(|[m, k, n]: [usize; 3]| Self { m, k, n })
     }
 }
 

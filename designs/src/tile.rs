@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::Target;
 use crate::field::{Field, bits};
 
 /// Rows of tiles in both generations: the shim, the memory tile and four cores.
@@ -10,16 +9,6 @@ pub const ROWS: u8 = 6;
 
 /// The first row of cores.
 pub const FIRST_CORE_ROW: u8 = 2;
-
-impl Target {
-    /// The columns that a design can use.
-    pub const fn columns(self) -> u8 {
-        match self {
-            Self::Npu1 => 4,
-            Self::Npu2 => 8,
-        }
-    }
-}
 
 /// A tile's place. Columns count from the partition's first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use measure::stats::Stats;
 use npu_matmul_host::Design;
-use npu_matmul_host::npu::xrt::XrtNpu;
+use npu_matmul_host::npu::xrt::XrtDevice;
 use npu_matmul_host::npu::{Launch, Npu};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
@@ -57,8 +57,10 @@ fn main() {
     };
     let xclbin = format!("{EXAMPLES}/final.xclbin");
     let design = Design::open(&xclbin, format!("{EXAMPLES}/insts.txt")).unwrap();
-    let mut npu = XrtNpu::open(0).unwrap();
-    npu.load(&design, &BUFFER_BYTES).unwrap();
+    let mut npu = XrtDevice::open(0)
+        .unwrap()
+        .load(&design, &BUFFER_BYTES)
+        .unwrap();
     let mut ours = || match npu.launch(Duration::from_secs(10), &()).unwrap() {
         Launch::Completed(time) => time,
         Launch::Unfinished(launch) => panic!("{launch:?}"),

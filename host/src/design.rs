@@ -6,7 +6,7 @@ use designs::generate::Generated;
 use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
 use files::input::{FileBytes, Fingerprint};
 use measure::{Error, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// An xclbin and its instruction stream, read and checked.
 #[derive(Clone, Debug)]
@@ -18,10 +18,12 @@ pub struct Design {
 }
 
 /// Where a design came from.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Files {
-    pub(crate) xclbin: Fingerprint,
-    pub(crate) insts: Fingerprint,
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Files {
+    /// The xclbin.
+    pub xclbin: Fingerprint,
+    /// The instruction stream.
+    pub insts: Fingerprint,
 }
 
 impl Design {
@@ -81,7 +83,7 @@ impl Design {
 
     /// The paths and hashes of the two files, as a record holds them.
     #[doc(hidden)]
-    pub fn files(&self) -> impl Serialize {
+    pub fn files(&self) -> &Files {
         &self.files
     }
 

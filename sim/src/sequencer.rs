@@ -19,8 +19,8 @@ use crate::{Endpoint, Failure};
 pub struct Limits<'a> {
     /// The launch fails with [`Failure::Timeout`] once this has passed.
     pub deadline: Option<Instant>,
-    /// The launch fails with [`Failure::Cancelled`] once this returns true.
-    pub cancel: Option<&'a dyn Fn() -> bool>,
+    /// The launch fails with [`Failure::Cancelled`] once this returns true. It is asked often.
+    pub cancel: Option<&'a (dyn Fn() -> bool + Sync)>,
 }
 
 impl Limits<'_> {

@@ -1,10 +1,13 @@
 //! The `doctor` command: checks what a run on an NPU needs, and lists the GPUs too.
 
 use benchmarks::harness;
-use host::npu::xrt::Survey;
-use measure::record::{Record, Verdict};
+use host::npu::NpuDetails;
+use host::npu::xrt::{Check, Checkup};
+use measure::record::{DeviceInfo, Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
+use serde::Serialize;
 
+use crate::advice;
 use crate::console::{Console, say};
 
 #[derive(clap::Args)]
@@ -17,18 +20,55 @@ Examples:
   npu-matmul doctor --json machine.json")]
 pub(crate) struct Args {}
 
-pub(crate) fn run(_: &Args, console: &Console, record: &mut Record) -> Result<()> {
-    let survey = Survey::take();
+/// The command's keys in the record.
+#[derive(Default, Serialize)]
+pub(crate) struct Doctor {
+    checks: Vec<Finding>,
+    npus: Vec<DeviceInfo<NpuDetails>>,
+    gpus: Vec<String>,
+}
+
+impl Workload for Doctor {
+    type Problem = Empty;
+    type Device = NpuDetails;
+    type Checks = Empty;
+    type Rating = Empty;
+}
+
+/// How one check came out.
+#[derive(Serialize)]
+struct Finding {
+    name: &'static str,
+    ok: bool,
+    finding: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<String>,
+}
+
+impl From<Check> for Finding {
+    fn from(Check { name, outcome }: Check) -> Self {
+        let outcome = outcome.map_err(advice::add);
+        let error = outcome.as_ref().err();
+        Self {
+            name,
+            ok: error.is_none(),
+            remedy: error.and_then(Error::remedy).map(String::from),
+            finding: outcome.unwrap_or_else(|error| error.to_string()),
+        }
+    }
+}
+
+pub(crate) fn run(_: &Args, console: &Console, record: &mut Record<Doctor>) -> Result<()> {
+    let Checkup { checks, npus } = Checkup::take();
+    let checks: Vec<_> = checks.into_iter().map(Finding::from).collect();
     say!(console, "NPU");
-    for check in &survey.checks {
+    for check in &checks {
         let status = if check.ok { "ok" } else { "FAILED" };
         say!(console, "  {status:<6} {:<8} {}", check.name, check.finding);
         if let Some(remedy) = &check.remedy {
             say!(console, "{:18}remedy: {remedy}", "");
         }
     }
-    record.device = survey.npus.first().cloned();
-    record.details.merge(&survey);
 
     let gpus = list_gpus();
     say!(console, "GPU");
@@ -38,10 +78,11 @@ pub(crate) fn run(_: &Args, console: &Console, record: &mut Record) -> Result<()
     for line in &gpus {
         say!(console, "  {line}");
     }
-    record.details.set("gpus", gpus);
 
-    let failed = survey.checks.iter().filter(|check| !check.ok);
+    let failed = checks.iter().filter(|check| !check.ok);
     let failed: Vec<&str> = failed.map(|check| check.name).collect();
+    record.device = npus.first().cloned();
+    record.details = Doctor { checks, npus, gpus };
     if !failed.is_empty() {
         return Err(Error::machine(format!(
             "this machine is not ready to drive an NPU (failed: {})",

@@ -8,7 +8,7 @@ use clap::builder::BoolishValueParser;
 use designs::generate::{Generated, Recipe, TraceRequest};
 use designs::{Encoding, Problem, Shape, Xclbin};
 use files::output;
-use measure::record::Record;
+use measure::record::{Empty, Record};
 use measure::{Error, Result};
 
 use super::design_flags::{StockArgs, TypeArgs};
@@ -62,7 +62,7 @@ impl Args {
     }
 }
 
-pub(crate) fn run(args: &Args, console: &Console, _: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Result<()> {
     let recipe = args.recipe()?;
     let design = recipe.generate().map_err(Error::input)?;
     let [xclbin, stream] = ["final.xclbin", "insts.txt"].map(|name| args.out.join(name));

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use designs::trace::{Decoder, MODELLED_TIMER, Mode, SLOTS, UnitKind, slots_in};
-use sim::timing::Peak;
 
 use super::bound;
 use super::calls::Sorted;
@@ -157,7 +156,7 @@ impl CallSummary {
             in_kernel: computed.tile.macs() / kernel.mean,
             sustained: computed.tile.macs() * kernel.count as f64 / counts.cycles as f64,
             peak: (context.target.zip(computed.dtype_in))
-                .map(|(target, dtype)| Peak::of(target, dtype, computed.bfp16)),
+                .map(|(target, dtype)| target.peak(dtype, computed.bfp16)),
         });
         let before_last = counts.cycles - work.calls.last_length.unwrap_or(0);
         let summary = Self {

@@ -1,9 +1,9 @@
 //! The figures of a capture, as they go into the record.
 
+use designs::Peak;
 use designs::Target;
 use designs::trace::{Mode, Unit};
 use serde::Serialize;
-use sim::timing::Peak;
 
 use super::calls::CallStats;
 use super::context::KernelCall;

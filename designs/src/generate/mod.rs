@@ -23,13 +23,12 @@ mod tests;
 mod tracing;
 mod wiring;
 
-pub use plan::micro_tile;
 pub use recipe::{Family, Recipe, Signature, TracePlace, TraceRequest};
 
 use self::plan::Plan;
 use self::wiring::Wiring;
 use crate::xclbin::Contents;
-use crate::{FormatError, Stream, StreamHeader, Target, Xclbin};
+use crate::{FormatError, Stream, StreamHeader, Xclbin};
 
 /// Why a [`Recipe`] cannot be built.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,11 +60,7 @@ impl Recipe {
     /// Builds the design. Equal recipes give equal bytes.
     pub fn generate(&self) -> Result<Generated, IllegalDesign> {
         let plan = Plan::new(self)?;
-        let (columns, start_columns) = match (self.target, u16::from(plan.width())) {
-            (Target::Npu2, _) => (Target::Npu2.columns().into(), vec![0]),
-            // Column 0 of npu1's five has no shim DMA.
-            (Target::Npu1, width) => (width, (1..=5 - width).collect()),
-        };
+        let (columns, start_columns) = self.target.partition(plan.width().into());
         let contents = Contents {
             opcode: self.signature != Signature::NoOpcode,
             data_buffers: self.data_buffers(),

@@ -12,21 +12,6 @@ pub(super) const DEPTH: usize = 2;
 /// The toolchain's address patches hold 32-bit offsets.
 const MAX_OPERAND_BYTES: u64 = 1 << 32;
 
-/// The r x s x t product that one vector instruction of the stock kernel computes, or `None`
-/// where there is no such kernel.
-pub const fn micro_tile(target: Target, dtype_in: Dtype, bfp16: bool) -> Option<Shape> {
-    let (r, s, t) = match (target, dtype_in, bfp16) {
-        (Target::Npu1, Dtype::I8, false) => (4, 8, 8),
-        (Target::Npu1, Dtype::I16, false) => (4, 4, 4),
-        (Target::Npu1, Dtype::Bf16, false) => (4, 8, 4),
-        (Target::Npu2, Dtype::I8, false) | (Target::Npu2, Dtype::Bf16, true) => (8, 8, 8),
-        (Target::Npu2, Dtype::I16, false) => (4, 4, 8),
-        (Target::Npu2, Dtype::Bf16, false) => (4, 8, 8),
-        _ => return None,
-    };
-    Some(Shape::new(r, s, t))
-}
-
 /// A recipe that is known to be legal.
 pub(super) struct Plan<'a> {
     pub(super) recipe: &'a Recipe,
@@ -111,12 +96,7 @@ impl<'a> Plan<'a> {
             ));
         }
 
-        // The kernels unroll two micro-tiles of C each way, or four where that fits the registers.
-        let (down, across) = match (target, problem.dtype_in) {
-            (Target::Npu1, Dtype::I8) => (4, 2),
-            (Target::Npu1, Dtype::Bf16) => (4, 4),
-            _ => (2, 2),
-        };
+        let (down, across) = target.unrolling(problem.dtype_in);
         let Shape { m: r, k: s, n: t } = self.micro_tile;
         for (name, size, unit) in [
             ("m", tile.m, down * r),
@@ -205,10 +185,13 @@ fn kernel_for(recipe: &Recipe) -> Result<Shape, String> {
             pairs.join(", ")
         ));
     }
-    micro_tile(recipe.target, dtype_in, recipe.bfp16).ok_or_else(|| {
-        format!(
-            "bfp16 needs bf16 inputs on npu2, not {dtype_in} on {}",
-            recipe.target
-        )
-    })
+    recipe
+        .target
+        .micro_tile(dtype_in, recipe.bfp16)
+        .ok_or_else(|| {
+            format!(
+                "bfp16 needs bf16 inputs on npu2, not {dtype_in} on {}",
+                recipe.target
+            )
+        })
 }

@@ -1,9 +1,6 @@
 //! The choices that define a generated design.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::problem::named;
+use crate::named::named;
 use crate::{Dtype, Layout, Problem, Shape, StreamFormat, Target};
 
 /// Everything that defines a generated design.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::*;
 use crate::registers::{Channel, Descriptor, Master, Port, Register, Slave, Task};
-use crate::{Dtype, Encoding, Layout, Operation, Shape, Tile, TileKind};
+use crate::{Dtype, Encoding, Layout, Operation, Shape, Target, Tile, TileKind};
 
 /// Every family and width of both generations.
 fn arrays() -> impl Iterator<Item = Recipe> {

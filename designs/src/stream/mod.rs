@@ -90,10 +90,7 @@ impl StreamHeader {
     /// The header for `columns` columns of `target`.
     pub const fn new(target: Target, columns: u8) -> Self {
         Self {
-            generation: match target {
-                Target::Npu1 => 3,
-                Target::Npu2 => 4,
-            },
+            generation: target.header_number(),
             columns,
             rows: crate::ROWS,
             memory_rows: 1,
@@ -114,6 +111,15 @@ impl Stream {
     /// Reads an instruction file.
     pub fn open(path: &Path) -> Result<Self, FileError> {
         parse_file(path, MAX_STREAM_BYTES, Self::parse)
+    }
+
+    /// The device that the stream announces. The legacy format was retired before npu2 appeared.
+    pub fn announced_target(&self) -> Option<Target> {
+        let Some(header) = self.header else {
+            return Some(Target::Npu1);
+        };
+        let mut targets = Target::ALL.iter().copied();
+        targets.find(|target| target.header_number() == header.generation)
     }
 
     /// Reads the contents of an instruction file, text or binary.

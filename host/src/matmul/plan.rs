@@ -2,12 +2,11 @@
 
 use std::fmt::Display;
 
-use designs::{Dtype, Layout, Problem, Shape, Target};
+use designs::{Dtype, Layout, Problem, Shape};
 use measure::observer::Observer;
 use measure::record::Record;
 use measure::{Error, Result};
 use serde_json::json;
-use sim::timing::Peak;
 use sim::{Analysis, Declared};
 
 use super::buffers::Buffers;
@@ -156,12 +155,8 @@ impl Plan {
     /// The rate of the design's cores if they never stalled, at the clock of published figures.
     fn peak_gops(&self) -> f64 {
         let target = self.analysis.generation.target;
-        let clock_ghz = match target {
-            Target::Npu1 => 1.0,
-            Target::Npu2 => 1.8,
-        };
-        let peak = Peak::of(target, self.problem.dtype_in, self.bfp16());
-        2.0 * f64::from(peak.macs) * self.analysis.cores.len() as f64 * clock_ghz
+        let peak = target.peak(self.problem.dtype_in, self.bfp16());
+        2.0 * f64::from(peak.macs) * self.analysis.cores.len() as f64 * target.clock_ghz()
     }
 
     pub(super) fn is_forced(&self) -> bool {

@@ -16,7 +16,7 @@ use super::refusal::Refusal;
 use super::staging::Staging;
 use crate::Design;
 use crate::npu::simulator::SimulatedNpu;
-use crate::npu::xrt::XrtNpu;
+use crate::npu::xrt::XrtDevice;
 use crate::npu::{Launch, Npu, xrt};
 
 /// After each buffer lie this many bytes that nothing should write.
@@ -106,7 +106,10 @@ impl Session {
             &format!("a {} product", plan.problem.shape),
         )?;
         let (mut npu, default_timeout): (Box<dyn Npu>, _) = match choice {
-            Choice::Hardware(index) => (Box::new(XrtNpu::open(index)?), NPU_TIMEOUT),
+            Choice::Hardware(index) => (
+                Box::new(XrtDevice::open(index)?.load(design, &sizes)?),
+                NPU_TIMEOUT,
+            ),
             Choice::Software => {
                 let options = sim::Options {
                     declared: plan.declared,
@@ -114,10 +117,12 @@ impl Session {
                     fault: placement.fault.map(|(fault, _)| fault),
                     seed: placement.fault.map_or(0, |(_, seed)| seed),
                 };
-                (Box::new(SimulatedNpu::new(options)), SIMULATOR_TIMEOUT)
+                (
+                    Box::new(SimulatedNpu::load(design, options, &sizes)?),
+                    SIMULATOR_TIMEOUT,
+                )
             }
         };
-        npu.load(design, &sizes)?;
         for (index, size) in sizes.into_iter().enumerate() {
             npu.write(index, size - GUARD_BYTES, &[GUARD_FILL; GUARD_BYTES])?;
         }
@@ -131,7 +136,10 @@ impl Session {
     }
 
     pub(super) fn device(&self) -> DeviceInfo {
-        self.npu.info()
+        let info = self.npu.info();
+        let mut untyped = <DeviceInfo>::new(info.kind, info.name);
+        untyped.details.merge(info.details);
+        untyped
     }
 
     /// Here and below, bytes are those of a row-major slice of the problem's type.

@@ -7,46 +7,42 @@ use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
 use sim::{Failure, Limits, Options, Simulator};
+use xrt_sys::State;
 
-use super::{Launch, Npu, STATE_TIMEOUT, Unfinished};
+use super::{Launch, Npu, NpuDetails, Unfinished};
 use crate::Design;
 
 pub(crate) struct SimulatedNpu {
     options: Options,
-    loaded: Option<(Simulator, Stream)>,
+    simulator: Simulator,
+    stream: Stream,
     buffers: Vec<Vec<u8>>,
 }
 
 impl SimulatedNpu {
-    pub(crate) fn new(options: Options) -> Self {
-        Self {
-            options,
-            loaded: None,
-            buffers: Vec::new(),
-        }
-    }
-}
-
-impl Npu for SimulatedNpu {
-    fn info(&self) -> DeviceInfo {
-        let target = self.options.target.map_or("NPU", |target| target.name());
-        let mut info = <DeviceInfo>::new(DeviceKind::Sim, format!("simulated {target}"));
-        if let Some(fault) = &self.options.fault {
-            info.details.set("injected_fault", fault.to_string());
-        }
-        info
-    }
-
-    fn load(&mut self, design: &Design, buffer_bytes: &[usize]) -> Result<()> {
+    pub(crate) fn load(design: &Design, options: Options, buffer_bytes: &[usize]) -> Result<Self> {
         let configuration = design
             .xclbin
             .configuration(&design.kernel)
             .map_err(Error::input)?;
-        let mut simulator = Simulator::load(&configuration, self.options);
+        let mut simulator = Simulator::load(&configuration, options);
         simulator.prepare(&design.stream).map_err(Error::input)?;
-        self.loaded = Some((simulator, design.stream.clone()));
-        self.buffers = buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect();
-        Ok(())
+        Ok(Self {
+            options,
+            simulator,
+            stream: design.stream.clone(),
+            buffers: buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect(),
+        })
+    }
+}
+
+impl Npu for SimulatedNpu {
+    fn info(&self) -> DeviceInfo<NpuDetails> {
+        let target = self.options.target.map_or("NPU", |target| target.name());
+        let mut info =
+            DeviceInfo::<NpuDetails>::new(DeviceKind::Sim, format!("simulated {target}"));
+        info.details.injected_fault = self.options.fault.map(|fault| fault.to_string());
+        info
     }
 
     fn write(&mut self, buffer: usize, offset: usize, bytes: &[u8]) -> Result<()> {
@@ -55,24 +51,20 @@ impl Npu for SimulatedNpu {
     }
 
     fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
-        let (simulator, stream) = self
-            .loaded
-            .as_mut()
-            .ok_or_else(|| Error::input("no design is loaded"))?;
         let mut buffers: Vec<&mut [u8]> = self.buffers.iter_mut().map(Vec::as_mut_slice).collect();
         let started = Instant::now();
         let limits = Limits {
             deadline: started.checked_add(timeout),
             cancel: Some(&|| observer.is_cancelled()),
         };
-        let outcome = simulator.launch(stream, &mut buffers, limits);
+        let outcome = self.simulator.launch(&self.stream, &mut buffers, limits);
         let elapsed = started.elapsed();
         observer.checkpoint()?;
         let (state, cause) = match outcome {
             Ok(()) => return Ok(Launch::Completed(elapsed)),
             Err(Failure::State(state)) => (state, None),
             Err(failure @ (Failure::Deadlock(_) | Failure::Runaway { .. } | Failure::Timeout)) => {
-                (STATE_TIMEOUT, Some(failure.to_string()))
+                (State::TIMEOUT.0, Some(failure.to_string()))
             }
             Err(failure @ (Failure::Unmodelled(_) | Failure::InapplicableFault(_))) => {
                 return Err(Error::input(failure));
@@ -83,14 +75,13 @@ impl Npu for SimulatedNpu {
             state,
             elapsed,
             cause,
+            needs_more_time: false,
         }))
     }
 
     fn read(&mut self, buffer: usize, offset: usize, bytes: &mut [u8]) -> Result<()> {
         bytes.copy_from_slice(&self.buffers[buffer][offset..][..bytes.len()]);
-        if let Some((simulator, _)) = &mut self.loaded {
-            simulator.after_read(buffer, offset, bytes);
-        }
+        self.simulator.after_read(buffer, offset, bytes);
         Ok(())
     }
 }

@@ -3,7 +3,6 @@
 //! Nothing in a design states its element types or its micro-tile. They follow from the one stock
 //! build whose layout the memory tiles produce.
 
-use designs::generate::micro_tile;
 use designs::{Dtype, Layout, Shape, Target};
 
 use super::geometry::Geometry;
@@ -19,7 +18,7 @@ pub(super) const SCALAR: Shape = Shape::new(1, 1, 1);
 /// The device that the stock `kernel` is built for.
 pub(super) fn target_of(kernel: &Kernel) -> Option<Target> {
     let builds_it = |&target: &Target| {
-        micro_tile(target, kernel.dtype_in, kernel.bfp16) == Some(kernel.micro_tile)
+        target.micro_tile(kernel.dtype_in, kernel.bfp16) == Some(kernel.micro_tile)
     };
     Target::ALL.iter().copied().find(builds_it)
 }
@@ -32,7 +31,7 @@ pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> 
             .iter()
             .flat_map(|&target| [(target, false), (target, true)]);
         settings
-            .filter_map(|(target, bfp16)| Some((micro_tile(target, dtype_in, bfp16)?, bfp16)))
+            .filter_map(|(target, bfp16)| Some((target.micro_tile(dtype_in, bfp16)?, bfp16)))
             .collect()
     };
     let (mut fitting, mut closest) = (Vec::new(), None);

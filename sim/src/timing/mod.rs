@@ -11,43 +11,8 @@ mod tests;
 
 use std::fmt;
 
-use designs::{Dtype, Shape, Target};
+use designs::{Dtype, Peak, Shape, Target};
 use serde::Serialize;
-
-/// The multiply-accumulates that one core can do in a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Peak {
-    /// The rate.
-    pub macs: u32,
-    /// Set where no figure is published, and the nearest known one stands in.
-    pub assumed: bool,
-}
-
-impl Peak {
-    /// The rate for inputs of `dtype`, from the shapes of the multiply instructions.
-    pub fn of(target: Target, dtype: Dtype, bfp16: bool) -> Self {
-        let (macs, assumed) = match (target, dtype) {
-            (Target::Npu1, Dtype::I8) => (256, false),
-            (Target::Npu1, Dtype::I16) => (64, false),
-            (Target::Npu1, Dtype::Bf16) => (128, false),
-            (Target::Npu2, Dtype::I8) => (512, false),
-            (Target::Npu2, Dtype::I16) => (128, false),
-            (Target::Npu2, Dtype::Bf16) if bfp16 => (512, false),
-            (Target::Npu2, Dtype::Bf16) => (128, true),
-            // A 32-bit product is built from at least four 16-bit ones.
-            (_, Dtype::I32 | Dtype::F32) => (Self::of(target, Dtype::I16, false).macs / 4, true),
-        };
-        Self { macs, assumed }
-    }
-}
-
-/// The bytes that a stream moves in a cycle, as `PORT_RUNNING` shows in captures of each device.
-const fn stream_bytes_per_cycle(target: Target) -> u64 {
-    match target {
-        Target::Npu1 => 4,
-        Target::Npu2 => 8,
-    }
-}
 
 /// One core's part in a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,7 +77,7 @@ impl Workload {
         };
         let busiest = (0..3).rev().max_by_key(|&operand| bytes(operand));
         let busiest = busiest.unwrap_or(0);
-        let rate = stream_bytes_per_cycle(self.target);
+        let rate = self.target.stream_bytes_per_cycle();
         Floors {
             compute_cycles: products * self.mac_cycles(),
             data_cycles: bytes(busiest).div_ceil(rate),
@@ -123,7 +88,7 @@ impl Workload {
     }
 
     fn peak(&self) -> Peak {
-        Peak::of(self.target, self.dtype_in, self.bfp16)
+        self.target.peak(self.dtype_in, self.bfp16)
     }
 
     /// The cycles in which one tile product multiplies.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{CoreWork, Workload, stream_bytes_per_cycle};
+use super::{CoreWork, Workload};
 
 /// A core has one 256-bit store unit and two load units.
 const STORE_BYTES_PER_CYCLE: u64 = 32;
@@ -62,7 +62,7 @@ pub(super) struct Schedule {
 impl Schedule {
     pub(super) fn new(workload: &Workload, core: &CoreWork) -> Self {
         let bytes = workload.tile_bytes();
-        let rate = stream_bytes_per_cycle(workload.target);
+        let rate = workload.target.stream_bytes_per_cycle();
         let products = core.c_tiles * workload.steps;
         let channels = [A, B, C].map(|operand| {
             let transfers = [products, products, core.c_tiles][operand].max(1) as u64;

@@ -100,6 +100,7 @@ fn a_descriptor_outside_its_buffer_is_stopped() {
 fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
     let (rig, operands) = single_core();
     let (mut simulator, stream) = (rig.load(Options::default()), rig.stream());
+    let cancel = || true;
     for (limits, expected) in [
         (
             Limits {
@@ -111,7 +112,7 @@ fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
         (
             Limits {
                 deadline: None,
-                cancel: Some(&|| true),
+                cancel: Some(&cancel),
             },
             Failure::Cancelled,
         ),

@@ -1,6 +1,6 @@
 //! Every kind of generated design is recognised for what it is, and gives the exact product.
 
-use designs::generate::{Family, Recipe, TracePlace, TraceRequest, micro_tile};
+use designs::generate::{Family, Recipe, TracePlace, TraceRequest};
 use designs::registers::{Channel, Register};
 use designs::{Dtype, Layout, Operation, Problem, Shape, StreamFormat, Target, Tile};
 use npu_matmul_sim::{Analysis, Declared, Endpoint, Failure, Kernel, Limits, Options, Simulator};
@@ -61,7 +61,7 @@ fn kernel_of(recipe: &Recipe) -> Kernel {
         c_layout,
         ..
     } = recipe.problem;
-    let micro_tile = micro_tile(recipe.target, dtype_in, recipe.bfp16).unwrap();
+    let micro_tile = recipe.target.micro_tile(dtype_in, recipe.bfp16).unwrap();
     Kernel {
         tile: recipe.tile,
         micro_tile,

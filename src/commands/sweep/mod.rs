@@ -12,7 +12,7 @@ mod table;
 use std::collections::HashMap;
 
 use files::output;
-use host::npu::xrt::XrtNpu;
+use host::npu::xrt::XrtDevice;
 use host::run::{Given, Plan};
 use measure::device::Request;
 use measure::observer::{Observer, Task};
@@ -196,7 +196,7 @@ fn reason_to_stop(result: &Record, earlier: &[Record], args: &Args) -> Option<Er
     };
     if matches!(error.kind(), ErrorKind::Device | ErrorKind::Machine)
         && (on_npu(result) || earlier.iter().any(on_npu))
-        && let Err(cause) = XrtNpu::open(index)
+        && let Err(cause) = XrtDevice::open(index)
     {
         return Some(
             Error::device(format!("the NPU vanished at {}: {cause}", name_of(result))).with_remedy(

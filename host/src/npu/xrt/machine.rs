@@ -4,18 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use designs::Target;
+use rustix::process::{Resource, getrlimit};
+use rustix::thread::{CapabilitySet, capabilities};
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 const DRIVER: &str = "/sys/bus/pci/drivers/amdxdna";
 
 /// PCI ids, from `amdxdna_pci_drv.c` in amd/xdna-driver.
 const AMD: u16 = 0x1022;
-const NPU1: u16 = 0x1502;
-const NPU2: u16 = 0x17f0;
 const LATER_NPUS: [u16; 6] = [0x17f1, 0x17f2, 0x17f3, 0x1b0a, 0x1b0b, 0x1b0c];
-
-/// The bit of the capability that lifts the memlock limit.
-const CAP_IPC_LOCK: u32 = 14;
 
 /// An NPU on the PCI bus.
 #[derive(Clone, Debug)]
@@ -52,11 +49,8 @@ impl Card {
 
     /// `None` for a later generation.
     pub(super) fn target(&self) -> Option<Target> {
-        match self.device_id {
-            NPU1 => Some(Target::Npu1),
-            NPU2 => Some(Target::Npu2),
-            _ => None,
-        }
+        let mut targets = Target::ALL.iter().copied();
+        targets.find(|target| target.pci_device() == self.device_id)
     }
 
     /// Whether amdxdna is bound to it at this moment.
@@ -89,21 +83,17 @@ pub(super) fn driver_version() -> Option<String> {
 }
 
 pub(super) fn kernel_version() -> Option<String> {
-    line("/proc/sys/kernel/osrelease")
+    Some(rustix::system::uname().release().to_str().ok()?.into())
 }
 
 /// The bytes that this process may lock, or `None` for no limit.
 pub(super) fn memlock_limit() -> Option<u64> {
-    word_after("/proc/self/limits", "Max locked memory")?
-        .parse()
-        .ok()
+    getrlimit(Resource::Memlock).current
 }
 
 /// Whether this process may lock memory past its limit, as root usually may.
 pub(super) fn may_exceed_memlock_limit() -> bool {
-    let capabilities = word_after("/proc/self/status", "CapEff:");
-    let capabilities = capabilities.and_then(|hex| u64::from_str_radix(&hex, 16).ok());
-    capabilities.is_some_and(|bits| bits >> CAP_IPC_LOCK & 1 == 1)
+    capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::IPC_LOCK))
 }
 
 fn names_in(folder: &Path) -> Vec<String> {
@@ -117,10 +107,4 @@ fn names_in(folder: &Path) -> Vec<String> {
 
 fn line(path: impl AsRef<Path>) -> Option<String> {
     Some(fs::read_to_string(path).ok()?.trim().to_owned())
-}
-
-fn word_after(path: &str, label: &str) -> Option<String> {
-    let text = fs::read_to_string(path).ok()?;
-    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
-    rest.split_whitespace().next().map(String::from)
 }

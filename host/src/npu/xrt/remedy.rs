@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 
 use measure::memory::human_size;
 use measure::{Error, Result};
+use rustix::io::Errno;
 use xrt_sys::{LoadError, Xrt};
 
 use super::machine;
@@ -40,14 +41,18 @@ pub(super) fn for_library(error: &LoadError) -> Error {
     })
 }
 
+/// The source of an error that only other hardware or the simulator can mend.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("no AMD NPU is on the PCI bus")]
+pub struct NoNpu;
+
 /// Fails if the PCI bus has no NPU.
 pub(super) fn check_present(cards: &[Card]) -> Result<()> {
     if !cards.is_empty() {
         return Ok(());
     }
-    Err(Error::machine("no AMD NPU is on the PCI bus").with_remedy(
-        "on a Ryzen AI processor, enable the NPU (or IPU) in the BIOS; elsewhere, use --device sim",
-    ))
+    let remedy = "on a Ryzen AI processor, enable the NPU (or IPU) in the BIOS; elsewhere, use the simulator";
+    Err(Error::machine(NoNpu).with_remedy(remedy).caused_by(NoNpu))
 }
 
 pub(super) fn check_driver(card: &Card) -> Result<()> {
@@ -113,7 +118,8 @@ pub(super) fn low_memlock_for_heap() -> Error {
 
 /// A locked mapping fails with EAGAIN past the limit, and with EPERM when the limit is 0.
 fn is_memlock(error: &xrt_sys::Error) -> bool {
-    error.message.contains("mmap(") && matches!(error.errno, Some(libc::EAGAIN | libc::EPERM))
+    let errno = error.errno.map(Errno::from_raw_os_error);
+    error.message.contains("mmap(") && matches!(errno, Some(Errno::AGAIN | Errno::PERM))
 }
 
 /// Why XRT could not open the device of this index.

@@ -27,7 +27,7 @@ pub(super) enum Ending {
     Dropped(State),
 }
 
-/// Calls `wait` until the launch that began at `started` ends. Fails if interrupted.
+/// Calls `wait` until the launch that began at `started` ends. Fails if cancelled.
 #[inline]
 pub(super) fn until_ended(
     mut wait: impl FnMut(Duration) -> xrt_sys::Result<State>,
@@ -64,7 +64,7 @@ pub(super) fn until_ended(
 mod tests {
     use super::*;
 
-    const NEW: State = State(1);
+    const NEW: State = State::NEW;
     const LONG: Duration = Duration::from_secs(600);
 
     fn ending(timeout: Duration, mut wait: impl FnMut(Duration) -> State) -> Ending {
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_few_signals_do_not_end_the_wait() {
-        let mut states = [NEW, State(7), State(3), State::COMPLETED].into_iter();
+        let mut states = [NEW, State::SUBMITTED, State::RUNNING, State::COMPLETED].into_iter();
         let ending = ending(LONG, |_| states.next().unwrap());
         assert_eq!(ending, Ending::Final(State::COMPLETED));
     }
@@ -81,6 +81,18 @@ mod tests {
     #[test]
     fn a_driver_that_stops_waiting_is_not_polled_until_the_deadline() {
         assert_eq!(ending(LONG, |_| NEW), Ending::Dropped(NEW));
+    }
+
+    #[test]
+    fn a_cancelled_wait_ends_after_one_slice() {
+        struct Cancelled;
+        impl Observer for Cancelled {
+            fn is_cancelled(&self) -> bool {
+                true
+            }
+        }
+        let error = until_ended(|_| Ok(NEW), Instant::now(), LONG, &Cancelled).unwrap_err();
+        assert_eq!(error.kind(), measure::ErrorKind::Interrupted);
     }
 
     #[test]

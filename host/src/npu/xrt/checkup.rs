@@ -1,55 +1,40 @@
 //! Examines everything that a run on an NPU needs, going on past each fault.
 
+use measure::Result;
 use measure::memory::human_size;
 use measure::record::DeviceInfo;
-use measure::{Error, Result};
-use serde::Serialize;
 use xrt_sys::Xrt;
 
+use super::device::XrtDevice;
 use super::machine::Card;
 use super::remedy::HEAP_BYTES;
-use super::{Npu, XrtNpu, machine, remedy};
+use super::{machine, remedy};
+use crate::npu::NpuDetails;
 
 /// One thing that was examined.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Check {
+    /// One word for it.
     pub name: &'static str,
-    pub ok: bool,
     /// What was found, or what is wrong.
-    pub finding: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub remedy: Option<String>,
-}
-
-impl Check {
-    fn new(name: &'static str, outcome: Result<String>) -> Self {
-        Self {
-            name,
-            ok: outcome.is_ok(),
-            remedy: outcome
-                .as_ref()
-                .err()
-                .and_then(Error::remedy)
-                .map(String::from),
-            finding: outcome.unwrap_or_else(|error| error.to_string()),
-        }
-    }
+    pub outcome: Result<String>,
 }
 
 /// What this machine has, from the bus up.
-#[derive(Clone, Debug, Serialize)]
-pub struct Survey {
+#[derive(Clone, Debug)]
+pub struct Checkup {
+    /// In the order in which a run needs them.
     pub checks: Vec<Check>,
     /// The NPUs that XRT opened.
-    pub npus: Vec<DeviceInfo>,
+    pub npus: Vec<DeviceInfo<NpuDetails>>,
 }
 
-impl Survey {
+impl Checkup {
     /// Opens each NPU, but runs nothing on it.
     pub fn take() -> Self {
         let cards = Card::all();
         let mut checks = Vec::new();
-        let mut check = |name, outcome| checks.push(Check::new(name, outcome));
+        let mut check = |name, outcome| checks.push(Check { name, outcome });
 
         let listed = cards
             .iter()
@@ -70,10 +55,9 @@ impl Survey {
         }
 
         let xrt = Xrt::load().map_err(|error| remedy::for_library(&error));
-        let open = |index| (index, XrtNpu::open(index).map(|npu| npu.info()));
         let reachable = reachable.into_iter().filter(|_| xrt.is_ok());
-        let mut opened: Vec<_> = reachable.map(open).collect();
-        let memlock = check_memlock(opened.iter().any(|(_, npu)| npu.is_ok()));
+        let mut opened: Vec<_> = reachable.map(XrtDevice::open).collect();
+        let memlock = check_memlock(opened.iter().any(Result::is_ok));
         if memlock.is_err() {
             // Their failures would only repeat it.
             opened.clear();
@@ -82,9 +66,9 @@ impl Survey {
         check("xrt", xrt.map(describe_library));
 
         let mut npus = Vec::new();
-        for (index, npu) in opened {
-            npus.extend(npu.clone());
-            check("device", npu.map(|info| describe_device(index, &info)));
+        for npu in opened {
+            npus.extend(npu.as_ref().map(XrtDevice::info));
+            check("device", npu.map(describe_device));
         }
         Self { checks, npus }
     }
@@ -112,15 +96,13 @@ fn describe_library(xrt: &Xrt) -> String {
     format!("{version} at {}", xrt.path.display())
 }
 
-fn describe_device(index: u32, info: &DeviceInfo) -> String {
-    let mut text = format!("{index}: {}", info.name);
-    for key in ["generation", "columns", "power_mode", "firmware_version"] {
-        if let Some(value) = info.details.get(key).filter(|value| !value.is_null()) {
-            let value = value
-                .as_str()
-                .map_or_else(|| value.to_string(), String::from);
-            text += &format!(", {} {value}", key.replace('_', " "));
-        }
-    }
-    text
+fn describe_device(XrtDevice { name, details, .. }: XrtDevice) -> String {
+    let facts = [
+        details.generation.map(|it| format!(", generation {it}")),
+        details.columns.map(|it| format!(", columns {it}")),
+        details.power_mode.map(|it| format!(", power mode {it}")),
+        (details.firmware_version).map(|it| format!(", firmware version {it}")),
+    ];
+    let facts: String = facts.into_iter().flatten().collect();
+    format!("{}: {name}{facts}", details.index)
 }

@@ -1,0 +1,149 @@
+//! A design loaded on an NPU: its context, its buffers and its launches.
+
+use std::time::{Duration, Instant};
+
+use measure::observer::Observer;
+use measure::record::DeviceInfo;
+use measure::{Error, Result};
+use xrt_sys::{Context, Kernel, Memory, Run, State, Xclbin};
+
+use super::arguments::Positions;
+use super::device::XrtDevice;
+use super::remedy;
+use super::wait::{self, Ending};
+use crate::design::Design;
+use crate::npu::{Launch, Npu, NpuDetails, Unfinished};
+
+/// The kernel opcode that has the firmware run a transaction stream.
+const RUN_TRANSACTIONS: u64 = 3;
+
+/// The size given to a buffer that the kernel declares and the stream never touches. The C++ host
+/// binds those too, so no firmware has had to cope with a null address there.
+const SPARE_BYTES: usize = 4;
+
+/// An NPU with a design loaded.
+pub struct XrtNpu {
+    run: Run,
+    positions: Positions,
+    /// Why the design may be for the other generation, where its files leave that open.
+    generation_warning: Option<String>,
+    device: XrtDevice,
+}
+
+impl XrtDevice {
+    /// Loads `design` and allocates a buffer of each size. There is a size for every buffer up to
+    /// the last that the stream touches; the kernel may declare more.
+    pub fn load(self, design: &Design, buffer_bytes: &[usize]) -> Result<XrtNpu> {
+        let generation_warning = self.check_generation(design)?;
+        let positions = Positions::of(design, buffer_bytes.len())?;
+
+        let path = &design.files.xclbin.path;
+        let rejected = |error| Error::input(format!("{path}: XRT rejects it: {error}"));
+        let xclbin = Xclbin::parse(self.xrt, design.xclbin.bytes()).map_err(rejected)?;
+        let columns = self.details.columns.filter(|&columns| columns > 0);
+        let context = Context::new(&self.handle, &xclbin).map_err(|error| {
+            remedy::for_context(&error, design.xclbin.partition.columns, columns)
+                .unwrap_or_else(|| rejected(error))
+        })?;
+        let kernel = Kernel::open(&context, &design.kernel.name).map_err(rejected)?;
+
+        let words = design.stream.words();
+        let instructions: &[u8] = bytemuck::cast_slice(words);
+        let starved = |error| remedy::for_buffers(&error, buffer_bytes);
+        let mut run = Run::new(&kernel).map_err(starved)?;
+        if let Some(opcode) = positions.opcode {
+            run.set_scalar(opcode, RUN_TRANSACTIONS).map_err(rejected)?;
+        }
+        run.set_scalar(positions.word_count, words.len() as u64)
+            .map_err(rejected)?;
+        run.allocate(
+            positions.instructions,
+            instructions.len(),
+            Memory::Cacheable,
+        )
+        .and_then(|buffer| buffer.write(0, instructions))
+        .map_err(starved)?;
+        for (buffer, position) in positions.data.clone().enumerate() {
+            let bytes = buffer_bytes.get(buffer).copied().unwrap_or(0);
+            run.allocate(position, bytes.max(SPARE_BYTES), Memory::HostOnly)
+                .map_err(starved)?;
+        }
+        Ok(XrtNpu {
+            run,
+            positions,
+            generation_warning,
+            device: self,
+        })
+    }
+}
+
+impl XrtNpu {
+    #[cold]
+    fn unfinished(&self, ending: Ending, elapsed: Duration, timeout: Duration) -> Unfinished {
+        const DRIVER_LIMIT: &str = "the driver's tdr_timeout_ms or timeout_in_sec (2 s by default)";
+        let (state, cause) = match ending {
+            Ending::Final(State(state)) => (state, None),
+            Ending::Deadline => (
+                State::TIMEOUT.0,
+                Some(format!(
+                    "the NPU had not answered when the time-out of {} s ran out; suspect a deadlock or \
+                     wrong sizes, or for a long launch raise it and {DRIVER_LIMIT}",
+                    timeout.as_secs_f64()
+                )),
+            ),
+            Ending::Dropped(State(state)) => (
+                state,
+                Some(format!(
+                    "the driver gave the launch up without saying why, as it does with a hang and \
+                     with a valid launch longer than {DRIVER_LIMIT}"
+                )),
+            ),
+        };
+        let mut unfinished = Unfinished {
+            state,
+            elapsed,
+            cause,
+            needs_more_time: ending == Ending::Deadline,
+        };
+        if self.device.has_vanished() {
+            unfinished.cause = Some(format!("{}; {}", remedy::VANISHED, remedy::REVIVE));
+        } else if let Some(warning) = &self.generation_warning {
+            unfinished.cause = Some(format!("{}; also, {warning}", unfinished.likely_cause()));
+        }
+        unfinished
+    }
+}
+
+impl Npu for XrtNpu {
+    fn info(&self) -> DeviceInfo<NpuDetails> {
+        self.device.info()
+    }
+
+    fn write(&mut self, buffer: usize, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.run
+            .buffer(self.positions.data.start + buffer)
+            .and_then(|buffer| buffer.write(offset, bytes))
+            .map_err(|error| self.device.failure("write a buffer", &error))
+    }
+
+    fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
+        let run = &mut self.run;
+        let started = Instant::now();
+        let ending = match run.start() {
+            Ok(()) => wait::until_ended(|slice| run.wait(slice), started, timeout, observer)?,
+            Err(error) => return Err(self.device.failure("start the launch", &error)),
+        };
+        let elapsed = started.elapsed();
+        Ok(match ending {
+            Ending::Final(State::COMPLETED) => Launch::Completed(elapsed),
+            ending => Launch::Unfinished(self.unfinished(ending, elapsed, timeout)),
+        })
+    }
+
+    fn read(&mut self, buffer: usize, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.run
+            .buffer(self.positions.data.start + buffer)
+            .and_then(|buffer| buffer.read(offset, bytes))
+            .map_err(|error| self.device.failure("read a buffer", &error))
+    }
+}
