@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use measure::Error;
@@ -105,10 +106,9 @@ impl Console {
         if self.is_silent() {
             return;
         }
-        let no_colour = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let style = match io::stderr().is_terminal() && !no_colour {
-            true => colour.on_default().bold(),
-            false => Style::new(),
+        let style = match AutoStream::choice(&io::stderr()) {
+            ColorChoice::Never => Style::new(),
+            _ => colour.on_default().bold(),
         };
         let line = format!("{style}{label}:{style:#} {text}\n");
         // If stderr is lost there is nowhere left to say so.

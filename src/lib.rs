@@ -38,7 +38,7 @@ pub fn main() -> ExitCode {
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
-        Err(error) => return report::refuse_arguments(&error).into(),
+        Err(error) => return report::refuse_arguments(&Cli::command(), &error).into(),
     };
     // The one ending with no reports, since writing them is what would do the harm.
     if let Err(error) = paths::check_distinct(&matches) {

@@ -10,6 +10,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: multiply XCLBIN INSTS".into());
     };
     let mut matmul = Matmul::load(&Design::open(xclbin, instructions)?, &Options::default())?;
+    for warning in matmul.warnings() {
+        eprintln!("warning: {warning}");
+    }
     let (m, k, n) = matmul.sizes();
     let b: Vec<i16> = (0..k * n).map(|index| (index % n % 100) as i16).collect();
     let mut c = vec![0i32; m * n];

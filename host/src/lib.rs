@@ -8,6 +8,9 @@
 //! # std::env::set_current_dir("../designs/examples")?;
 //! let design = Design::open("final.xclbin", "insts.txt")?;
 //! let mut matmul = Matmul::load(&design, &Options::default())?;
+//! for warning in matmul.warnings() {
+//!     eprintln!("warning: {warning}");
+//! }
 //! let (m, k, n) = matmul.sizes();
 //! let (a, b) = (vec![2i16; m * k], vec![3i16; k * n]);
 //! let mut c = vec![0i32; m * n];

@@ -115,11 +115,8 @@ mod untyped {
 pub use untyped::Details;
 
 /// Everything that one command found out.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(bound(
-    serialize = "",
-    deserialize = "W: Deserialize<'de>, W::Problem: Deserialize<'de>, W::Device: Deserialize<'de>, W::Checks: Deserialize<'de>, W::Rating: Deserialize<'de>"
-))]
+#[derive(Clone, Serialize)]
+#[serde(bound = "")]
 pub struct Record<W: Workload = Details> {
     /// [`SCHEMA`], when it was written.
     pub schema: u32,
@@ -136,21 +133,18 @@ pub struct Record<W: Workload = Details> {
     /// One entry a kernel, ours first.
     pub results: Vec<Measurement<W::Rating>>,
     /// What was wrong with the result, in a few lines, when the verdict is `Fail`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     /// What ended the command, when the verdict is `Error`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
     /// Each kernel against its baseline.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub baseline: Vec<Comparison>,
-    /// A sweep's runs, each with a `name` among its details.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub points: Vec<Record>,
     /// The warnings that were printed.
     pub warnings: Vec<String>,
     /// After a failure, the command that repeats it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reproduce: Option<String>,
     /// Which build made the record, when, and on what command.
     #[serde(flatten)]
@@ -174,7 +168,6 @@ impl<W: Workload> Record<W> {
             failure: None,
             error: None,
             baseline: Vec::new(),
-            points: Vec::new(),
             warnings: Vec::new(),
             reproduce: None,
             origin: None,

@@ -4,7 +4,7 @@ mod args;
 mod preview;
 
 use measure::observer::Observer;
-use measure::record::Record;
+use measure::record::{Record, Workload};
 use verify::matrix::Matrix;
 use verify::{Accuracy, Comparison, Diagnosis, Judgement, Mismatch, Mode};
 
@@ -121,7 +121,11 @@ pub(crate) fn print_diagnosis(console: &Console, diagnosis: &Diagnosis) {
 }
 
 /// Prints and records the command that repeats a failure.
-pub(crate) fn print_reproduction(console: &Console, arguments: &[String], record: &mut Record) {
+pub(crate) fn print_reproduction(
+    console: &Console,
+    arguments: &[String],
+    record: &mut Record<impl Workload>,
+) {
     let command = invocation::command_line(arguments);
     say!(console, "\nTo reproduce: {command}");
     record.reproduce = Some(command);

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use measure::ErrorKind;
-use measure::record::{Record, Verdict, Workload};
+use measure::record::{Case, Record, Verdict, Workload};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::timing;
@@ -28,10 +28,19 @@ pub(super) fn write(
         let median = result.stats.median_us.to_string();
         suite.add_property((format!("{}.median_us", result.name), median));
     }
-    suite.add_test_cases(record.points.iter().map(result_case));
+    let points = record.details.cases();
+    suite.add_test_cases(points.iter().map(result_case));
     // A sweep's points speak for it, unless it ended in an error that may be none of theirs.
-    if record.points.is_empty() || record.error.is_some() {
-        let mut whole = result_case(record);
+    if points.is_empty() || record.error.is_some() {
+        let mut whole = result_case(&Case {
+            name: &case_name(record),
+            workload: &record.workload,
+            verdict: record.verdict,
+            error: record.error.as_ref(),
+            reason: record.failure.as_deref(),
+            errors: record.verify.errors,
+            warnings: &record.warnings,
+        });
         whole.set_time(elapsed);
         suite.add_test_case(whole);
     }
@@ -45,7 +54,7 @@ pub(super) fn write(
             false => TestCaseStatus::success(),
         };
         suite.add_test_case(case(
-            record,
+            &record.workload,
             &format!("speed of {}", comparison.name),
             status,
         ));
@@ -55,8 +64,8 @@ pub(super) fn write(
     out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
-fn result_case(record: &Record<impl Workload>) -> TestCase {
-    let status = match (&record.error, record.verdict) {
+fn result_case(run: &Case) -> TestCase {
+    let status = match (run.error, run.verdict) {
         (Some(error), _) => {
             let kind = match error.kind() {
                 ErrorKind::Input => "bad-input",
@@ -69,34 +78,31 @@ fn result_case(record: &Record<impl Workload>) -> TestCase {
         }
         (None, Verdict::Pass) => TestCaseStatus::success(),
         (None, Verdict::Fail) => {
-            let count = format!("{} wrong elements", record.verify.errors);
+            let count = format!("{} wrong elements", run.errors);
             problem(
                 NonSuccessKind::Failure,
                 "wrong-result",
-                record.failure.as_ref().unwrap_or(&count),
+                run.reason.unwrap_or(&count),
             )
         }
         (None, _) => {
             let mut skipped = TestCaseStatus::skipped();
-            let details = serde_json::to_value(&record.details).unwrap_or_default();
-            let reason = details["skipped"].as_str();
-            skipped.set_message(reason.unwrap_or("completed, but no result was verified"));
+            skipped.set_message(
+                run.reason
+                    .unwrap_or("completed, but no result was verified"),
+            );
             skipped
         }
     };
-    let mut case = case(record, &case_name(record), status);
-    if !record.warnings.is_empty() {
-        case.set_system_err(record.warnings.join("\n"));
+    let mut case = case(run.workload, run.name, status);
+    if !run.warnings.is_empty() {
+        case.set_system_err(run.warnings.join("\n"));
     }
     case
 }
 
 /// The workload and its problem, as in `matmul m=512 k=512 n=512 dtype_in=i16`.
 fn case_name(record: &Record<impl Workload>) -> String {
-    let details = serde_json::to_value(&record.details).unwrap_or_default();
-    if let Some(name) = details["name"].as_str() {
-        return name.into();
-    }
     let problem = serde_json::to_value(&record.problem).unwrap_or_default();
     let sizes = problem
         .as_object()
@@ -112,9 +118,9 @@ fn case_name(record: &Record<impl Workload>) -> String {
     record.workload.clone() + &sizes.collect::<String>()
 }
 
-fn case(record: &Record<impl Workload>, name: &str, status: TestCaseStatus) -> TestCase {
+fn case(workload: &str, name: &str, status: TestCaseStatus) -> TestCase {
     let mut case = TestCase::new(name, status);
-    case.set_classname(format!("npu-matmul.{}", record.workload));
+    case.set_classname(format!("npu-matmul.{workload}"));
     case
 }
 

@@ -2,18 +2,26 @@
 
 use std::path::PathBuf;
 
+use measure::Iterations;
 use measure::record::DeviceInfo;
 use verify::matrix::Matrix;
 use verify::{Arrival, Diagnosis, Init, Judgement, Operands, Settings};
 
+use super::record::JudgedLaunch;
 use super::session::Placement;
-use crate::npu::Unfinished;
+use crate::npu::{NpuDetails, Unfinished};
 
+/// How a design is to be run.
 pub struct Job {
+    /// Where it is launched.
     pub placement: Placement,
-    pub calls: measure::Iterations,
+    /// How often.
+    pub calls: Iterations,
+    /// Whether each timed launch is judged.
     pub verify: bool,
+    /// How it is judged.
     pub settings: Settings,
+    /// The kind of operands to make.
     pub init: Init,
     /// The user's own A and B, which then serve every launch.
     pub operands: Option<Operands>,
@@ -23,25 +31,31 @@ pub struct Job {
 
 /// A step of a run, for a caller that narrates it.
 pub enum Event<'a> {
-    Loaded(&'a DeviceInfo),
+    /// The design is on this device.
+    Loaded(&'a DeviceInfo<NpuDetails>),
     /// The operands of the first launch after the warm-up.
     Operands(&'a Operands),
     /// Launches count from 0, warm-up included.
     Launching(u64),
+    /// The launch's product has been judged.
     Judged(&'a Judgement),
 }
 
 /// What a run has to show beyond its record.
 pub struct Outcome {
+    /// How it ended.
     pub ending: Ending,
     /// The capture of the last timed launch, or of the one that did not finish.
     pub trace: Option<Vec<u8>>,
 }
 
+/// How a run ended.
 pub enum Ending {
-    /// With the name and the judgement of the first launch of each kind of operands.
-    Passed(Vec<(String, Judgement)>),
+    /// With the first launch of each kind of operands.
+    Passed(Vec<JudgedLaunch>),
+    /// Every launch finished, and none was judged.
     Unverified,
+    /// A product was wrong.
     Wrong(Box<Wrong>),
     /// With what there was of C.
     Unfinished(Unfinished, Arrival),
@@ -51,7 +65,10 @@ pub enum Ending {
 pub struct Wrong {
     /// Which launch it was, as in `timed launch 3`.
     pub launch: String,
+    /// Its product.
     pub c: Matrix,
+    /// Where that is wrong.
     pub judgement: Judgement,
+    /// Why it may be.
     pub diagnosis: Diagnosis,
 }

@@ -4,13 +4,12 @@ use std::fmt::Display;
 
 use designs::{Dtype, Layout, Problem, Shape};
 use measure::observer::Observer;
-use measure::record::Record;
 use measure::{Error, Result};
-use serde_json::json;
 use sim::{Analysis, Declared};
 
 use super::buffers::Buffers;
 use super::file_names;
+use super::record::{DesignSummary, Form, ProblemKeys};
 use super::refusal::Refusal;
 use crate::Design;
 
@@ -22,9 +21,13 @@ const DEFAULT_DIMENSION: usize = 512;
 /// What the user said. Whatever is left out comes from the design.
 #[derive(Clone, Debug, Default)]
 pub struct Given {
+    /// Rows of A and C.
     pub m: Option<usize>,
+    /// Columns of A, rows of B.
     pub k: Option<usize>,
+    /// Columns of B and C.
     pub n: Option<usize>,
+    /// Types, layouts and rounding.
     pub declared: Declared,
     /// Bytes of trace to capture; 0 for none.
     pub trace_bytes: usize,
@@ -35,7 +38,9 @@ pub struct Given {
 /// A design with the problem that it is to be run on.
 #[derive(Debug)]
 pub struct Plan {
+    /// What is computed.
     pub problem: Problem,
+    /// What the design shows of itself.
     pub analysis: Analysis,
     /// What was taken from the design, as in `K=512`.
     pub inferred: Vec<String>,
@@ -124,35 +129,32 @@ impl Plan {
         self.problem.dtype_in == Dtype::Bf16 && self.declared.bfp16.unwrap_or(inferred)
     }
 
-    /// Puts the problem, the design and its files in `record`.
-    pub(super) fn describe(&self, design: &Design, record: &mut Record) {
-        let Problem {
-            shape,
-            dtype_in,
-            dtype_out,
-            b_layout,
-            c_layout,
-        } = self.problem;
-        record.problem.merge(json!({
-            "m": shape.m, "k": shape.k, "n": shape.n,
-            "dtype_in": dtype_in, "dtype_out": dtype_out, "tile": self.tile(),
-            "b_layout": b_layout, "c_layout": c_layout, "bfp16": self.bfp16(),
-        }));
-        let summary = json!({
-            "target": self.analysis.generation.target,
-            "cores": self.analysis.cores.len(),
-            "peak_gops": self.peak_gops(),
-            "kernel": design.kernel.name,
-            "inferred": self.inferred,
-            "assumed": self.assumed,
-        });
-        record
-            .details
-            .set("design", summary)
-            .set("files", &design.files);
+    pub(super) fn problem_keys(&self) -> ProblemKeys {
+        let problem = self.problem;
+        ProblemKeys {
+            sizes: Some(problem.shape.into()),
+            form: Some(Form {
+                dtype_in: problem.dtype_in,
+                dtype_out: problem.dtype_out,
+                tile: self.tile(),
+                b_layout: problem.b_layout,
+                c_layout: problem.c_layout,
+                bfp16: self.bfp16(),
+            }),
+        }
     }
 
-    /// The rate of the design's cores if they never stalled, at the clock of published figures.
+    pub(super) fn summary(&self, design: &Design) -> DesignSummary {
+        DesignSummary {
+            target: self.analysis.generation.target,
+            cores: self.analysis.cores.len(),
+            peak_gops: self.peak_gops(),
+            kernel: design.kernel.name.clone(),
+            inferred: self.inferred.clone(),
+            assumed: self.assumed.clone(),
+        }
+    }
+
     fn peak_gops(&self) -> f64 {
         let target = self.analysis.generation.target;
         let peak = target.peak(self.problem.dtype_in, self.bfp16());

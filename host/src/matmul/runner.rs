@@ -1,21 +1,16 @@
-//! The run itself. Each launch: write inputs, poison C, launch (the only timed step), read, judge.
+//! A measured and verified run, from loading the design to the verdict in its record.
 
-use std::borrow::Cow;
-use std::time::Duration;
-
+use measure::Result;
 use measure::observer::Observer;
-use measure::record::{Measurement, Record, Work};
-use measure::{Call, Result, measure};
-use serde_json::json;
-use verify::matrix::Matrix;
-use verify::{Arrival, Context, Extra, Inputs, Judgement, Operands};
+use measure::record::{Measurement, Work};
+use serde::Serialize;
 
-use super::job::{Ending, Event, Job, Outcome, Wrong};
+use super::job::{Ending, Event, Job, Outcome};
+use super::launches::Launches;
 use super::plan::Plan;
+use super::record::{RunRecord, Setup, UnfinishedLaunch};
 use super::session::Session;
-use super::tally::Tally;
 use crate::Design;
-use crate::npu::{Launch, Unfinished};
 
 /// Runs `job` and fills in `record`. A launch that does not finish leaves no timing, and is both
 /// an [`Ending`] and the record's error.
@@ -25,16 +20,18 @@ pub fn run(
     job: &Job,
     observer: &dyn Observer,
     narrate: &mut dyn FnMut(Event),
-    record: &mut Record,
+    record: &mut RunRecord<impl Serialize + Default>,
 ) -> Result<Outcome> {
-    plan.describe(design, record);
-    record.details.set("seed", job.settings.seed);
-    record.details.set(
-        "init",
-        job.operands
+    record.problem = plan.problem_keys();
+    record.details.setup = Some(Setup {
+        design: plan.summary(design),
+        files: design.files().clone(),
+        seed: job.settings.seed,
+        init: job
+            .operands
             .as_ref()
             .map_or(job.init.to_string(), |_| "files".into()),
-    );
+    });
     job.calls.check()?;
     let choice = job.placement.choose(design, plan, observer)?;
     let problem = plan.problem;
@@ -53,27 +50,14 @@ pub fn run(
     let device = record.device.insert(session.device());
     narrate(Event::Loaded(device));
 
-    let mut runner = Runner {
-        session,
-        plan,
-        job,
-        inputs: Inputs::new(&problem, job.init, &job.settings),
-        observer,
-        narrate,
-        launches: 0,
-        on_device: None,
-        previous: None,
-        tally: Tally::default(),
-        trace: None,
-        unfinished: None,
-    };
-    let outcome = runner.launch_all();
-    let Runner {
+    let mut launches = Launches::new(session, plan, job, observer, narrate);
+    let outcome = launches.launch_all();
+    let Launches {
         tally,
         trace,
         unfinished,
         ..
-    } = runner;
+    } = launches;
     let kind = device.kind;
     // Whatever ends the run, a wrong result that it met on the way is reported.
     let judged = tally.conclude(record);
@@ -97,11 +81,11 @@ pub fn run(
             if let Some(failure) = &record.failure {
                 observer.warn(&format!("before the launch that did not finish: {failure}"));
             }
-            let (state, name) = (launch.state, launch.state_name());
-            record.details.set(
-                "unfinished",
-                json!({ "state": state, "name": name, "arrival": arrival }),
-            );
+            record.details.unfinished = Some(UnfinishedLaunch {
+                state: launch.state,
+                name: launch.state_name(),
+                arrival: arrival.clone(),
+            });
             record.abandon(error);
             Ending::Unfinished(launch, arrival)
         }
@@ -112,215 +96,4 @@ pub fn run(
         (Err(error), None) => return Err(error),
     };
     Ok(Outcome { ending, trace })
-}
-
-/// Which operands a launch gets. They can be made again from this, so none need be kept.
-#[derive(Clone, Copy, PartialEq)]
-enum Draw {
-    Round(u64),
-    Extra(Extra),
-}
-
-struct Runner<'a> {
-    session: Session,
-    plan: &'a Plan,
-    job: &'a Job,
-    inputs: Inputs,
-    observer: &'a dyn Observer,
-    narrate: &'a mut dyn FnMut(Event),
-    launches: u64,
-    on_device: Option<Draw>,
-    /// The operands and the result of the launch before.
-    previous: Option<(Draw, Matrix)>,
-    tally: Tally,
-    trace: Option<Vec<u8>>,
-    unfinished: Option<(Unfinished, Arrival)>,
-}
-
-impl<'a> Runner<'a> {
-    /// Warms up, times, and adds the untimed launches that the verdict needs.
-    fn launch_all(&mut self) -> Result<Vec<f64>> {
-        let job = self.job;
-        let varies = job.verify && job.operands.is_none();
-        let timed = job.calls.iterations;
-        let samples = measure(job.calls, "Launching", self.observer, |call| match call {
-            Call::Warmup(index) => self.warm_up(varies, index + 1 == job.calls.warmup),
-            Call::Timed(index) => {
-                let draw = Draw::Round(if varies { index } else { 0 });
-                self.checked_launch(draw, &format!("timed launch {}", index + 1))
-            }
-        })?;
-        self.trace = self.session.read_trace()?;
-
-        let for_fault = job
-            .placement
-            .fault
-            .map_or(1, |(fault, _)| fault.launches_needed() as u64);
-        let rounds = if varies {
-            for_fault.max(self.inputs.rounds())
-        } else {
-            1
-        };
-        let extras = if varies {
-            self.inputs.extras()
-        } else {
-            Vec::new()
-        };
-        let rounds = (timed..rounds)
-            .map(|round| (Draw::Round(round), format!("untimed launch {}", round + 1)));
-        let extras = extras
-            .into_iter()
-            .map(|extra| (Draw::Extra(extra), format!("the untimed {extra} launch")));
-        for (draw, name) in rounds.chain(extras) {
-            if self.tally.wrong.is_some() {
-                break;
-            }
-            self.observer.checkpoint()?;
-            self.checked_launch(draw, &name)?;
-        }
-        if let (Some((draw, c)), None) = (&self.previous, &self.tally.wrong) {
-            self.save(&self.operands(*draw), c)?;
-        }
-        Ok(samples.hot_us)
-    }
-
-    /// The warm-up has operands of its own, so that a device which keeps them is found out.
-    fn warm_up(&mut self, varies: bool, is_last: bool) -> Result<Duration> {
-        let draw = Draw::Round(if varies { u64::from(u32::MAX) } else { 0 });
-        if self.on_device != Some(draw) {
-            let operands = self.operands(draw);
-            self.write(draw, &operands)?;
-        }
-        let elapsed = self.launch()?;
-        if is_last && varies {
-            self.previous = Some((draw, self.session.read_c()?));
-        }
-        Ok(elapsed)
-    }
-
-    fn checked_launch(&mut self, draw: Draw, name: &str) -> Result<Duration> {
-        let is_first = self.launches == self.job.calls.warmup;
-        if !self.job.verify && !is_first {
-            return self.launch_unchecked(draw);
-        }
-        let operands = self.operands(draw);
-        if is_first {
-            (self.narrate)(Event::Operands(&operands));
-        }
-        self.write(draw, &operands)?;
-        if !self.job.verify {
-            return self.launch_unchecked(draw);
-        }
-        let elapsed = self.launch()?;
-        let c = self.session.read_c()?;
-        let judgement = verify::judge(&operands, &c, &self.job.settings);
-        (self.narrate)(Event::Judged(&judgement));
-        self.tally
-            .count(name, &judgement, is_first || matches!(draw, Draw::Extra(_)));
-        if judgement.passed() || self.tally.wrong.is_some() {
-            self.previous = Some((draw, c));
-        } else {
-            self.investigate(name, &operands, c, judgement)?;
-        }
-        Ok(elapsed)
-    }
-
-    fn launch_unchecked(&mut self, draw: Draw) -> Result<Duration> {
-        let elapsed = self.launch()?;
-        if self.job.save.is_some() {
-            self.previous = Some((draw, self.session.read_c()?));
-        }
-        Ok(elapsed)
-    }
-
-    fn investigate(
-        &mut self,
-        name: &str,
-        operands: &Operands,
-        c: Matrix,
-        judgement: Judgement,
-    ) -> Result<()> {
-        let second_read = self.session.read_c()?;
-        let previous = self
-            .previous
-            .take()
-            .map(|(draw, c)| (self.operands(draw), c));
-        let diagnosis = self.with_context(|context| {
-            let previous = previous
-                .as_ref()
-                .map(|(operands, c)| (operands.as_ref(), c));
-            verify::diagnose(
-                operands,
-                &c,
-                &judgement,
-                &Context {
-                    previous,
-                    second_read: Some(&second_read),
-                    ..context
-                },
-            )
-        });
-        let saved = self.save(operands, &c);
-        self.tally.wrong = Some(Wrong {
-            launch: name.into(),
-            c,
-            judgement,
-            diagnosis,
-        });
-        saved
-    }
-
-    fn operands(&self, draw: Draw) -> Cow<'a, Operands> {
-        match (&self.job.operands, draw) {
-            (Some(own), _) => Cow::Borrowed(own),
-            (None, Draw::Round(round)) => Cow::Owned(self.inputs.operands(round)),
-            (None, Draw::Extra(extra)) => Cow::Owned(self.inputs.extra(extra)),
-        }
-    }
-
-    fn write(&mut self, draw: Draw, operands: &Operands) -> Result<()> {
-        self.on_device = Some(draw);
-        self.session
-            .write_inputs(operands.a.bytes(), operands.b.bytes())
-    }
-
-    /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
-    fn launch(&mut self) -> Result<Duration> {
-        let problem = self.plan.problem;
-        self.session
-            .write_c(verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n).bytes())?;
-        (self.narrate)(Event::Launching(self.launches));
-        self.launches += 1;
-        match self.session.launch(self.observer)? {
-            Launch::Completed(elapsed) => Ok(elapsed),
-            Launch::Unfinished(launch) => {
-                let error = launch.to_error();
-                let c = self.session.read_c()?;
-                self.trace = self.session.read_trace()?;
-                let arrival = self.with_context(|context| verify::arrival(&c, &context));
-                self.unfinished = Some((launch, arrival));
-                Err(error)
-            }
-        }
-    }
-
-    fn with_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
-        let plan = self.plan;
-        let core = |row, col| plan.analysis.producer(row, col);
-        work(Context {
-            tile: plan.tile(),
-            previous: None,
-            second_read: None,
-            core: Some(&core),
-        })
-    }
-
-    fn save(&self, operands: &Operands, c: &Matrix) -> Result<()> {
-        let Some(folder) = &self.job.save else {
-            return Ok(());
-        };
-        [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
-            .into_iter()
-            .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))
-    }
 }

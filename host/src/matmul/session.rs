@@ -17,7 +17,7 @@ use super::staging::Staging;
 use crate::Design;
 use crate::npu::simulator::SimulatedNpu;
 use crate::npu::xrt::XrtDevice;
-use crate::npu::{Launch, Npu, xrt};
+use crate::npu::{Launch, Npu, NpuDetails, xrt};
 
 /// After each buffer lie this many bytes that nothing should write.
 const GUARD_BYTES: usize = 4096;
@@ -30,6 +30,7 @@ const SIMULATOR_TIMEOUT: Duration = Duration::from_secs(3600);
 /// Where and how a design is launched.
 #[derive(Clone, Debug)]
 pub struct Placement {
+    /// The device that is asked for.
     pub device: Request,
     /// The longest that a launch may take; `None` for the device's default.
     pub timeout: Option<Duration>,
@@ -135,11 +136,8 @@ impl Session {
         })
     }
 
-    pub(super) fn device(&self) -> DeviceInfo {
-        let info = self.npu.info();
-        let mut untyped = <DeviceInfo>::new(info.kind, info.name);
-        untyped.details.merge(info.details);
-        untyped
+    pub(super) fn device(&self) -> DeviceInfo<NpuDetails> {
+        self.npu.info()
     }
 
     /// Here and below, bytes are those of a row-major slice of the problem's type.

@@ -1,17 +1,19 @@
 //! Adds up the judgements of a run's launches into one verdict.
 
-use measure::record::{Details, Record, Verification};
+use measure::record::Verification;
+use serde::Serialize;
 use verify::Judgement;
 
 use super::job::{Ending, Wrong};
+use super::record::{CheckedLaunches, JudgedLaunch, RunRecord};
 
 #[derive(Default)]
 pub(super) struct Tally {
     checked: u64,
     failed: u64,
     seconds: f64,
-    /// One judgement for each kind of operands, and the first failure; with the launches' names.
-    kept: Vec<(String, Judgement)>,
+    /// One judgement for each kind of operands, and the first failure.
+    kept: Vec<JudgedLaunch>,
     pub(super) wrong: Option<Wrong>,
 }
 
@@ -21,37 +23,31 @@ impl Tally {
         self.seconds += judgement.seconds;
         self.failed += u64::from(!judgement.passed());
         if is_new_kind || (!judgement.passed() && self.failed == 1) {
-            self.kept.push((launch.into(), judgement.clone()));
+            self.kept.push(JudgedLaunch {
+                launch: launch.into(),
+                judgement: judgement.clone(),
+            });
         }
     }
 
-    /// The account of the launches so far, if any was judged. The errors are the first failure's.
-    pub(super) fn verification(&self) -> Option<Verification> {
-        let mode = self.kept.first()?.1.mode.to_string();
-        let errors = self
-            .wrong
-            .as_ref()
-            .map_or(0, |wrong| wrong.judgement.errors);
-        let launches = self.kept.iter().map(|(launch, judgement)| {
-            let mut details = Details::default();
-            details.set("launch", launch).merge(judgement);
-            details
-        });
-        let mut verification = <Verification>::new(&mode, errors, self.seconds);
-        verification
-            .details
-            .set("checked_launches", self.checked)
-            .set("failed_launches", self.failed)
-            .set("judgements", launches.collect::<Vec<_>>());
-        Some(verification)
-    }
-
-    /// Gives `record` its verdict.
-    pub(super) fn conclude(self, record: &mut Record) -> Ending {
-        let Some(verification) = self.verification() else {
+    /// Gives `record` its verdict. The errors are the first failure's.
+    pub(super) fn conclude(self, record: &mut RunRecord<impl Serialize + Default>) -> Ending {
+        let Some(first) = self.kept.first() else {
             return Ending::Unverified;
         };
-        record.judge(verification);
+        record.judge(Verification {
+            mode: first.judgement.mode.to_string(),
+            errors: self
+                .wrong
+                .as_ref()
+                .map_or(0, |wrong| wrong.judgement.errors),
+            seconds: self.seconds,
+            details: Some(CheckedLaunches {
+                checked_launches: self.checked,
+                failed_launches: self.failed,
+                judgements: self.kept.clone(),
+            }),
+        });
         let Some(mut wrong) = self.wrong else {
             return Ending::Passed(self.kept);
         };
@@ -66,7 +62,7 @@ impl Tally {
             "{errors} wrong elements in {}: {cause}",
             wrong.launch
         ));
-        record.details.set("diagnosis", &wrong.diagnosis);
+        record.details.diagnosis = Some(wrong.diagnosis.clone());
         Ending::Wrong(Box::new(wrong))
     }
 }

@@ -1,9 +1,13 @@
+use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use designs::generate::{Family, Recipe};
 use designs::{Dtype, Layout, Problem, Shape};
 use measure::ErrorKind;
 
+use super::Refusal;
 use crate::{Design, Device, Matmul, Options, bf16};
 
 fn design(dtype_in: Dtype, dtype_out: Dtype, layout: Layout) -> Design {
@@ -85,4 +89,49 @@ fn a_launch_past_its_deadline_is_a_device_error() {
         .multiply(&operand, &operand, &mut vec![0i32; 512 * 512])
         .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Device);
+}
+
+#[test]
+fn a_refusal_has_a_typed_source_and_names_no_flag() {
+    let design = design(Dtype::I16, Dtype::I32, Layout::RowMajor);
+    for (options, cause) in [
+        (Options::default().sizes(32, 64, 64), Refusal::Contradicted),
+        (
+            Options::default().device(Device::Npu(0)),
+            Refusal::NoPrograms,
+        ),
+    ] {
+        let error = Matmul::load(&design, &options).unwrap_err();
+        assert_eq!(error.source().unwrap().downcast_ref(), Some(&cause));
+        let text = format!("{error} {}", error.remedy().unwrap());
+        assert!(!text.contains("--"), "{text}");
+    }
+}
+
+#[test]
+fn warnings_reach_the_caller() {
+    let design = design(Dtype::I16, Dtype::I32, Layout::RowMajor);
+    let load = |options| Matmul::load(&design, &options).unwrap();
+    assert!(load(Options::default()).warnings().is_empty());
+    assert_eq!(
+        load(Options::default().sizes(64, 64, 96).force(true)).warnings(),
+        ["forced past a contradiction: M is given as 64, but the design's is 32"]
+    );
+}
+
+#[test]
+fn a_flag_cancels_its_own_products_while_it_is_set() {
+    let design = design(Dtype::I16, Dtype::I32, Layout::RowMajor);
+    let flag = Arc::new(AtomicBool::new(true));
+    let mut flagged = Matmul::load(&design, &Options::default().cancel_flag(flag.clone())).unwrap();
+    let mut other = Matmul::load(&design, &Options::default()).unwrap();
+    let multiply = |matmul: &mut Matmul| {
+        let mut c = [0i32; 32 * 96];
+        let outcome = matmul.multiply(&[1i16; 32 * 64], &[1i16; 64 * 96], &mut c);
+        outcome.map(|_| c[0]).map_err(|error| error.kind())
+    };
+    assert_eq!(multiply(&mut flagged), Err(ErrorKind::Interrupted));
+    assert_eq!(multiply(&mut other), Ok(64));
+    flag.store(false, Ordering::Relaxed);
+    assert_eq!(multiply(&mut flagged), Ok(64));
 }

@@ -3,17 +3,18 @@
 mod args;
 mod cpp_timing;
 mod own_operands;
+mod record;
 mod text;
 
 use files::output;
 use host::Design;
 use host::run::{Given, Plan};
 use measure::observer::Observer;
-use measure::record::Record;
 use measure::{Error, Result};
 
 pub(crate) use self::args::{Args, LaunchArgs};
 use self::own_operands::OwnOperands;
+use self::record::Record;
 use self::text::Narrator;
 use crate::console::Console;
 
@@ -37,7 +38,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         ..args.launch.given(&args.types)
     };
     if let Some(own) = &own {
-        own.describe(record);
+        record.details.extra.operands = Some(own.files());
         own.supply_sizes(&mut given)?;
     }
     let plan = Plan::new(&design, &given);
@@ -67,7 +68,6 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &mut |event| narrator.event(event),
         record,
     )?;
-    let mut summary = None;
     let traced = outcome.trace.map_or(Ok(()), |capture| {
         trace::write_dump(&args.trace_file, &capture)?;
         if let Some(warning) = trace::capture_warning(&capture) {
@@ -79,12 +79,9 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
             design.stream(),
             workload.as_ref(),
             console,
-            &mut summary,
+            &mut record.details.extra.trace_summary,
         )
     });
-    if let Some(summary) = summary {
-        record.details.set("trace_summary", summary);
-    }
     narrator.ending(&outcome.ending, record);
     traced
 }

@@ -6,11 +6,11 @@ use designs::Dtype;
 use files::npy::Array;
 use host::run::Given;
 use measure::observer::Observer;
-use measure::record::Record;
 use measure::{Error, Result};
-use serde_json::json;
 use verify::Operands;
 use verify::npy::ToMatrix;
+
+use super::record::OperandFiles;
 
 pub(super) struct OwnOperands {
     a: Array,
@@ -30,11 +30,11 @@ impl OwnOperands {
         Ok(Self { a, b })
     }
 
-    pub(super) fn describe(&self, record: &mut Record) {
-        record.details.set(
-            "operands",
-            json!({ "a": self.a.fingerprint(), "b": self.b.fingerprint() }),
-        );
+    pub(super) fn files(&self) -> OperandFiles {
+        OperandFiles {
+            a: self.a.fingerprint(),
+            b: self.b.fingerprint(),
+        }
     }
 
     /// The files' shapes count as given sizes, so that they are checked against the design.

@@ -1,13 +1,14 @@
 //! What a run prints.
 
 use host::Design;
-use host::run::{Ending, Event, Plan, Wrong};
+use host::run::{Ending, Event, JudgedLaunch, Plan, Wrong};
 use measure::device::Request;
-use measure::record::{DeviceInfo, DeviceKind, Measurement, Record};
+use measure::record::{DeviceKind, Empty, Measurement};
 
 use super::args::Args;
 use super::cpp_timing;
 use super::cpp_timing::Digits;
+use super::record::Record;
 use crate::console::{Console, say};
 use crate::{invocation, product_report};
 
@@ -23,7 +24,7 @@ impl Narrator<'_> {
     pub(super) fn event(&self, event: Event) {
         let (console, problem) = (self.console, self.plan.problem);
         match (event, self.args.verbosity) {
-            (Event::Loaded(device), _) => self.opening(device),
+            (Event::Loaded(device), _) => self.opening(&device.name),
             (Event::Launching(launch), 1..) => {
                 say!(console, "Running Kernel (iteration {launch}).")
             }
@@ -44,7 +45,7 @@ impl Narrator<'_> {
         }
     }
 
-    fn opening(&self, device: &DeviceInfo) {
+    fn opening(&self, device: &str) {
         let (console, plan, problem) = (self.console, self.plan, self.plan.problem);
         let tile = plan
             .tile()
@@ -66,7 +67,7 @@ impl Narrator<'_> {
                 say!(console, "{label:9} {}", values.join(" "));
             }
         }
-        say!(console, "Device:   {}", device.name);
+        say!(console, "Device:   {device}");
         say!(console, "Seed:     {}", self.args.launch.seed);
         if self.args.verbosity >= 1 {
             say!(console, "Matrix size {}", problem.shape);
@@ -92,7 +93,7 @@ impl Narrator<'_> {
         };
         match ending {
             Ending::Passed(judgements) => {
-                for (launch, judgement) in judgements {
+                for JudgedLaunch { launch, judgement } in judgements {
                     if judgements.len() > 1 {
                         say!(console, "In {launch}:");
                     }
@@ -147,7 +148,7 @@ impl Narrator<'_> {
         }
     }
 
-    fn timing(&self, result: &Measurement, on_npu: bool, matrix_printed: bool) {
+    fn timing(&self, result: &Measurement<Empty>, on_npu: bool, matrix_printed: bool) {
         let (stats, count) = (&result.stats, result.samples_us.len());
         let spread = match count {
             1 => "one launch".into(),

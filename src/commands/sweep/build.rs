@@ -9,7 +9,9 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use designs::Shape;
-use measure::{Error, Result, interrupt};
+use measure::observer::Observer;
+use measure::{Error, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 /// The exit code by which a build says that the shape is illegal, as in Automake's tests.
 const SKIP_CODE: i32 = 77;
@@ -40,7 +42,13 @@ fn sizes(Shape { m, k, n }: Shape) -> [(&'static str, String); 3] {
 }
 
 /// Runs `command` in a shell, adding its output to the file `log`.
-pub(super) fn build(command: &str, shape: Shape, timeout: Duration, log: &Path) -> Result<Built> {
+pub(super) fn build(
+    command: &str,
+    shape: Shape,
+    timeout: Duration,
+    log: &Path,
+    observer: &dyn Observer,
+) -> Result<Built> {
     let command = fill_in(command, shape);
     let start = || {
         let mut log = File::options().create(true).append(true).open(log)?;
@@ -59,7 +67,7 @@ pub(super) fn build(command: &str, shape: Shape, timeout: Duration, log: &Path) 
     let mut shell = Shell(start().map_err(cannot_run)?);
     let started = Instant::now();
     let failure = loop {
-        interrupt::check()?;
+        observer.checkpoint()?;
         match shell.0.try_wait().map_err(cannot_run)? {
             Some(status) if status.success() => return Ok(Built::Done),
             Some(status) if status.code() == Some(SKIP_CODE) => return Ok(Built::IllegalShape),
@@ -82,12 +90,8 @@ struct Shell(Child);
 impl Drop for Shell {
     fn drop(&mut self) {
         if let Ok(None) = self.0.try_wait() {
-            #[allow(unsafe_code)]
-            // SAFETY: killpg takes no pointers. The shell has not been reaped, so its id still
-            // names its own group.
-            unsafe {
-                libc::killpg(self.0.id().cast_signed(), libc::SIGKILL);
-            }
+            // The shell has not been reaped, so its id still names its own group.
+            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
             let _ = self.0.wait();
         }
     }

@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use files::input::plain_text;
-use measure::record::{Record, SCHEMA};
+use measure::record::SCHEMA;
 use measure::{Error, Result};
 use serde_json::{Value, json};
+
+use super::record::PointResult;
 
 pub(super) struct Journal {
     path: PathBuf,
@@ -25,7 +27,7 @@ impl Journal {
         path: &Path,
         settings: &Value,
         restart: bool,
-    ) -> Result<(Self, Vec<Record>)> {
+    ) -> Result<(Self, Vec<PointResult>)> {
         let cannot_open = |error: io::Error| Error::in_file(path, error);
         let file = File::options()
             .create(true)
@@ -48,8 +50,8 @@ impl Journal {
             .next()
             .and_then(|line| serde_json::from_slice::<Value>(line).ok());
         // A kill can cut a line short; that point is simply run again.
-        let points: Vec<Record> = lines
-            .filter_map(|line| serde_json::from_slice(line).ok())
+        let points: Vec<PointResult> = lines
+            .filter_map(|line| PointResult::parse(line).ok())
             .collect();
         if !points.is_empty() && stored_header.as_ref() != Some(&header) {
             return Err(Error::in_file(
@@ -77,7 +79,7 @@ impl Journal {
         Ok((journal, points))
     }
 
-    pub(super) fn add(&mut self, point: &Record) -> Result<()> {
+    pub(super) fn add(&mut self, point: &PointResult) -> Result<()> {
         self.append(&json!(point).to_string())
     }
 

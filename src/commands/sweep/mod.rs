@@ -6,6 +6,7 @@ mod folder;
 mod journal;
 mod plot;
 mod point;
+mod record;
 mod summary;
 mod table;
 
@@ -13,16 +14,17 @@ use std::collections::HashMap;
 
 use files::output;
 use host::npu::xrt::XrtDevice;
-use host::run::{Given, Plan};
+use host::run::{Given, Plan, RunRecord};
 use measure::device::Request;
 use measure::observer::{Observer, Task};
 use measure::record::{DeviceKind, Record, Verdict};
-use measure::{Error, ErrorKind, Result, interrupt};
+use measure::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 pub(crate) use self::args::Args;
 use self::journal::Journal;
 use self::point::{Point, Prepared};
+use self::record::{Label, POINT_WORKLOAD, PointResult, Sweep};
 use crate::advice;
 use crate::console::{Console, say};
 use crate::invocation;
@@ -39,7 +41,7 @@ const INCIDENTAL_FLAGS: [&str; 8] = [
     "--bandwidth",
 ];
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
     let points = point::list(args, console)?;
     args.calls().check()?;
     if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {
@@ -56,9 +58,9 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &settings(args),
         args.restart,
     )?;
-    let mut earlier: HashMap<String, Record> = earlier
+    let mut earlier: HashMap<_, _> = earlier
         .into_iter()
-        .map(|point| (name_of(&point).into(), point))
+        .map(|point| (point.name.clone(), point))
         .collect();
     if !earlier.is_empty() {
         console.notice(&format!(
@@ -69,9 +71,9 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
 
     let task = Task::begin(console, "Sweeping", points.len() as u64);
     let write_table =
-        |points: &[Record]| output::write(&csv, |out| table::write(points, args.iters, out));
+        |points: &[PointResult]| output::write(&csv, |out| table::write(points, args.iters, out));
     let outcome = points.iter().try_for_each(|point| {
-        interrupt::check()?;
+        console.checkpoint()?;
         let kept = earlier
             .remove(&point.name())
             .filter(|result| still_holds(point, result, args));
@@ -83,13 +85,13 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
             summary::line(&result),
             if is_new { "" } else { " (kept)" }
         );
-        let stop = reason_to_stop(&result, &record.points, args);
+        let stop = reason_to_stop(&result, &record.details.points, args);
         let saved = if is_new { journal.add(&result) } else { Ok(()) };
-        record.points.push(result);
+        record.details.points.push(result);
         task.advance(1);
         saved.and_then(|()| {
             if is_new {
-                write_table(&record.points)
+                write_table(&record.details.points)
             } else {
                 Ok(())
             }
@@ -99,8 +101,8 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     drop(task);
 
     let verdict = summary::conclude(record, points.len(), console);
-    let drawn = write_table(&record.points)
-        .and_then(|()| plot::draw(&record.points, args.bandwidth, &args.out));
+    let drawn = write_table(&record.details.points)
+        .and_then(|()| plot::draw(&record.details.points, args.bandwidth, &args.out));
     if let Err(error) = outcome {
         // A wrong point must not hide that the rest were never run.
         record.abandon(error);
@@ -121,41 +123,26 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     verdict
 }
 
-fn name_of(point: &Record) -> &str {
-    point.details.text("name").unwrap_or_default()
-}
-
-fn run_point(point: &Point, args: &Args, console: &Console) -> Record {
-    let mut record: Record = Record::new("matmul");
-    record.details.set("name", point.name());
+fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
+    let mut record = RunRecord::<Label>::new(POINT_WORKLOAD);
     let shape = point.shape();
-    if let Some(shape) = shape {
-        record
-            .problem
-            .merge(json!({ "m": shape.m, "k": shape.k, "n": shape.n }));
-    }
+    record.details.extra.name = point.name();
+    record.problem.sizes = shape.map(Into::into);
     let outcome = point
         .prepare(args, console)
         .and_then(|prepared| match prepared {
             Prepared::Illegal(reason) => {
-                record.details.set("skipped", reason);
+                record.details.extra.skipped = Some(reason);
                 Ok(())
             }
             Prepared::Ready(design) => {
-                let (m, k, n) = (
-                    shape.map(|shape| shape.m),
-                    shape.map(|shape| shape.k),
-                    shape.map(|shape| shape.n),
-                );
-                let plan = Plan::new(
-                    &design,
-                    &Given {
-                        m,
-                        k,
-                        n,
-                        ..args.launch.given(&args.types)
-                    },
-                );
+                let given = Given {
+                    m: shape.map(|shape| shape.m),
+                    k: shape.map(|shape| shape.k),
+                    n: shape.map(|shape| shape.n),
+                    ..args.launch.given(&args.types)
+                };
+                let plan = Plan::new(&design, &given);
                 let job = args.launch.job(&plan, args.calls(), None);
                 host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
             }
@@ -166,13 +153,16 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> Record {
     if record.verdict == Verdict::Fail {
         record.results.clear();
     }
-    record
+    PointResult::new(record)
 }
 
 /// Whether a result from the journal can stand: it reached a verdict, on the same files.
-fn still_holds(point: &Point, result: &Record, args: &Args) -> bool {
+fn still_holds(point: &Point, result: &PointResult, args: &Args) -> bool {
     let same_files = || match point.prepare(args, &()) {
-        Ok(Prepared::Ready(design)) => result.details.get("files") == Some(&json!(design.files())),
+        Ok(Prepared::Ready(design)) => result
+            .setup
+            .as_ref()
+            .is_some_and(|setup| setup.files == *design.files()),
         Ok(Prepared::Illegal(_)) => true,
         Err(_) => false,
     };
@@ -181,14 +171,9 @@ fn still_holds(point: &Point, result: &Record, args: &Args) -> bool {
 }
 
 /// After which errors no later point can do better.
-fn reason_to_stop(result: &Record, earlier: &[Record], args: &Args) -> Option<Error> {
+fn reason_to_stop(result: &PointResult, earlier: &[PointResult], args: &Args) -> Option<Error> {
     let error = result.error.as_ref()?;
-    let on_npu = |point: &Record| {
-        point
-            .device
-            .as_ref()
-            .is_some_and(|device| device.kind == DeviceKind::Npu)
-    };
+    let on_npu = |point: &PointResult| point.ran_on(DeviceKind::Npu);
     let index = if let Request::Index(index) = args.launch.device {
         index
     } else {
@@ -199,7 +184,7 @@ fn reason_to_stop(result: &Record, earlier: &[Record], args: &Args) -> Option<Er
         && let Err(cause) = XrtDevice::open(index)
     {
         return Some(
-            Error::device(format!("the NPU vanished at {}: {cause}", name_of(result))).with_remedy(
+            Error::device(format!("the NPU vanished at {}: {cause}", result.name)).with_remedy(
                 "reload the amdxdna driver or reboot, then repeat the command to resume",
             ),
         );

@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use files::output;
+use host::run::Setup;
 use measure::Result;
-use measure::record::Record;
+use measure::record::DeviceKind;
 use plotters::prelude::*;
 
-use super::summary::is_simulated;
+use super::record::PointResult;
 
 const SIZE: (u32, u32) = (900, 560);
 /// Okabe and Ito's colours, which stay distinct for colour-blind readers.
@@ -48,7 +49,7 @@ struct Drawn<'a> {
 
 /// Writes `rate.svg` and `roofline.svg` in `folder`, or removes those of an earlier sweep if no
 /// point has a time.
-pub(super) fn draw(points: &[Record], bandwidth_gbps: f64, folder: &Path) -> Result<()> {
+pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -> Result<()> {
     let series = group(points);
     let [rate, roofline] = ["rate.svg", "roofline.svg"].map(|name| folder.join(name));
     let Some(device) = points
@@ -59,7 +60,7 @@ pub(super) fn draw(points: &[Record], bandwidth_gbps: f64, folder: &Path) -> Res
         let _ = [rate, roofline].map(std::fs::remove_file);
         return Ok(());
     };
-    let caveat = match points.iter().any(is_simulated) {
+    let caveat = match points.iter().any(|point| point.ran_on(DeviceKind::Sim)) {
         true => "The dots are the simulator's speed on a CPU, not an NPU's. ",
         false => "",
     };
@@ -105,33 +106,31 @@ pub(super) fn draw(points: &[Record], bandwidth_gbps: f64, folder: &Path) -> Res
     output::write(&roofline, |out| out.write_all(plot.render()?.as_bytes()))
 }
 
-fn group(points: &[Record]) -> BTreeMap<String, Series> {
+fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
     let mut groups = BTreeMap::<String, Series>::new();
     for point in points {
-        let Some(result) = point.results.first().filter(|result| result.gflops > 0.0) else {
+        let result = point.results.first().filter(|result| result.gflops > 0.0);
+        let (Some(result), Some(problem), Some(Setup { design, .. })) =
+            (result, point.problem.whole(), &point.setup)
+        else {
             continue;
         };
-        let design = |key| {
-            point
-                .details
-                .get("design")
-                .and_then(|design| design.get(key)?.as_f64())
-        };
-        let text = |key| point.problem.text(key).unwrap_or_default();
         let label = format!(
             "{} to {}, cores: {}",
-            text("dtype_in"),
-            text("dtype_out"),
-            design("cores").unwrap_or_default()
+            problem.dtype_in, problem.dtype_out, design.cores
         );
+        let operations = 2.0 * problem.shape.macs();
+        let bytes: f64 = problem
+            .operand_bytes()
+            .map(|bytes| bytes as f64)
+            .iter()
+            .sum();
         let series = groups.entry(label).or_default();
-        series
-            .by_size
-            .push((result.gflops * result.stats.median_us * 1e3, result.gflops));
+        series.by_size.push((operations, result.gflops));
         series
             .by_intensity
-            .push((result.gflops / result.gbps, result.gflops));
-        series.peak_gops = design("peak_gops").filter(|&peak| peak > 0.0);
+            .push((operations / bytes, result.gflops));
+        series.peak_gops = Some(design.peak_gops).filter(|&peak| peak > 0.0);
     }
     groups
 }

@@ -117,6 +117,7 @@ impl Point {
                 shape,
                 args.build_timeout,
                 &args.out.join("build.log"),
+                observer,
             )? == Built::IllegalShape
             {
                 return Ok(Prepared::Illegal(

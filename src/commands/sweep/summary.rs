@@ -1,58 +1,38 @@
 //! A line for each point of a sweep, and one verdict for them all.
 
-use measure::record::{DeviceKind, Measurement, Record, Verdict, Verification};
+use host::run::{Form, Sizes};
+use measure::record::{DeviceKind, Empty, Measurement, Record, Verdict, Verification};
 use measure::{Error, Result};
 
-use super::name_of;
+use super::record::{PointResult, Sweep};
 use crate::console::{Console, say};
 
-/// The keys of `problem` whose values make up a timing's name. Stored baselines are matched by
-/// that name, so this list never changes.
-const NAME_KEYS: [&str; 9] = [
-    "m",
-    "k",
-    "n",
-    "dtype_in",
-    "dtype_out",
-    "tile",
-    "b_layout",
-    "c_layout",
-    "bfp16",
-];
-
-pub(super) fn line(point: &Record) -> String {
+pub(super) fn line(point: &PointResult) -> String {
     let timing = point.results.first().map(|result| {
         format!(
             "{:12.1} us {:9.1} GOP/s  ",
             result.stats.median_us, result.gflops
         )
     });
-    let status = match (point.details.text("skipped"), &point.error, point.verdict) {
+    let status = match (&point.skipped, &point.error, point.verdict) {
         (Some(reason), ..) => format!("skipped: {reason}"),
         (_, Some(error), _) => format!("ERROR: {error}"),
         (.., Verdict::Fail) => format!("FAILED: {}", point.failure.as_deref().unwrap_or_default()),
-        (.., Verdict::Pass) if is_simulated(point) => "pass (simulated)".into(),
+        (.., Verdict::Pass) if point.ran_on(DeviceKind::Sim) => "pass (simulated)".into(),
         (.., Verdict::Pass) => "pass".into(),
         _ => "not verified".into(),
     };
-    format!(
-        "{:24} {}{status}",
-        name_of(point),
-        timing.unwrap_or_default()
-    )
-}
-
-pub(super) fn is_simulated(point: &Record) -> bool {
-    point
-        .device
-        .as_ref()
-        .is_some_and(|device| device.kind == DeviceKind::Sim)
+    format!("{:24} {}{status}", point.name, timing.unwrap_or_default())
 }
 
 /// Fills in the sweep's record from its points, of the `planned` that it was to have. A wrong
 /// point outranks one that ended in an error, which is returned.
-pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -> Result<()> {
-    let points = &record.points;
+pub(super) fn conclude(
+    record: &mut Record<Sweep>,
+    planned: usize,
+    console: &Console,
+) -> Result<()> {
+    let points = &record.details.points;
     let count = |verdict| {
         points
             .iter()
@@ -61,7 +41,7 @@ pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -
     };
     let skipped = points
         .iter()
-        .filter(|point| point.details.get("skipped").is_some())
+        .filter(|point| point.skipped.is_some())
         .count();
     let (passed, wrong, errors) = (
         count(Verdict::Pass),
@@ -80,7 +60,7 @@ pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -
         .iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, label)| format!("{count} {label}"));
-    let simulated = if points.iter().any(is_simulated) {
+    let simulated = if points.iter().any(|point| point.ran_on(DeviceKind::Sim)) {
         " (simulated)"
     } else {
         ""
@@ -95,7 +75,7 @@ pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -
     record.results = points.iter().filter_map(timing).collect();
     let first_error = points
         .iter()
-        .find_map(|point| Some((name_of(point).to_owned(), point.error.clone()?)));
+        .find_map(|point| Some((point.name.clone(), point.error.clone()?)));
     if let Some(first) = points
         .iter()
         .find(|point| matches!(point.verdict, Verdict::Pass | Verdict::Fail))
@@ -117,36 +97,42 @@ pub(super) fn conclude(record: &mut Record, planned: usize, console: &Console) -
     Ok(())
 }
 
-/// A point's timing, under a name that holds its problem, so that a baseline compares like
-/// with like.
-fn timing(point: &Record) -> Option<Measurement> {
-    let values = NAME_KEYS
-        .iter()
-        .filter_map(|key| point.problem.get(key))
-        .map(|value| value.to_string().replace('"', ""));
-    let name = format!(
-        "{} ({})",
-        name_of(point),
-        values.collect::<Vec<_>>().join(" ")
-    );
+/// A point's timing, under a name that holds its problem, so that a baseline compares like with
+/// like. Stored baselines are matched by that name, so its form never changes.
+fn timing(point: &PointResult) -> Option<Measurement<Empty>> {
+    let Sizes { m, k, n } = point.problem.sizes?;
+    let Form {
+        dtype_in,
+        dtype_out,
+        tile,
+        b_layout,
+        c_layout,
+        bfp16,
+        ..
+    } = point.problem.form?;
+    let tile = tile.map_or("null".into(), |tile| {
+        format!("[{},{},{}]", tile.m, tile.k, tile.n)
+    });
+    let form = format!("{dtype_in} {dtype_out} {tile} {b_layout} {c_layout} {bfp16}");
     Some(Measurement {
-        name,
+        name: format!("{} ({m} {k} {n} {form})", point.name),
         ..point.results.first()?.clone()
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     #[test]
     fn a_name_stays_when_the_problem_gains_a_key() {
         let stored = include_str!("../../../tests/fixtures/0.1.0/sweep.json");
-        let mut sweep: Record = serde_json::from_str(stored).unwrap();
-        sweep.points[0].problem.set("batch", 4);
-        assert_eq!(
-            timing(&sweep.points[0]).unwrap().name,
-            sweep.results[0].name
-        );
+        let mut sweep: Value = serde_json::from_str(stored).unwrap();
+        sweep["points"][0]["problem"]["batch"] = 4.into();
+        let point = PointResult::parse(sweep["points"][0].to_string().as_bytes()).unwrap();
+        assert_eq!(timing(&point).unwrap().name, sweep["results"][0]["name"]);
+        assert_eq!(json!(point), sweep["points"][0]);
     }
 }

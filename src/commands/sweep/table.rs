@@ -4,12 +4,13 @@
 use std::io;
 use std::io::Write;
 
-use measure::record::Record;
-use serde_json::{Value, json};
+use super::record::PointResult;
 
-use super::name_of;
-
-pub(super) fn write(points: &[Record], iterations: u64, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(
+    points: &[PointResult],
+    iterations: u64,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let times = (1..=iterations).map(|iteration| format!("It{iteration}"));
     let ours = ["dtype_in", "dtype_out", "device", "verdict", "name"];
@@ -20,11 +21,17 @@ pub(super) fn write(points: &[Record], iterations: u64, out: &mut dyn Write) -> 
             .chain(times)
             .chain(ours.map(String::from)),
     )?;
-    for point in points
-        .iter()
-        .filter(|point| point.details.get("skipped").is_none())
-    {
-        let problem = |key: &str| point.problem.get(key).map(cell).unwrap_or_default();
+    for point in points.iter().filter(|point| point.skipped.is_none()) {
+        let sizes = point
+            .problem
+            .sizes
+            .map(|sizes| [sizes.m, sizes.k, sizes.n].map(|size| size.to_string()))
+            .unwrap_or_default();
+        let [dtype_in, dtype_out] = point
+            .problem
+            .form
+            .map(|form| [form.dtype_in, form.dtype_out].map(|dtype| dtype.to_string()))
+            .unwrap_or_default();
         let samples = point
             .results
             .first()
@@ -37,25 +44,13 @@ pub(super) fn write(points: &[Record], iterations: u64, out: &mut dyn Write) -> 
             .map_or("", |device| device.kind.name());
         // A name begins with a size or with "final", so no spreadsheet takes it for a formula.
         let ours = [
-            problem("dtype_in"),
-            problem("dtype_out"),
+            dtype_in,
+            dtype_out,
             device.into(),
-            cell(&json!(point.verdict)),
-            name_of(point).into(),
+            point.verdict.to_string(),
+            point.name.clone(),
         ];
-        table.write_record(
-            ["m", "k", "n"]
-                .map(problem)
-                .into_iter()
-                .chain(times)
-                .chain(ours),
-        )?;
+        table.write_record(sizes.into_iter().chain(times).chain(ours))?;
     }
     table.flush()
-}
-
-fn cell(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), String::from)
 }

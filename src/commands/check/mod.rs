@@ -1,17 +1,19 @@
 //! The `check` command: judges and diagnoses a product that was saved as `.npy` files.
 
+mod record;
+
 use std::path::PathBuf;
 
 use designs::{Dtype, Layout, Problem, Shape};
 use files::npy::Array;
 use measure::observer::Observer;
-use measure::record::{Record, Verification};
-use measure::{Error, Result, interrupt, memory};
-use serde_json::json;
+use measure::record::Record;
+use measure::{Error, Result, memory};
 use verify::matrix::Matrix;
 use verify::npy::ToMatrix;
 use verify::{Context, Operands};
 
+use self::record::{Check, OperandFiles, Product};
 use crate::console::{Console, say};
 use crate::product_report::VerifyArgs;
 use crate::{invocation, product_report};
@@ -56,18 +58,16 @@ pub(crate) struct Args {
     verify: VerifyArgs,
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Check>) -> Result<()> {
     let (operands, c) = args.read(console, record)?;
     let (shape, dtype_in, dtype_out) = (operands.shape(), operands.a.dtype(), c.dtype());
-    (record
-        .problem
-        .set("m", shape.m)
-        .set("k", shape.k)
-        .set("n", shape.n))
-    .set("dtype_in", dtype_in)
-    .set("dtype_out", dtype_out)
-    .set("tile", args.tile);
-    record.details.set("seed", args.seed);
+    record.problem.read = Some(Product {
+        sizes: shape.into(),
+        dtype_in,
+        dtype_out,
+        tile: args.tile,
+    });
+    record.details.seed = Some(args.seed);
     let (b_layout, c_layout) = (Layout::RowMajor, Layout::RowMajor);
     let problem = Problem {
         shape,
@@ -87,14 +87,9 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &c,
         &args.verify.settings(args.tile, false, args.seed),
     );
-    interrupt::check()?;
+    console.checkpoint()?;
     product_report::print_judgement(console, &judgement);
-    record.judge(Verification::new(
-        &judgement.mode.to_string(),
-        judgement.errors,
-        judgement.seconds,
-    ));
-    record.verify.details.merge(&judgement.findings);
+    record.judge((&judgement).into());
     if judgement.passed() {
         say!(console, "\nPASS!\n");
         return Ok(());
@@ -109,21 +104,22 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     product_report::print_reproduction(console, &invocation::arguments(), record);
     product_report::print_failed(console, judgement.errors);
     record.failure = Some(diagnosis.summary());
-    record.details.set("diagnosis", diagnosis);
+    record.details.diagnosis = Some(diagnosis);
     Ok(())
 }
 
 impl Args {
-    fn read(&self, console: &Console, record: &mut Record) -> Result<(Operands, Matrix)> {
+    fn read(&self, console: &Console, record: &mut Record<Check>) -> Result<(Operands, Matrix)> {
         let [a, b, c] = [
             Array::open(&self.a)?,
             Array::open(&self.b)?,
             Array::open(&self.c)?,
         ];
-        record.details.set(
-            "operands",
-            json!({ "a": a.fingerprint(), "b": b.fingerprint(), "c": c.fingerprint() }),
-        );
+        record.details.operands = Some(OperandFiles {
+            a: a.fingerprint(),
+            b: b.fingerprint(),
+            c: c.fingerprint(),
+        });
         self.check_shapes(&a, &b, &c)?;
         let dtype_in = match self.dtype_in {
             Some(dtype) => dtype,
