@@ -3,8 +3,7 @@
 
 use std::error::Error as _;
 
-use host::npu::xrt::NoNpu;
-use host::run::Refusal;
+use host::run::{NoNpu, Refusal};
 use measure::Error;
 use measure::device::NoDevice;
 

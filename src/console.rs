@@ -14,6 +14,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use measure::Error;
 use measure::observer::Observer;
 
+use crate::signals;
+
 /// Work that ends sooner shows no progress bar.
 const BAR_DELAY: Duration = Duration::from_millis(400);
 
@@ -170,7 +172,7 @@ impl Observer for Console {
     }
 
     fn is_cancelled(&self) -> bool {
-        measure::interrupt::flag().load(Ordering::Relaxed)
+        signals::interrupted()
     }
 
     /// A notice or a warning is shown once, however many launches raise it.

@@ -12,15 +12,12 @@ mod invocation;
 mod paths;
 mod product_report;
 mod report;
+mod signals;
 mod values;
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use clap::{CommandFactory, FromArgMatches};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::flag;
 
 use crate::cli::{Cli, Command};
 use crate::commands::{
@@ -32,7 +29,7 @@ use crate::report::Frame;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    catch_signals();
+    signals::catch();
     let parsed = Cli::command()
         .try_get_matches()
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
@@ -62,16 +59,4 @@ pub fn main() -> ExitCode {
         Some(Command::Spmv(command)) => command.execute("spmv", spmv::run),
     };
     exit.into()
-}
-
-/// The first Ctrl-C or SIGTERM asks the work to stop, so that reports are written; the second
-/// ends the process at once. A handler that cannot be installed leaves the default in place.
-fn catch_signals() {
-    let interrupted = measure::interrupt::flag();
-    for signal in [SIGINT, SIGTERM] {
-        let _ = flag::register_conditional_default(signal, interrupted.clone())
-            .and_then(|_| flag::register(signal, interrupted.clone()));
-    }
-    // Passing `ulimit -f` is then a failed write, as a full disk is.
-    let _ = flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)));
 }

@@ -12,8 +12,7 @@ use std::time::Duration;
 
 use measure::stats::Stats;
 use npu_matmul_host::Design;
-use npu_matmul_host::npu::xrt::XrtDevice;
-use npu_matmul_host::npu::{Launch, Npu};
+use npu_matmul_host::run::{Launch, Npu, XrtDevice};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
 const BUFFER_BYTES: [usize; 5] = [1 << 19, 1 << 19, 1 << 20, 4, 4];

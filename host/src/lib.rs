@@ -23,6 +23,7 @@
 
 mod design;
 mod matmul;
+mod npu;
 
 pub use design::Design;
 pub use half::bf16;
@@ -32,7 +33,5 @@ pub use measure::{Error, ErrorKind, Result};
 pub use verify::matrix::Element;
 
 // What follows serves the `npu-matmul` binary and changes with it. It is not part of the API.
-#[doc(hidden)]
-pub mod npu;
 #[doc(hidden)]
 pub mod run;

@@ -1,6 +1,9 @@
-//! What the `npu-matmul` binary needs beyond the API: planned, measured and verified runs.
+//! What the `npu-matmul` binary needs beyond the API: planned, measured and verified runs, and
+//! the devices themselves.
 
 pub use crate::matmul::{
-    Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, Placement, Plan,
-    ProblemKeys, Refusal, RunRecord, Setup, Sizes, Wrong, run,
+    Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, Placement, ProblemKeys,
+    Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
 };
+pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
+pub use crate::npu::{Launch, Npu, NpuDetails};

@@ -5,7 +5,6 @@
 pub mod device;
 mod error;
 pub mod gate;
-pub mod interrupt;
 pub mod memory;
 pub mod observer;
 pub mod record;

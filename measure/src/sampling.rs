@@ -14,13 +14,13 @@ pub struct Iterations {
     /// Cold calls, which come first and are kept apart.
     pub warmup: u64,
     /// Hot calls, which are the measurement.
-    pub iterations: u64,
+    pub timed: u64,
 }
 
 impl Iterations {
-    /// Refuses a plan past [`MAX_ITERATIONS`].
+    /// Refuses a count past [`MAX_ITERATIONS`].
     pub fn check(self) -> Result<()> {
-        let most = self.warmup.max(self.iterations);
+        let most = self.warmup.max(self.timed);
         if most > MAX_ITERATIONS {
             return Err(Error::input(format!(
                 "{most} iterations are more than the limit of {MAX_ITERATIONS}"
@@ -48,16 +48,16 @@ pub struct Samples {
     pub hot_us: Vec<f64>,
 }
 
-/// Calls `work` as `plan` says. The work times itself, since only it knows which part counts and
+/// Calls `work` as `calls` says. The work times itself, since only it knows which part counts and
 /// which clock sees it.
 pub fn measure(
-    plan: Iterations,
+    calls: Iterations,
     label: &str,
     observer: &dyn Observer,
     mut work: impl FnMut(Call) -> Result<Duration>,
 ) -> Result<Samples> {
-    plan.check()?;
-    let task = Task::begin(observer, label, plan.warmup + plan.iterations);
+    calls.check()?;
+    let task = Task::begin(observer, label, calls.warmup + calls.timed);
     let mut time = |call| {
         observer.checkpoint()?;
         let elapsed = work(call)?;
@@ -65,11 +65,11 @@ pub fn measure(
         Ok(elapsed.as_nanos() as f64 / 1e3)
     };
     Ok(Samples {
-        cold_us: (0..plan.warmup)
+        cold_us: (0..calls.warmup)
             .map(Call::Warmup)
             .map(&mut time)
             .collect::<Result<_>>()?,
-        hot_us: (0..plan.iterations)
+        hot_us: (0..calls.timed)
             .map(Call::Timed)
             .map(&mut time)
             .collect::<Result<_>>()?,
@@ -82,11 +82,11 @@ mod tests {
 
     #[test]
     fn cold_and_hot_calls_are_kept_apart() {
-        let plan = Iterations {
+        let calls = Iterations {
             warmup: 1,
-            iterations: 2,
+            timed: 2,
         };
-        let samples = measure(plan, "", &(), |call| {
+        let samples = measure(calls, "", &(), |call| {
             Ok(Duration::from_nanos(match call {
                 Call::Warmup(_) => 9000,
                 Call::Timed(index) => 1500 + 1000 * index,
@@ -100,12 +100,12 @@ mod tests {
     }
 
     #[test]
-    fn an_endless_plan_is_refused_before_the_first_call() {
-        let plan = Iterations {
+    fn endless_calls_are_refused_before_the_first_call() {
+        let calls = Iterations {
             warmup: u64::MAX,
-            iterations: 1,
+            timed: 1,
         };
-        let error = measure(plan, "", &(), |_| unreachable!()).unwrap_err();
+        let error = measure(calls, "", &(), |_| unreachable!()).unwrap_err();
         assert!(error.to_string().contains("limit"));
     }
 }

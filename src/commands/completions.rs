@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 use measure::Result;
-use measure::record::Record;
+use measure::record::{Empty, Record};
 
 use crate::cli::Cli;
 use crate::console::{Console, say};
@@ -17,7 +17,7 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn run(args: &Args, console: &Console, _: &mut Record) -> Result<()> {
+pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "npu-matmul", &mut script);
     say!(console, "{}", String::from_utf8_lossy(&script).trim_end());

@@ -1,8 +1,7 @@
 //! The `doctor` command: checks what a run on an NPU needs, and lists the GPUs too.
 
 use benchmarks::harness;
-use host::npu::NpuDetails;
-use host::npu::xrt::{Check, Checkup};
+use host::run::{Check, Checkup, NpuDetails};
 use measure::record::{DeviceInfo, Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
 use serde::Serialize;

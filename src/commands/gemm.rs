@@ -147,7 +147,7 @@ fn print_problem(benchmark: &Benchmark, ranks: usize, console: &Console) {
     say!(
         console,
         "  Iterations   = {}",
-        benchmark.options.calls.iterations
+        benchmark.options.calls.timed
     );
 }
 

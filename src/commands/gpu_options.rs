@@ -46,9 +46,9 @@ impl GpuOptions {
         Ok(backend)
     }
 
-    pub(super) fn options(&self, warmup: u64, iterations: u64, seed: u64) -> Options {
+    pub(super) fn options(&self, warmup: u64, timed: u64, seed: u64) -> Options {
         Options {
-            calls: Iterations { warmup, iterations },
+            calls: Iterations { warmup, timed },
             seed,
             compare: self.compare,
             save: self.save.clone(),

@@ -194,7 +194,7 @@ impl<'a> Run<'a> {
             if product.peer {
                 return clock.time(|| product.candidate.call());
             }
-            if matches!(call, Call::Timed(index) if index + 1 == options.calls.iterations) {
+            if matches!(call, Call::Timed(index) if index + 1 == options.calls.timed) {
                 product.candidate.reset(())?;
             }
             self.world.barrier()?;

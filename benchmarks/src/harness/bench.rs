@@ -148,7 +148,7 @@ impl<'a> Bench<'a> {
         };
         let plan = Iterations {
             warmup: 0,
-            iterations: self.harness.options.calls.iterations.min(TOTAL_TIME_CALLS),
+            timed: self.harness.options.calls.timed.min(TOTAL_TIME_CALLS),
         };
         let samples = measure(plan, name, self.harness.observer, |_| {
             by_host_clock(|| {

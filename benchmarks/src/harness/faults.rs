@@ -8,7 +8,7 @@ pub(crate) fn on_cpu() -> Harness<'static> {
     static OPTIONS: Options = Options {
         calls: Iterations {
             warmup: 1,
-            iterations: 2,
+            timed: 2,
         },
         seed: 1,
         compare: false,

@@ -13,7 +13,7 @@ use measure::record::DeviceKind;
 use measure::{Error, Result};
 use verify::matrix::Element;
 
-use super::plan::{Given, Plan};
+use super::plan::{Given, RunPlan};
 use super::session::{Placement, Session};
 use crate::Design;
 use crate::npu::Launch;
@@ -113,7 +113,7 @@ impl Matmul {
             timeout: options.timeout,
             fault: None,
         };
-        let plan = Plan::new(design, &options.given);
+        let plan = RunPlan::new(design, &options.given);
         let warnings = Warnings::default();
         let choice = placement.choose(design, &plan, &warnings)?;
         Ok(Self {

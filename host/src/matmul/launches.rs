@@ -9,7 +9,7 @@ use verify::matrix::Matrix;
 use verify::{Arrival, Context, Extra, Inputs, Judgement, Operands};
 
 use super::job::{Event, Job, Wrong};
-use super::plan::Plan;
+use super::plan::RunPlan;
 use super::session::Session;
 use super::tally::Tally;
 use crate::npu::{Launch, Unfinished};
@@ -23,7 +23,7 @@ enum Draw {
 
 pub(super) struct Launches<'a> {
     session: Session,
-    plan: &'a Plan,
+    plan: &'a RunPlan,
     job: &'a Job,
     inputs: Inputs,
     observer: &'a dyn Observer,
@@ -40,7 +40,7 @@ pub(super) struct Launches<'a> {
 impl<'a> Launches<'a> {
     pub(super) fn new(
         session: Session,
-        plan: &'a Plan,
+        plan: &'a RunPlan,
         job: &'a Job,
         observer: &'a dyn Observer,
         narrate: &'a mut dyn FnMut(Event),
@@ -65,7 +65,7 @@ impl<'a> Launches<'a> {
     pub(super) fn launch_all(&mut self) -> Result<Vec<f64>> {
         let job = self.job;
         let varies = job.verify && job.operands.is_none();
-        let timed = job.calls.iterations;
+        let timed = job.calls.timed;
         let samples = measure(job.calls, "Launching", self.observer, |call| match call {
             Call::Warmup(index) => self.warm_up(varies, index + 1 == job.calls.warmup),
             Call::Timed(index) => {

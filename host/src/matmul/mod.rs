@@ -17,7 +17,7 @@ mod tests;
 
 pub use api::{Device, Matmul, Options};
 pub use job::{Ending, Event, Job, Outcome, Wrong};
-pub use plan::{Given, MAX_DIMENSION, Plan};
+pub use plan::{Given, MAX_DIMENSION, RunPlan};
 pub use record::{Form, JudgedLaunch, ProblemKeys, RunRecord, Setup, Sizes};
 pub use refusal::Refusal;
 pub use runner::run;

@@ -37,7 +37,7 @@ pub struct Given {
 
 /// A design with the problem that it is to be run on.
 #[derive(Debug)]
-pub struct Plan {
+pub struct RunPlan {
     /// What is computed.
     pub problem: Problem,
     /// What the design shows of itself.
@@ -53,7 +53,7 @@ pub struct Plan {
     force: bool,
 }
 
-impl Plan {
+impl RunPlan {
     /// Analyses `design` and fills in what `given` leaves out. Refuses nothing: see `check`.
     pub fn new(design: &Design, given: &Given) -> Self {
         let declared = &given.declared;

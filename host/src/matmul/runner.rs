@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::job::{Ending, Event, Job, Outcome};
 use super::launches::Launches;
-use super::plan::Plan;
+use super::plan::RunPlan;
 use super::record::{RunRecord, Setup, UnfinishedLaunch};
 use super::session::Session;
 use crate::Design;
@@ -16,7 +16,7 @@ use crate::Design;
 /// an [`Ending`] and the record's error.
 pub fn run(
     design: &Design,
-    plan: &Plan,
+    plan: &RunPlan,
     job: &Job,
     observer: &dyn Observer,
     narrate: &mut dyn FnMut(Event),

@@ -11,7 +11,7 @@ use verify::matrix::Matrix;
 
 use super::buffers;
 use super::buffers::{A, B, Buffers, C};
-use super::plan::Plan;
+use super::plan::RunPlan;
 use super::refusal::Refusal;
 use super::staging::Staging;
 use crate::Design;
@@ -51,7 +51,7 @@ impl Placement {
     pub(super) fn choose(
         &self,
         design: &Design,
-        plan: &Plan,
+        plan: &RunPlan,
         observer: &dyn Observer,
     ) -> Result<Choice> {
         let generated = !design.xclbin.has_core_programs(&design.stream);
@@ -90,7 +90,7 @@ impl Session {
     /// Opens the device and loads the design. `host_bytes` is what the caller will allocate.
     pub(super) fn open(
         design: &Design,
-        plan: &Plan,
+        plan: &RunPlan,
         placement: &Placement,
         choice: Choice,
         host_bytes: f64,

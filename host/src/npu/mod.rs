@@ -3,7 +3,7 @@
 mod details;
 mod launch;
 pub(crate) mod simulator;
-pub mod xrt;
+pub(crate) mod xrt;
 
 use std::time::Duration;
 
@@ -11,9 +11,10 @@ use measure::Result;
 use measure::observer::Observer;
 use measure::record::DeviceInfo;
 
-pub use self::details::{HardwareDetails, NpuDetails};
-pub use self::launch::{Launch, Unfinished};
-pub use crate::design::Files;
+pub(crate) use self::details::HardwareDetails;
+pub use self::details::NpuDetails;
+pub use self::launch::Launch;
+pub(crate) use self::launch::Unfinished;
 
 /// A device with a design loaded and its buffers allocated, all zeros at first.
 ///

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::run::{Given, Job, Placement, Plan};
+use host::run::{Given, Job, Placement, RunPlan};
 use measure::device::Request;
 use sim::{Declared, Fault};
 use verify::Init;
@@ -149,7 +149,12 @@ impl LaunchArgs {
         }
     }
 
-    pub(crate) fn job(&self, plan: &Plan, calls: measure::Iterations, fault: Option<Fault>) -> Job {
+    pub(crate) fn job(
+        &self,
+        plan: &RunPlan,
+        calls: measure::Iterations,
+        fault: Option<Fault>,
+    ) -> Job {
         Job {
             placement: Placement {
                 device: self.device,

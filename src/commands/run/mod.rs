@@ -8,7 +8,7 @@ mod text;
 
 use files::output;
 use host::Design;
-use host::run::{Given, Plan};
+use host::run::{Given, RunPlan};
 use measure::observer::Observer;
 use measure::{Error, Result};
 
@@ -41,12 +41,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         record.details.extra.operands = Some(own.files());
         own.supply_sizes(&mut given)?;
     }
-    let plan = Plan::new(&design, &given);
+    let plan = RunPlan::new(&design, &given);
     prepare_outputs(args, &plan, console)?;
 
     let calls = measure::Iterations {
         warmup: args.warmup,
-        iterations: args.iters,
+        timed: args.iters,
     };
     let mut job = args.launch.job(&plan, calls, args.inject);
     job.operands = own
@@ -86,7 +86,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     traced
 }
 
-fn prepare_outputs(args: &Args, plan: &Plan, console: &Console) -> Result<()> {
+fn prepare_outputs(args: &Args, plan: &RunPlan, console: &Console) -> Result<()> {
     args.after_trace.check(args.trace_bytes > 0)?;
     match (args.trace_bytes, plan.analysis.traces.is_empty()) {
         (0, _) => {}

@@ -1,7 +1,7 @@
 //! What a run prints.
 
 use host::Design;
-use host::run::{Ending, Event, JudgedLaunch, Plan, Wrong};
+use host::run::{Ending, Event, JudgedLaunch, RunPlan, Wrong};
 use measure::device::Request;
 use measure::record::{DeviceKind, Empty, Measurement};
 
@@ -16,7 +16,7 @@ pub(super) struct Narrator<'a> {
     pub(super) console: &'a Console,
     pub(super) args: &'a Args,
     pub(super) design: &'a Design,
-    pub(super) plan: &'a Plan,
+    pub(super) plan: &'a RunPlan,
 }
 
 impl Narrator<'_> {

@@ -91,7 +91,7 @@ impl Args {
     pub(super) fn calls(&self) -> measure::Iterations {
         measure::Iterations {
             warmup: self.warmup,
-            iterations: self.iters,
+            timed: self.iters,
         }
     }
 }

@@ -13,8 +13,7 @@ mod table;
 use std::collections::HashMap;
 
 use files::output;
-use host::npu::xrt::XrtDevice;
-use host::run::{Given, Plan, RunRecord};
+use host::run::{Given, RunPlan, RunRecord, XrtDevice};
 use measure::device::Request;
 use measure::observer::{Observer, Task};
 use measure::record::{DeviceKind, Record, Verdict};
@@ -142,7 +141,7 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
                     n: shape.map(|shape| shape.n),
                     ..args.launch.given(&args.types)
                 };
-                let plan = Plan::new(&design, &given);
+                let plan = RunPlan::new(&design, &given);
                 let job = args.launch.job(&plan, args.calls(), None);
                 host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
             }

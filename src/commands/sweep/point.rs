@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use designs::generate::{Generated, IllegalDesign};
 use designs::{Problem, Shape};
 use host::Design;
-use host::run::Plan;
+use host::run::RunPlan;
 use measure::observer::Observer;
 use measure::{Error, Result};
 
@@ -143,7 +143,7 @@ pub(super) fn generate(args: &Args, shape: Shape) -> Result<Result<Generated, St
 
 /// Files that an earlier point or sweep left under the same names may not be this point's.
 fn is_built_for(design: &Design, shape: Shape, args: &Args) -> bool {
-    let plan = Plan::new(design, &args.launch.given(&args.types));
+    let plan = RunPlan::new(design, &args.launch.given(&args.types));
     plan.analysis.problem
         == Ok(Problem {
             shape,

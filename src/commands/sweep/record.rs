@@ -1,7 +1,6 @@
 //! What a sweep puts in its record: the record of each point.
 
-use host::npu::NpuDetails;
-use host::run::{ProblemKeys, RunRecord, Setup};
+use host::run::{NpuDetails, ProblemKeys, RunRecord, Setup};
 use measure::Error;
 use measure::record::{
     Case, DeviceInfo, DeviceKind, Empty, Measurement, Verdict, Verification, Workload,

@@ -12,7 +12,6 @@ use xrt_sys::{LoadError, Xrt};
 
 pub use self::checkup::{Check, Checkup};
 pub use self::device::XrtDevice;
-pub use self::loaded::XrtNpu;
 use self::machine::Card;
 pub use self::remedy::NoNpu;
 
