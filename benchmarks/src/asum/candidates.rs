@@ -8,21 +8,19 @@ use measure::observer::Observer;
 use measure::{Error, Result};
 
 use super::input::Problem;
-use crate::harness::{Backend, Candidate, Entry, Harness, PointerMode};
+use crate::harness::{Backend, Candidate, Entry, Harness, PointerMode, TryOut};
 
 /// A longer loop of cuBLAS calls would take seconds for each sample.
 const MAX_CUBLAS_CALLS: usize = 1 << 17;
 /// Past this many, separate vectors share allocations: the driver takes microseconds for each.
 const MAX_ALLOCATIONS: usize = 1 << 15;
 
-pub(super) type TryOut<'a, R> = &'a mut dyn FnMut(Entry<PointerMode, Vec<R>>) -> Result<()>;
-
 /// Hands each candidate to `try_out`, ours first.
 pub(super) fn for_each<T: Scalar>(
     harness: Harness,
     problem: &Problem,
     x: &[T],
-    try_out: TryOut<T::Real>,
+    try_out: TryOut<Vec<T::Real>>,
 ) -> Result<()> {
     let (batch, work) = (problem.batch(), problem.work());
     let Backend::Cuda(gpu) = harness.backend else {

@@ -8,19 +8,15 @@ mod tests;
 
 use files::npy;
 use files::npy::Order::RowMajor;
-use kernels::{Scalar, with_scalar};
+use kernels::with_scalar;
 use measure::record::{Empty, Measurement, Record, Workload};
 use measure::{Result, memory};
 use serde::Serialize;
 
-use crate::harness::{Bench, Conditions, DeviceDetails, Harness, InMode, OnceKnown, Rating, Tally};
-use candidates::TryOut;
+use crate::harness::{Bench, Conditions, DeviceDetails, Harness, InMode, OnceKnown, Rating};
 pub use input::{Initialization, Problem};
+use reference::ExactSums;
 pub use reference::NormErrors;
-use reference::Reference;
-
-/// The wrong sums that a failure lists.
-const LISTED: usize = 5;
 
 /// The record's own keys.
 #[derive(Default, Serialize)]
@@ -52,9 +48,12 @@ pub fn run(
     let bench = Bench::new(harness, footprint.touched, &mut record.details.0)?;
     with_scalar!(problem.precision, T => {
         let x = problem.generate::<T>(harness.options.seed);
-        let sums = try_all(problem, &x, verify, bench, record, |try_out| {
-            candidates::for_each(harness, problem, &x, try_out)
-        })?;
+        let sums = bench.try_all(
+            problem.pointer_mode,
+            || verify.then(|| ExactSums::new(problem, &x)),
+            |try_out| candidates::for_each(harness, problem, &x, try_out),
+            record,
+        )?;
         let Some(folder) = &harness.options.save else {
             return Ok(());
         };
@@ -62,34 +61,4 @@ pub fn run(
         npy::write(&folder.join("a.npy"), &[sums.len(), n], RowMajor, &x)?;
         npy::write(&folder.join("c.npy"), &[sums.len()], RowMajor, &sums)
     })
-}
-
-/// Times and checks each of `candidates`, and returns the first one's sums.
-fn try_all<T: Scalar>(
-    problem: &Problem,
-    x: &[T],
-    verify: bool,
-    mut bench: Bench,
-    record: &mut Record<Asum>,
-    candidates: impl FnOnce(TryOut<T::Real>) -> Result<()>,
-) -> Result<Vec<T::Real>> {
-    let (mut tally, mut first) = (Tally::new(LISTED), None);
-    let reference = tally.timed(|_| verify.then(|| Reference::new(problem, x)));
-    candidates(&mut |entry| {
-        let (name, peer) = (entry.name.clone(), entry.peer);
-        let sums = bench.try_both_modes(
-            entry,
-            problem.pointer_mode,
-            &mut record.results,
-            |outputs| {
-                tally.timed(|tally| Some(reference.as_ref()?.check(&name, peer, outputs, tally)))
-            },
-        )?;
-        first.get_or_insert(sums);
-        Ok(())
-    })?;
-    if verify {
-        tally.conclude("full", Empty {}, record);
-    }
-    Ok(first.unwrap_or_default())
 }

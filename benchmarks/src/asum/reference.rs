@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::input::{Initialization, Problem};
-use crate::harness::{PointerMode, Tally};
+use crate::harness::{PointerMode, Reference, Tally};
 use crate::wide_sum::WideSum;
 
 /// The relative error that hipBLAS's test allows, in units of epsilon.
@@ -22,13 +22,13 @@ pub struct NormErrors {
     pub norm_error_device_ptr: f64,
 }
 
-pub(super) struct Reference {
+pub(super) struct ExactSums {
     sums: Vec<f64>,
     n: usize,
     integers: bool,
 }
 
-impl Reference {
+impl ExactSums {
     pub(super) fn new<T: Scalar>(problem: &Problem, x: &[T]) -> Self {
         let (n, stride, incx) = (problem.len(), problem.stride() as usize, problem.incx);
         let sum = |vector: usize| {
@@ -61,10 +61,14 @@ impl Reference {
             integers: problem.initialization == Initialization::RandInt,
         }
     }
+}
 
-    /// Checks a kernel's two outputs. Ours add in a shallow tree, the same in every call. A `peer`
+impl<R: Real> Reference<Vec<R>> for ExactSums {
+    type Accuracy = NormErrors;
+
+    /// Ours add in a shallow tree, the same in every call. A `peer`
     /// may add in long chains, whose error grows as the root of their length.
-    pub(super) fn check<R: Real>(
+    fn check(
         &self,
         name: &str,
         peer: bool,

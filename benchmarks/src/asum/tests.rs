@@ -6,7 +6,7 @@ use measure::record::Verdict;
 use super::candidates::OnCpu;
 use super::*;
 use crate::harness::faults::{Faulty, on_cpu};
-use crate::harness::{Entry, PointerMode};
+use crate::harness::{Entry, PointerMode, Reference, Tally};
 
 fn problem(initialization: Initialization) -> Problem {
     Problem {
@@ -31,9 +31,13 @@ fn run_with(problem: Problem, writes: bool, spoil: fn(PointerMode, &mut Vec<f32>
         case: problem.pointer_mode,
     };
     let entry = Entry::new("asum", problem.work(), faulty);
-    try_all(&problem, &x, true, bench, &mut record, |try_out| {
-        try_out(entry)
-    })
+    let reference = || Some(ExactSums::new(&problem, &x));
+    (bench.try_all(
+        problem.pointer_mode,
+        reference,
+        |try_out| try_out(entry),
+        &mut record,
+    ))
     .unwrap();
     record
 }
@@ -110,7 +114,7 @@ fn the_reference_is_wider_than_f64() {
     x[0] = 1.0;
     let exact = vec![1.0 + 25_000.0 * f64::EPSILON];
     let outputs = [(PointerMode::Host, exact), (PointerMode::Device, vec![1.0])];
-    let reference = Reference::new(&problem, &x);
+    let reference = ExactSums::new(&problem, &x);
     let errors = reference.check("", false, &outputs, &mut Tally::new(0));
     let (right, lossy) = (errors.norm_error_host_ptr, errors.norm_error_device_ptr);
     assert!(

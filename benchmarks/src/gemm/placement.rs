@@ -2,10 +2,13 @@
 
 use std::{env, thread};
 
+use kernels::Scalar;
+use kernels::gemm::Extent;
 use measure::device::Request;
 use measure::{Error, Result, memory};
 use rustix::thread::sched_getaffinity;
 
+use super::layout::Layout;
 use super::world::World;
 use crate::harness::Backend;
 
@@ -35,17 +38,20 @@ pub(super) fn limit_threads(world: &World) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless the node has room for what all its ranks need. `bytes` is this rank's need.
-pub(super) fn require_host_memory(bytes: f64, what: &str, world: &World) -> Result<()> {
-    let needs = world.all_gather(bytes.to_bits())?;
-    let neighbours = world.neighbours(())?;
-    memory::require(
-        neighbours
-            .iter()
-            .map(|&rank| f64::from_bits(needs[rank]))
-            .sum(),
-        what,
-    )?;
+/// Fails unless the node has room for all its ranks. This one needs `checking` bytes beside its matrices.
+pub(super) fn require_host_memory<T: Scalar>(
+    layout: &Layout,
+    checking: f64,
+    world: &World,
+) -> Result<()> {
+    let Extent { m, n, k } = layout.size;
+    let lens = layout.share_lens().into_iter().chain([layout.remote_len()]);
+    let matrices = lens.map(|len| len as f64).sum::<f64>() * size_of::<T>() as f64;
+    let indices = (k * size_of::<u32>()) as f64;
+    let needs = world.all_gather((matrices + indices + checking).to_bits())?;
+    let neighbours = world.neighbours(())?.into_iter();
+    let bytes = neighbours.map(|rank| f64::from_bits(needs[rank])).sum();
+    memory::require(bytes, &format!("a {m}x{n}x{k} product in {}", T::PRECISION))?;
     // No rank allocates until all have looked.
     world.barrier()
 }

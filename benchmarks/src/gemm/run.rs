@@ -1,7 +1,6 @@
 //! One rank's course through the benchmark: lay out, time, verify, save and compare.
 
 use std::cell::RefCell;
-use std::time::Duration;
 
 use files::npy::Storable;
 use kernels::Scalar;
@@ -73,7 +72,7 @@ impl<'a> Run<'a> {
         let (layout, seed) = (self.layout, options.seed);
         let verifier = Verifier { layout, init, seed };
         verifier.check_is_meaningful::<T>(observer)?;
-        self.require_host_memory::<T>(&verifier)?;
+        placement::require_host_memory::<T>(&layout, verifier.bytes_needed(), self.world)?;
         let limit = self.benchmark.device_memory;
         if let (Some(_), Backend::Cpu) = (limit, backend) {
             observer.warn("--device-memory has no effect on the CPU");
@@ -137,25 +136,6 @@ impl<'a> Run<'a> {
         Vec::new()
     }
 
-    fn require_host_memory<T: Scalar>(&self, verifier: &Verifier) -> Result<()> {
-        let (layout, size) = (&self.layout, self.layout.size);
-        let lens = layout.share_lens().into_iter().chain([layout.remote_len()]);
-        let matrices = lens.map(|len| len as f64).sum::<f64>() * size_of::<T>() as f64;
-        let indices = (size.k * size_of::<u32>()) as f64;
-        let what = format!(
-            "a {}x{}x{} product in {}",
-            size.m,
-            size.n,
-            size.k,
-            T::PRECISION
-        );
-        placement::require_host_memory(
-            matrices + indices + verifier.bytes_needed(),
-            &what,
-            self.world,
-        )
-    }
-
     fn residence_within<T>(&self, limit_bytes: usize) -> Result<Residence> {
         Residence::choose::<T>(self.harness.backend, self.world, &self.layout, limit_bytes)
     }
@@ -198,7 +178,9 @@ impl<'a> Run<'a> {
                 product.candidate.reset(())?;
             }
             self.world.barrier()?;
-            let slowest = self.slowest(clock.time(|| product.candidate.call())?)?;
+            let slowest = self
+                .world
+                .slowest(clock.time(|| product.candidate.call())?)?;
             if let Call::Timed(index) = call {
                 (self.progress)(Progress::Timed(index, slowest));
             }
@@ -229,13 +211,6 @@ impl<'a> Run<'a> {
         Ok(results.collect())
     }
 
-    fn slowest(&self, own: Duration) -> Result<Duration> {
-        let nanoseconds = self.world.all_gather(own.as_nanos() as u64)?;
-        Ok(Duration::from_nanos(
-            nanoseconds.into_iter().max().unwrap_or(0),
-        ))
-    }
-
     /// Every rank gets the verdict, and rank 0 the mismatches too.
     fn judge<T: Scalar>(
         &self,
@@ -245,7 +220,7 @@ impl<'a> Run<'a> {
     ) -> Result<()> {
         let mut tally = Tally::new(0);
         let own = tally.timed(|_| verifier.check(c));
-        tally.spent = self.slowest(tally.spent)?;
+        tally.spent = self.world.slowest(tally.spent)?;
         let errors = self.world.all_gather(own.errors)?.iter().sum();
         let checked = self.world.all_gather(c.len() as u64)?.iter().sum();
         let lines: String = own.listed.iter().flat_map(|line| [line, "\n"]).collect();

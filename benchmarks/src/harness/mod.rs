@@ -20,4 +20,5 @@ pub(crate) use driver::by_host_clock;
 pub use driver::{Harness, OnceKnown, Options};
 pub(crate) use input::{expected, generate};
 pub use pointer_mode::{InMode, PointerMode};
+pub(crate) use pointer_mode::{Reference, TryOut};
 pub(crate) use tally::Tally;

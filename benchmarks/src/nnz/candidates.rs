@@ -6,16 +6,14 @@ use kernels::{Scalar, cpu, nnz};
 use measure::{Error, Result};
 
 use super::input::Problem;
-use crate::harness::{Backend, Candidate, Entry, Harness, PointerMode};
-
-pub(super) type TryOut<'a> = &'a mut dyn FnMut(Entry<PointerMode, Counts>) -> Result<()>;
+use crate::harness::{Backend, Candidate, Entry, Harness, PointerMode, TryOut};
 
 /// Hands each candidate to `try_out`, ours first.
 pub(super) fn for_each<T: Scalar>(
     harness: Harness,
     problem: &Problem,
     a: &[T],
-    try_out: TryOut,
+    try_out: TryOut<Counts>,
 ) -> Result<()> {
     let (shape, work) = (problem.shape, problem.work());
     let Backend::Cuda(gpu) = harness.backend else {

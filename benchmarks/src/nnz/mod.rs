@@ -8,18 +8,15 @@ mod tests;
 
 use files::npy;
 use files::npy::Order;
-use kernels::{Scalar, with_scalar};
+use kernels::with_scalar;
 use measure::record::{Empty, Measurement, Record, Workload};
 use measure::{Result, memory};
 use serde::Serialize;
 
-use crate::harness::{Bench, Conditions, DeviceDetails, Harness, InMode, OnceKnown, Rating, Tally};
-use candidates::{Counts, TryOut};
+use crate::harness::{Bench, Conditions, DeviceDetails, Harness, InMode, OnceKnown, Rating};
 pub use input::Problem;
-use reference::Reference;
+use reference::ExactCounts;
 
-/// The wrong counts that a failure lists.
-const LISTED: usize = 5;
 /// The host's bytes for each count: its reference and three copies.
 const HOST_BYTES_PER_COUNT: f64 = 20.0;
 /// The card's: ours and the vendor's.
@@ -66,48 +63,18 @@ pub fn run(
     let bench = Bench::new(harness, touched, &mut record.details.conditions)?;
     with_scalar!(problem.precision, T => {
         let a = problem.generate::<T>(harness.options.seed);
-        let Counts { each, .. } = try_all(problem, &a, verify, bench, record, |try_out| {
-            candidates::for_each(harness, problem, &a, try_out)
-        })?;
+        let counts = bench.try_all(
+            problem.pointer_mode,
+            || verify.then(|| ExactCounts::new(problem.shape, &a)),
+            |try_out| candidates::for_each(harness, problem, &a, try_out),
+            record,
+        )?;
+        record.details.nnz = Some(counts.total);
         let Some(folder) = &harness.options.save else {
             return Ok(());
         };
         let (shape, a) = ([problem.shape.m, problem.shape.n], problem.without_padding(&a));
         npy::write(&folder.join("a.npy"), &shape, Order::ColumnMajor, &a)?;
-        npy::write(&folder.join("c.npy"), &[each.len()], Order::RowMajor, &each)
+        npy::write(&folder.join("c.npy"), &[counts.each.len()], Order::RowMajor, &counts.each)
     })
-}
-
-/// Times and checks each of `candidates`, and returns the first one's counts.
-fn try_all<T: Scalar>(
-    problem: &Problem,
-    a: &[T],
-    verify: bool,
-    mut bench: Bench,
-    record: &mut Record<Nnz>,
-    candidates: impl FnOnce(TryOut) -> Result<()>,
-) -> Result<Counts> {
-    let (mut tally, mut first) = (Tally::new(LISTED), None);
-    let reference = tally.timed(|_| verify.then(|| Reference::new(problem.shape, a)));
-    candidates(&mut |entry| {
-        let name = entry.name.clone();
-        let counts = bench.try_both_modes(
-            entry,
-            problem.pointer_mode,
-            &mut record.results,
-            |outputs| {
-                let reference = reference.as_ref()?;
-                tally.timed(|tally| reference.check(&name, outputs, tally));
-                Some(Empty {})
-            },
-        )?;
-        first.get_or_insert(counts);
-        Ok(())
-    })?;
-    let counts = first.unwrap_or_default();
-    record.details.nnz = Some(counts.total);
-    if verify {
-        tally.conclude("full", Empty {}, record);
-    }
-    Ok(counts)
 }

@@ -2,20 +2,21 @@
 
 use kernels::Scalar;
 use kernels::nnz::{Direction, Problem};
+use measure::record::Empty;
 use rayon::prelude::*;
 
 use super::candidates::Counts;
-use crate::harness::{PointerMode, Tally};
+use crate::harness::{PointerMode, Reference, Tally};
 
 /// The rows, or the columns, that one thread takes at a time.
 const CHUNK: usize = 1024;
 
-pub(super) struct Reference {
+pub(super) struct ExactCounts {
     direction: Direction,
     each: Vec<u64>,
 }
 
-impl Reference {
+impl ExactCounts {
     pub(super) fn new<T: Scalar>(shape: Problem, a: &[T]) -> Self {
         let (direction, mut each) = (shape.direction, vec![0; shape.counts()]);
         let Problem { m, n, lda, .. } = shape;
@@ -56,9 +57,19 @@ impl Reference {
         each.par_chunks_mut(CHUNK).enumerate().for_each(band);
         Self { direction, each }
     }
+}
 
-    /// Checks a kernel's outputs. A value that is wrong in both counts once.
-    pub(super) fn check(&self, name: &str, outputs: &[(PointerMode, Counts)], tally: &mut Tally) {
+impl Reference<Counts> for ExactCounts {
+    type Accuracy = Empty;
+
+    /// A value that is wrong in both outputs counts once.
+    fn check(
+        &self,
+        name: &str,
+        _: bool,
+        outputs: &[(PointerMode, Counts); 2],
+        tally: &mut Tally,
+    ) -> Empty {
         let mut compare = |expected: u64,
                            what: &dyn Fn() -> String,
                            found: &dyn Fn(&Counts) -> u64| {
@@ -78,6 +89,7 @@ impl Reference {
             let what = || format!("the count of {} {index}", self.direction);
             compare(expected, &what, &|counts| counts.each[index].into());
         }
+        Empty {}
     }
 }
 

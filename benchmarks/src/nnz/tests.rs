@@ -4,7 +4,7 @@ use kernels::nnz::Direction;
 use kernels::{Complex32, Precision, nnz};
 use measure::record::Verdict;
 
-use super::candidates::OnCpu;
+use super::candidates::{Counts, OnCpu};
 use super::*;
 use crate::harness::faults::{Faulty, on_cpu};
 use crate::harness::{Entry, PointerMode};
@@ -34,9 +34,13 @@ fn run_with(
         case: problem.pointer_mode,
     };
     let entry = Entry::new("nnz", problem.work(), faulty);
-    try_all(&problem, &a, true, bench, &mut record, |try_out| {
-        try_out(entry)
-    })
+    let reference = || Some(ExactCounts::new(problem.shape, &a));
+    (bench.try_all(
+        problem.pointer_mode,
+        reference,
+        |try_out| try_out(entry),
+        &mut record,
+    ))
     .unwrap();
     assert_eq!(record.verdict == Verdict::Fail, record.verify.errors > 0);
     (record.verify.errors, record.failure.unwrap_or_default())

@@ -10,6 +10,7 @@ mod mpi;
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use measure::observer::Observer;
@@ -146,6 +147,12 @@ impl World<'_> {
     pub(super) fn all_gather(&self, value: u64) -> Result<Vec<u64>> {
         self.barrier()?;
         Ok(self.job.all.all_gather(value))
+    }
+
+    /// The longest of the ranks' times.
+    pub(super) fn slowest(&self, own: Duration) -> Result<Duration> {
+        let nanoseconds = self.all_gather(own.as_nanos() as u64)?.into_iter().max();
+        Ok(Duration::from_nanos(nanoseconds.unwrap_or(0)))
     }
 
     /// The ranks whose `key` equals this one's.

@@ -38,7 +38,7 @@ pub fn nvrtc_version() -> Result<(u32, u32)> {
 
 /// A `.cu` file in one precision. `prelude.cuh` goes before it, and defines `scalar` and `real`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Program {
+pub(crate) struct Program {
     name: &'static str,
     source: &'static str,
     options: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Program {
 
 impl Program {
     /// The program `source`, called `name` in the compiler's messages.
-    pub fn new(name: &'static str, source: &'static str, precision: Precision) -> Self {
+    pub(crate) fn new(name: &'static str, source: &'static str, precision: Precision) -> Self {
         let real = match precision {
             Precision::S | Precision::C => "float",
             Precision::D | Precision::Z => "double",
@@ -62,14 +62,14 @@ impl Program {
     }
 
     /// Adds a preprocessor definition.
-    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+    pub(crate) fn define(mut self, name: &str, value: impl Display) -> Self {
         self.options.push(format!("-D{name}={value}"));
         self
     }
 
     /// Machine code for a compute capability such as `90`. For a card newer than NVRTC it is PTX
     /// instead, which the driver finishes.
-    pub fn compile(&self, architecture: u32) -> Result<Vec<u8>> {
+    pub(crate) fn compile(&self, architecture: u32) -> Result<Vec<u8>> {
         Library::Nvrtc.require(NVRTC_SYMBOLS)?;
         let refused = |log| Error::Compile {
             program: self.name,

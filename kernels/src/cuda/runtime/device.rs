@@ -127,7 +127,7 @@ impl Gpu {
     }
 
     /// Compiles `program` for this card and loads it; a second call finds it loaded.
-    pub fn load(&self, program: &Program) -> Result<Module> {
+    pub(crate) fn load(&self, program: &Program) -> Result<Module> {
         let modules = self.0.modules.lock();
         let mut modules = modules.unwrap_or_else(PoisonError::into_inner);
         if let Some(module) = modules.get(program) {

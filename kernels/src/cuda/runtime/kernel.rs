@@ -10,7 +10,7 @@ use cudarc::driver::{CudaStream, result, sys};
 use super::{Error, Gpu, Result};
 
 /// A kernel parameter: plain data by value, or a [`Buffer`](super::Buffer) as a pointer.
-pub trait Argument {
+pub(crate) trait Argument {
     /// Where the parameter's bytes are on the host.
     fn parameter(&self) -> *const c_void;
 }
@@ -23,7 +23,7 @@ impl<T: Pod> Argument for T {
 
 /// The shape of a one-dimensional launch.
 #[derive(Clone, Copy, Debug)]
-pub struct Grid {
+pub(crate) struct Grid {
     /// The number of blocks. With none, a launch does nothing.
     pub blocks: usize,
     /// The threads of each block.
@@ -34,10 +34,10 @@ pub struct Grid {
 
 impl Grid {
     /// The most blocks that one launch can have.
-    pub const MAX_BLOCKS: usize = i32::MAX as usize;
+    pub(crate) const MAX_BLOCKS: usize = i32::MAX as usize;
 
     /// A grid with no dynamic shared memory.
-    pub fn new(blocks: usize, threads: u32) -> Self {
+    pub(crate) fn new(blocks: usize, threads: u32) -> Self {
         Self {
             blocks,
             threads,
@@ -48,7 +48,7 @@ impl Grid {
 
 /// A program on the card, from [`Gpu::load`].
 #[derive(Clone)]
-pub struct Module(Arc<Loaded>);
+pub(crate) struct Module(Arc<Loaded>);
 
 struct Loaded {
     raw: sys::CUmodule,
@@ -73,7 +73,7 @@ impl Module {
     }
 
     /// The `extern "C"` kernel of that name.
-    pub fn kernel(&self, name: &str) -> Result<GpuKernel> {
+    pub(crate) fn kernel(&self, name: &str) -> Result<GpuKernel> {
         let name = CString::new(name).map_err(|error| Error::Unsupported(error.to_string()))?;
         self.0.stream.context().bind_to_thread()?;
         Ok(GpuKernel {
@@ -95,7 +95,7 @@ impl Drop for Loaded {
 
 /// One kernel of a [`Module`].
 #[derive(Clone)]
-pub struct GpuKernel {
+pub(crate) struct GpuKernel {
     raw: sys::CUfunction,
     module: Arc<Loaded>,
 }
@@ -107,7 +107,7 @@ unsafe impl Sync for GpuKernel {}
 
 impl GpuKernel {
     /// How many blocks of that shape the whole card runs at once.
-    pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<usize> {
+    pub(crate) fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<usize> {
         self.module.stream.context().bind_to_thread()?;
         let (mut each, threads, shared) = (0, threads as i32, shared_bytes as usize);
         // SAFETY: the function is loaded, and the call writes one integer.
@@ -119,7 +119,7 @@ impl GpuKernel {
     }
 
     /// Allows a block more dynamic shared memory than the default 48 KiB.
-    pub fn allow_shared_bytes(&self, bytes: u32) -> Result<()> {
+    pub(crate) fn allow_shared_bytes(&self, bytes: u32) -> Result<()> {
         self.module.stream.context().bind_to_thread()?;
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is loaded.
@@ -131,7 +131,7 @@ impl GpuKernel {
     /// # Safety
     /// `arguments` must match the kernel's parameters in number, size and order, and with them
     /// the kernel must touch only memory that is allocated.
-    pub unsafe fn launch(&self, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
+    pub(crate) unsafe fn launch(&self, grid: Grid, arguments: &[&dyn Argument]) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }

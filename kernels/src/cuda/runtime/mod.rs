@@ -18,11 +18,12 @@ mod vendor;
 
 pub use buffer::{Buffer, View};
 pub use ceiling::{CacheFlush, read_ceiling_gbps};
-pub use compile::{Program, nvrtc_version};
+pub(crate) use compile::Program;
+pub use compile::nvrtc_version;
 pub use device::{Gpu, Properties, sign_of_gpu};
 pub use error::{Cause, Error, Result};
-pub use kernel::{Argument, GpuKernel, Grid, Module};
+pub(crate) use kernel::{Argument, GpuKernel, Grid, Module};
 pub use library::Library;
 pub use remedy::too_large;
 pub use timer::{Stopwatch, Timer};
-pub use vendor::{Blas, Sparse};
+pub(crate) use vendor::{Blas, Sparse};

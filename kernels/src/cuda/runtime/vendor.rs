@@ -6,14 +6,14 @@ use cudarc::{cublas, cusparse};
 use super::{Gpu, Library, Result};
 
 /// A cuBLAS handle on a card's stream, in host pointer mode to begin with.
-pub struct Blas {
+pub(crate) struct Blas {
     raw: cublas::sys::cublasHandle_t,
     gpu: Gpu,
 }
 
 impl Blas {
     /// Loads cuBLAS, and checks that it has the `symbols` that the caller will use.
-    pub fn new(gpu: &Gpu, symbols: &[&str]) -> Result<Self> {
+    pub(crate) fn new(gpu: &Gpu, symbols: &[&str]) -> Result<Self> {
         Library::Cublas.require(&["cublasCreate_v2", "cublasDestroy_v2", "cublasSetStream_v2"])?;
         Library::Cublas.require(symbols)?;
         gpu.bind()?;
@@ -27,7 +27,7 @@ impl Blas {
     }
 
     /// The handle for `cudarc::cublas::sys`, with the card made current on this thread.
-    pub fn raw(&self) -> Result<cublas::sys::cublasHandle_t> {
+    pub(crate) fn raw(&self) -> Result<cublas::sys::cublasHandle_t> {
         self.gpu.bind().map(|()| self.raw)
     }
 }
@@ -42,14 +42,14 @@ impl Drop for Blas {
 }
 
 /// A cuSPARSE handle on a card's stream, in host pointer mode to begin with.
-pub struct Sparse {
+pub(crate) struct Sparse {
     raw: cusparse::sys::cusparseHandle_t,
     gpu: Gpu,
 }
 
 impl Sparse {
     /// Loads cuSPARSE, and checks that it has the `symbols` that the caller will use.
-    pub fn new(gpu: &Gpu, symbols: &[&str]) -> Result<Self> {
+    pub(crate) fn new(gpu: &Gpu, symbols: &[&str]) -> Result<Self> {
         Library::Cusparse.require(&["cusparseCreate", "cusparseDestroy", "cusparseSetStream"])?;
         Library::Cusparse.require(symbols)?;
         gpu.bind()?;
@@ -64,7 +64,7 @@ impl Sparse {
     }
 
     /// The handle for `cudarc::cusparse::sys`, with the card made current on this thread.
-    pub fn raw(&self) -> Result<cusparse::sys::cusparseHandle_t> {
+    pub(crate) fn raw(&self) -> Result<cusparse::sys::cusparseHandle_t> {
         self.gpu.bind().map(|()| self.raw)
     }
 }

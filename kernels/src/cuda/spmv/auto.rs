@@ -1,9 +1,11 @@
-//! Chooses a layout: from the matrix's structure where that is plain, and else by a short trial.
+//! Prepares a strategy. `Auto` goes by the matrix's structure where that is plain, and else by a
+//! short trial.
 
 use std::time::Duration;
 
+use super::method::{CardMatrix, Method};
 use super::words::Entries;
-use super::{CardMatrix, Method, prepare, slices};
+use super::{csr, panels, slices, vendor};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Cause, Result, Timer};
 use crate::spmv::Strategy;
@@ -23,7 +25,24 @@ const SCATTER_SAMPLES: usize = 64;
 const SAMPLE_ENTRIES: usize = 4096;
 const TRIAL_PRODUCTS: usize = 5;
 
-pub(super) fn choose(on: &CardMatrix, matrix: Entries) -> Result<Box<dyn Method>> {
+pub(super) fn prepare(on: &CardMatrix, matrix: Entries, kind: Strategy) -> Result<Box<dyn Method>> {
+    let pattern = matrix.pattern;
+    Ok(match kind {
+        Strategy::Auto => choose(on, matrix)?,
+        Strategy::Row => Box::new(csr::Vector::new(on, 1)?),
+        Strategy::Vector => Box::new(csr::Vector::new(on, csr::lanes_for(pattern))?),
+        Strategy::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
+        Strategy::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
+        Strategy::Slices => {
+            let limits = slices::Limits::suiting(pattern, on.gpu.properties().multiprocessors);
+            Box::new(slices::Slices::new(on, matrix, limits)?)
+        }
+        Strategy::Panels => Box::new(panels::Panels::new(on, matrix)?),
+        Strategy::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),
+    })
+}
+
+fn choose(on: &CardMatrix, matrix: Entries) -> Result<Box<dyn Method>> {
     let is_large = matrix.pattern.nnz() >= TRIAL_FROM_ENTRIES;
     let chosen = match is_large.then(|| scatter(matrix.pattern)) {
         Some(scatter) if scatter >= TRIAL_FROM_SCATTER => by_trial(on, matrix, scatter),

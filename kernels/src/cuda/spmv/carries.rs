@@ -1,7 +1,7 @@
 //! Partial sums of the rows that are cut between blocks, and the launch that adds them to y.
 #![allow(unsafe_code)]
 
-use super::{CardMatrix, WARP};
+use super::method::{CardMatrix, WARP};
 use crate::csr::{PathPoint, Pattern};
 use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 

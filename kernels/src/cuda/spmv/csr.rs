@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::carries::Carries;
-use super::{CardMatrix, Method, WARP};
+use super::method::{CardMatrix, Method, WARP};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 

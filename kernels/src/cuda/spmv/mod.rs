@@ -3,6 +3,7 @@
 mod auto;
 mod carries;
 mod csr;
+mod method;
 mod panels;
 mod slices;
 #[cfg(test)]
@@ -14,13 +15,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::runtime::{Buffer, Gpu, Module, Program, Result};
+use super::runtime::{Gpu, Program, Result};
 use crate::csr::Csr;
 use crate::spmv::Strategy;
 use crate::{Precision, Scalar};
+use method::{CardMatrix, Method};
 use words::Entries;
-
-const WARP: usize = 32;
 
 /// Joins source files, keeping their names in the compiler's messages.
 macro_rules! sources {
@@ -43,42 +43,6 @@ fn program(precision: Precision) -> Program {
         .define("SLICE_THREADS", slices::THREADS)
         .define("PAGE_BITS", slices::PAGE_BITS)
         .define("PANEL_THREADS", panels::THREADS)
-}
-
-/// A prepared way to multiply one matrix.
-trait Method {
-    /// The kernel and layout, for a reader.
-    fn describe(&self) -> String;
-
-    /// The size of the matrix in its own layout, if it has one.
-    fn layout_bytes(&self) -> Option<usize> {
-        None
-    }
-
-    /// Queues the product, given the addresses of the vectors that it was prepared for.
-    fn queue(&mut self, x: u64, y: u64) -> Result<()>;
-}
-
-/// What every kind finds on the card. Elements are held as words, whatever their precision.
-struct CardMatrix {
-    gpu: Gpu,
-    module: Module,
-    precision: Precision,
-    offsets: Buffer<u32>,
-    columns: Buffer<u32>,
-    values: Buffer<u32>,
-    x: RefCell<Buffer<u32>>,
-    y: RefCell<Buffer<u32>>,
-}
-
-impl CardMatrix {
-    fn elements(&self, len: usize) -> Result<Buffer<u32>> {
-        self.gpu.zeros(len * self.precision.bytes() / 4)
-    }
-
-    fn queue(&self, method: &mut dyn Method) -> Result<()> {
-        method.queue(self.x.borrow().address(0), self.y.borrow().address(0))
-    }
 }
 
 /// A CSR matrix on the card, with its two vectors.
@@ -133,7 +97,7 @@ impl<'a, T: Scalar> Operands<'a, T> {
 
     /// Does all that `kind` needs before its first product, and waits for it.
     pub fn prepare(&self, kind: Strategy) -> Result<Product> {
-        let method = prepare(&self.on, Entries::of(self.matrix), kind)?;
+        let method = auto::prepare(&self.on, Entries::of(self.matrix), kind)?;
         self.on.gpu.synchronize()?;
         let on = self.on.clone();
         Ok(Product { method, on })
@@ -143,23 +107,6 @@ impl<'a, T: Scalar> Operands<'a, T> {
 /// Loads cuSPARSE, so that a missing library is found early and loading is no part of set-up.
 pub fn load_cusparse(gpu: &Gpu) -> Result<()> {
     vendor::open(gpu).map(drop)
-}
-
-fn prepare(on: &CardMatrix, matrix: Entries, kind: Strategy) -> Result<Box<dyn Method>> {
-    let pattern = matrix.pattern;
-    Ok(match kind {
-        Strategy::Auto => auto::choose(on, matrix)?,
-        Strategy::Row => Box::new(csr::Vector::new(on, 1)?),
-        Strategy::Vector => Box::new(csr::Vector::new(on, csr::lanes_for(pattern))?),
-        Strategy::Dynamic => Box::new(csr::Dynamic::new(on, csr::lanes_for(pattern))?),
-        Strategy::MergePath => Box::new(csr::MergePath::new(on, pattern)?),
-        Strategy::Slices => {
-            let limits = slices::Limits::suiting(pattern, on.gpu.properties().multiprocessors);
-            Box::new(slices::Slices::new(on, matrix, limits)?)
-        }
-        Strategy::Panels => Box::new(panels::Panels::new(on, matrix)?),
-        Strategy::Cusparse(algorithm) => Box::new(vendor::Vendor::new(on, pattern, algorithm)?),
-    })
 }
 
 /// One kind, ready to multiply the [`Operands`] that prepared it.

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use cudarc::cusparse::sys::{self, cudaDataType, cusparseSpMVAlg_t};
 
-use super::{CardMatrix, Method};
+use super::method::{CardMatrix, Method};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Buffer, Gpu, Result, Sparse};
 use crate::spmv::Algorithm;

@@ -3,7 +3,7 @@
 
 use bytemuck::Pod;
 
-use super::WARP;
+use super::method::WARP;
 use crate::Scalar;
 use crate::csr::{Csr, Pattern};
 use crate::cuda::runtime::{Buffer, Gpu, Result};

@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::csr::{PathPoint, Pattern};
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::{Entries, GROUP, Position, extend};
 
 const GROUP_ENTRIES: usize = GROUP * WARP;

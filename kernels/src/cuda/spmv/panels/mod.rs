@@ -13,8 +13,8 @@ mod tests;
 use rayon::prelude::*;
 
 use super::carries::Carries;
+use super::method::{CardMatrix, Method};
 use super::words::{self, Entries};
-use super::{CardMatrix, Method};
 use crate::cuda::runtime::{Buffer, GpuKernel, Grid, Result};
 use layout::{EXTRA_SLOTS, Panel};
 

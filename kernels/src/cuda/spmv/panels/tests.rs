@@ -4,7 +4,7 @@ use super::layout::{build, plan};
 use super::*;
 use crate::csr::generate::Generator;
 use crate::csr::samples::{Sample, samples};
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::GROUP;
 
 const MAX_ROWS: usize = 5000;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::Entries;
 
 /// What a slice costs beyond its steps, counted in steps. Found by measurement on an H100.

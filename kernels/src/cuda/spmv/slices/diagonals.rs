@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::layout::{Coding, Part, Slice};
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::{Entries, GROUP, Position, extend};
 
 /// The rows of a slice. A lane has four, so that one load brings its share of a diagonal.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cut::Cut;
 use super::layout::{Coding, Part, Placement, Slice};
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::{Entries, GROUP, Position, extend};
 
 /// An index is 5 bits of page, one page for each lane to hold, and these bits of place.

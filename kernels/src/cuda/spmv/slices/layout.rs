@@ -20,7 +20,7 @@ use rayon::prelude::*;
 
 use super::cut::{self, Cut, Row};
 use super::{Limits, diagonals, indexed};
-use crate::cuda::spmv::WARP;
+use crate::cuda::spmv::method::WARP;
 use crate::cuda::spmv::words::{Entries, LINE_WORDS};
 
 /// Rows are reordered within windows of this many, a multiple of [`diagonals::ROWS`].

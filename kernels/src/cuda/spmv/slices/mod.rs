@@ -11,8 +11,8 @@ mod tests;
 
 pub(super) use indexed::PAGE_BITS;
 
+use super::method::{CardMatrix, Method, WARP};
 use super::words::{self, Entries, GROUP};
-use super::{CardMatrix, Method, WARP};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Argument, Buffer, GpuKernel, Grid, Result};
 use layout::{Placement, Slice};
