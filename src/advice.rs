@@ -3,12 +3,18 @@
 
 use std::error::Error as _;
 
+use designs::FileError;
 use host::run::{NoNpu, Refusal};
 use measure::Error;
 use measure::device::NoDevice;
 
 /// `error` with its remedy in terms of flags, where one helps. Call it once for an error.
 pub(crate) fn add(error: Error) -> Error {
+    if let Some(FileError::Malformed { swapped: true, .. }) =
+        error.source().and_then(|it| it.downcast_ref())
+    {
+        return Error::input(format!("{error} (are -x and -i swapped?)"));
+    }
     match remedy(&error) {
         Some(remedy) => error.with_remedy(remedy),
         None => error,

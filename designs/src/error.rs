@@ -36,18 +36,25 @@ pub enum FileError {
         path: PathBuf,
         /// What is wrong with it.
         cause: FormatError,
+        /// Whether it is the other file of a pair: a stream for an xclbin, or the reverse.
+        swapped: bool,
     },
 }
 
-/// Parses a file of at most `limit` bytes, and names it in any error.
-pub(crate) fn parse_file<T>(
-    path: &Path,
-    limit: u64,
-    parse: fn(&[u8]) -> Result<T, FormatError>,
-) -> Result<T, FileError> {
-    let path = path.to_owned();
-    match FileBytes::open(&path, limit) {
-        Ok(bytes) => parse(&bytes).map_err(|cause| FileError::Malformed { path, cause }),
-        Err(cause) => Err(FileError::Unreadable { path, cause }),
+impl FileError {
+    pub(crate) fn of_contents(path: &Path, cause: FormatError, swapped: bool) -> Self {
+        Self::Malformed {
+            path: path.into(),
+            cause,
+            swapped,
+        }
     }
+}
+
+/// Reads a file of at most `limit` bytes.
+pub(crate) fn read_file(path: &Path, limit: u64) -> Result<FileBytes, FileError> {
+    FileBytes::open(path, limit).map_err(|cause| FileError::Unreadable {
+        path: path.into(),
+        cause,
+    })
 }

@@ -4,13 +4,16 @@
 //!
 //! A design is an [`Xclbin`], whose [`Configuration`] is loaded once, and a [`Stream`], which
 //! runs at each launch. Both come down to a list of [`Operation`]s on [`registers`].
+//! [`DecodedDesign`] opens them for every command, and follows their [`dataflow`].
 
 mod bytes;
 mod cdo;
+pub mod dataflow;
 mod error;
 mod field;
 pub mod generate;
 pub mod hex;
+mod loader;
 #[cfg(test)]
 mod mutation;
 mod named;
@@ -25,10 +28,11 @@ pub mod trace;
 mod xclbin;
 
 pub use error::{FileError, FormatError};
+pub use loader::{Container, DecodedDesign};
 pub use operation::Operation;
 pub use pdi::Configuration;
 pub use problem::{Dtype, Layout, Problem, Rounding, Shape};
 pub use stream::{Encoding, MAX_STREAM_BYTES, Stream, StreamFormat, StreamHeader};
 pub use target::{Peak, Target};
 pub use tile::{Address, FIRST_CORE_ROW, ROWS, Tile, TileKind};
-pub use xclbin::{Argument, Kernel, Partition, Pdi, Section, Xclbin};
+pub use xclbin::{Argument, KernelSignature, Partition, Pdi, Section, Xclbin};

@@ -1,7 +1,7 @@
 //! What a CDO or an instruction stream asks of the array, whatever its encoding.
 
 use crate::error::{FormatError, malformed};
-use crate::registers::{Channel, Register};
+use crate::registers::Channel;
 use crate::{Address, Tile};
 
 /// The most operations of a stream or a CDO. A 4096-cubed design has a few thousand.
@@ -91,12 +91,5 @@ impl Operation {
         };
         let numbered = values.iter().enumerate();
         numbered.map(move |(index, &value)| (address.plus_words(index), value, mask))
-    }
-
-    /// Whether this writes a core's program memory, or might.
-    pub(crate) fn may_load_program(&self) -> bool {
-        let is_program =
-            |(address, _, _)| matches!(Register::at(address), Some(Register::Program(_)));
-        matches!(self, Self::Other { inert: false, .. }) || self.writes().any(is_program)
     }
 }

@@ -5,6 +5,7 @@ use zerocopy::little_endian::U32;
 use crate::bytes::{Region, from_words, to_words};
 use crate::error::{FormatError, malformed};
 use crate::operation::check_count;
+use crate::registers::Register;
 use crate::{Operation, cdo};
 
 /// The pattern by which a boot loader finds the width of its bus.
@@ -23,7 +24,7 @@ type Header = [U32; 32];
 
 /// What loading a design does to the array before any launch: programs, descriptors, locks
 /// and routes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Configuration {
     /// The writes, in order. There are no patches and no waits.
     pub operations: Vec<Operation>,
@@ -99,6 +100,15 @@ impl Configuration {
         words.extend(data);
         from_words(&words)
     }
+}
+
+/// Whether `operations` write a core's program memory, or might.
+pub(crate) fn may_load_program(operations: &[Operation]) -> bool {
+    let is_program = |(address, _, _)| matches!(Register::at(address), Some(Register::Program(_)));
+    operations.iter().any(|operation| {
+        matches!(operation, Operation::Other { inert: false, .. })
+            || operation.writes().any(is_program)
+    })
 }
 
 pub(crate) fn is_pdi(bytes: &[u8]) -> bool {

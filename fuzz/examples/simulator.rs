@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 
 use designs::generate::{Family, Recipe, TraceRequest};
 use designs::{
-    Configuration, Dtype, Layout, Operation, Problem, Shape, Stream, StreamFormat, Target,
+    Configuration, DecodedDesign, Dtype, Layout, Operation, Problem, Shape, Stream, StreamFormat,
+    Target,
 };
-use sim::{Analysis, Declared, Fault, Generation, Limits, Options, Simulator};
+use sim::{Analysis, Declared, Fault, Limits, Options, Simulator};
 
 /// Buffers are cut to this, so that a wild descriptor ends in a refusal and not in an allocation.
 const MAX_BUFFER_BYTES: u64 = 1 << 18;
@@ -59,7 +60,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let fault = Fault::PLAIN
         .get(usize::from(choice >> 4).wrapping_sub(8))
         .copied();
-    simulate(&Configuration { operations }, &stream, fault);
+    simulate(Configuration { operations }, stream, fault);
 });
 
 /// Changes one operation of the configuration or of the stream.
@@ -119,22 +120,22 @@ fn flip(operation: &mut Operation, word: u8, bits: u32) {
     *fields[index] ^= bits;
 }
 
-fn simulate(configuration: &Configuration, stream: &Stream, fault: Option<Fault>) {
-    let generation = Generation::of(None, Some(configuration), Some(stream));
-    let analysis = Analysis::of_configuration(
-        configuration,
-        Some(stream),
-        generation,
-        &Declared::default(),
-    );
+fn simulate(configuration: Configuration, stream: Stream, fault: Option<Fault>) {
+    let design = DecodedDesign::bare(configuration, Some(stream));
+    let analysis = Analysis::of(&design.into(), &Declared::default());
     let _ = (
         analysis.producer(0, 0),
         analysis.workload().map(|workload| workload.floors()),
     );
 
     let mut sizes = [0; 5];
-    let data = analysis.arguments.iter().map(|it| (it.index, it.bytes));
+    let data = analysis
+        .dataflow()
+        .buffers
+        .iter()
+        .map(|it| (it.index, it.bytes));
     let traces = analysis
+        .dataflow()
         .traces
         .iter()
         .map(|it| (it.argument, it.offset.saturating_add(it.bytes)));
@@ -145,17 +146,14 @@ fn simulate(configuration: &Configuration, stream: &Stream, fault: Option<Fault>
     }
     let mut buffers = sizes.map(|bytes| vec![1; bytes as usize]);
     let mut buffers = buffers.each_mut().map(Vec::as_mut_slice);
-    let mut simulator = Simulator::load(
-        configuration,
-        Options {
-            fault,
-            ..Options::default()
-        },
-    );
+    let mut simulator = match Simulator::load(&analysis, Options { fault, seed: 0 }) {
+        Ok(simulator) => simulator,
+        Err(refusal) => return assert!(!refusal.to_string().is_empty()),
+    };
     // The second launch starts from whatever the first left behind. With no deadline, only the
     // simulator's own limits end a design that loops.
     for _ in 0..2 {
-        if let Err(failure) = simulator.launch(stream, &mut buffers, Limits::default()) {
+        if let Err(failure) = simulator.launch(&mut buffers, Limits::default()) {
             return assert!(!failure.to_string().is_empty());
         }
     }

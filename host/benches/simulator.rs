@@ -5,7 +5,7 @@
 use std::hint::black_box;
 
 use designs::generate::Recipe;
-use designs::{Dtype, Layout, Problem, Shape, Target};
+use designs::{DecodedDesign, Dtype, Layout, Problem, Shape, Target};
 use kernels::cpu::gemm::{Isa, Threads, Update, multiply_i16};
 use kernels::dense::{MatMut, MatRef};
 use rand::{RngExt, SeedableRng};
@@ -41,10 +41,13 @@ fn cube(side: usize, dtype_in: Dtype, dtype_out: Dtype) -> Recipe {
 /// Prints one row, and returns the launch's ratio to the reference.
 fn compare(label: &str, recipe: Recipe, rounds: usize) -> f64 {
     let design = recipe.generate().unwrap();
-    let (xclbin, stream) = (&design.xclbin, &design.stream);
-    let kernel = xclbin.kernel(None).unwrap();
-    let mut simulator = Simulator::load(&xclbin.configuration(kernel).unwrap(), Options::default());
-    simulator.prepare(stream).unwrap();
+    let analyse = |design| {
+        Analysis::of(
+            &DecodedDesign::generated(design).into(),
+            &Declared::default(),
+        )
+    };
+    let mut simulator = Simulator::load(&analyse(design.clone()), Options::default()).unwrap();
     let Problem {
         shape, dtype_in, ..
     } = recipe.problem;
@@ -61,9 +64,7 @@ fn compare(label: &str, recipe: Recipe, rounds: usize) -> f64 {
     for _ in 0..rounds {
         let buffers = &mut [&mut a[..], &mut b, &mut c];
         launch = launch.min(milliseconds(|| {
-            simulator
-                .launch(stream, buffers, Limits::default())
-                .unwrap()
+            simulator.launch(buffers, Limits::default()).unwrap()
         }));
         let (input, product) = (
             MatRef::row_major(&input, side, side),
@@ -72,14 +73,8 @@ fn compare(label: &str, recipe: Recipe, rounds: usize) -> f64 {
         reference = reference.min(milliseconds(|| {
             multiply_i16(product, Update::Overwrite, input, input, Threads::One)
         }));
-        analysis = analysis.min(milliseconds(|| {
-            black_box(Analysis::of(
-                xclbin,
-                kernel,
-                Some(stream),
-                &Declared::default(),
-            ));
-        }));
+        let design = design.clone();
+        analysis = analysis.min(milliseconds(|| drop(black_box(analyse(design)))));
     }
     let (ratio, per_mac) = (launch / reference, 1e9 * launch / shape.macs());
     println!(

@@ -1,20 +1,34 @@
 //! A design: an xclbin, the kernel in it, and an instruction stream.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use designs::generate::Generated;
-use designs::{Encoding, Kernel, MAX_STREAM_BYTES, Stream, Xclbin};
-use files::input::{FileBytes, Fingerprint};
+use designs::{Container, DecodedDesign, FileError, KernelSignature, Stream, Xclbin};
+use files::input::Fingerprint;
 use measure::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// An xclbin and its instruction stream, read and checked.
 #[derive(Clone, Debug)]
 pub struct Design {
-    pub(crate) xclbin: Xclbin,
-    pub(crate) kernel: Kernel,
-    pub(crate) stream: Stream,
+    /// It has both a container and a stream.
+    decoded: Arc<DecodedDesign>,
     pub(crate) files: Files,
+}
+
+const WHOLE: &str = "a design is made from an xclbin and a stream";
+
+/// Opens whichever files of a design are given.
+pub fn decode(
+    xclbin: Option<&Path>,
+    stream: Option<&Path>,
+    kernel: Option<&str>,
+) -> Result<Arc<DecodedDesign>> {
+    let refusal = |error: FileError| Error::input(&error).caused_by(error);
+    Ok(DecodedDesign::open(xclbin, stream, kernel)
+        .map_err(refusal)?
+        .into())
 }
 
 /// Where a design came from.
@@ -39,46 +53,21 @@ impl Design {
         stream_path: &Path,
         prefix: Option<&str>,
     ) -> Result<Self> {
-        let xclbin = Xclbin::open(xclbin_path).map_err(Error::input)?;
-        // Read once, for the parser and the hash: it may be a pipe.
-        let stream_bytes = FileBytes::open(stream_path, MAX_STREAM_BYTES).map_err(|cause| {
-            Error::input(designs::FileError::Unreadable {
-                path: PathBuf::from(stream_path),
-                cause,
-            })
-        })?;
-        let stream =
-            Stream::parse(&stream_bytes).map_err(|error| Error::in_file(stream_path, error))?;
-        let kernel = xclbin
-            .kernel(prefix)
-            .map_err(|error| Error::in_file(xclbin_path, error))?
-            .clone();
-        let files = Files {
-            xclbin: Fingerprint::new(xclbin_path, xclbin.bytes()),
-            insts: Fingerprint::new(stream_path, &stream_bytes),
-        };
-        Ok(Self {
-            xclbin,
-            kernel,
-            stream,
-            files,
-        })
+        decode(Some(xclbin_path), Some(stream_path), prefix).map(Self::whole)
     }
 
     /// A design that was never written to files.
     #[doc(hidden)]
-    pub fn generated(Generated { xclbin, stream }: Generated) -> Self {
-        let name = Path::new("(generated)");
+    pub fn generated(design: Generated) -> Self {
+        Self::whole(DecodedDesign::generated(design).into())
+    }
+
+    fn whole(decoded: Arc<DecodedDesign>) -> Self {
         let files = Files {
-            xclbin: Fingerprint::new(name, xclbin.bytes()),
-            insts: Fingerprint::new(name, &stream.to_bytes(Encoding::Text)),
+            xclbin: decoded.container.as_ref().expect(WHOLE).file.clone(),
+            insts: decoded.stream_file.clone().expect(WHOLE),
         };
-        Self {
-            kernel: xclbin.kernels[0].clone(),
-            xclbin,
-            stream,
-            files,
-        }
+        Self { decoded, files }
     }
 
     /// The paths and hashes of the two files, as a record holds them.
@@ -87,13 +76,25 @@ impl Design {
         &self.files
     }
 
-    #[doc(hidden)]
-    pub fn xclbin(&self) -> &Xclbin {
-        &self.xclbin
-    }
-
+    /// The instructions.
     #[doc(hidden)]
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        self.decoded.stream.as_ref().expect(WHOLE)
+    }
+
+    pub(crate) fn decoded(&self) -> &Arc<DecodedDesign> {
+        &self.decoded
+    }
+
+    pub(crate) fn xclbin(&self) -> &Xclbin {
+        &self.container().xclbin
+    }
+
+    pub(crate) fn kernel(&self) -> &KernelSignature {
+        &self.container().kernel
+    }
+
+    fn container(&self) -> &Container {
+        self.decoded.container.as_ref().expect(WHOLE)
     }
 }

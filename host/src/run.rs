@@ -1,6 +1,7 @@
 //! What the `npu-matmul` binary needs beyond the API: planned, measured and verified runs, and
 //! the devices themselves.
 
+pub use crate::design::decode;
 pub use crate::matmul::{
     Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, Placement, ProblemKeys,
     Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,

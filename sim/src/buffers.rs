@@ -1,8 +1,10 @@
 //! The caller's buffers as host memory. The shims read and write them in place.
 
+use designs::dataflow::Endpoint;
+
+use crate::Failure;
 use crate::array::{Host, Transfer};
-use crate::walk::Word;
-use crate::{Endpoint, Failure};
+use crate::copy::{Copying, Word};
 
 pub(crate) struct Buffers<'a, 'b>(pub(crate) &'a mut [&'b mut [u8]]);
 

@@ -2,7 +2,7 @@
 
 use designs::{Dtype, Layout, Rounding};
 
-use crate::Kernel;
+use crate::StockKernel;
 
 /// The user's word on a design; `None` where none was given.
 ///
@@ -27,7 +27,7 @@ pub struct Declared {
 
 impl Declared {
     /// How many of the declared types and layouts `kernel` has.
-    pub(crate) fn agreement(&self, kernel: &Kernel) -> usize {
+    pub(crate) fn agreement(&self, kernel: &StockKernel) -> usize {
         usize::from(self.dtype_in == Some(kernel.dtype_in))
             + usize::from(self.dtype_out == Some(kernel.dtype_out))
             + usize::from(self.b_layout == Some(kernel.b_layout))
@@ -35,12 +35,12 @@ impl Declared {
     }
 
     /// The kernel that the simulator's cores run in place of the inferred one.
-    pub(crate) fn overriding(&self, inferred: Kernel) -> Kernel {
+    pub(crate) fn overriding(&self, inferred: StockKernel) -> StockKernel {
         let kernel = match inferred.reinterpreted() {
             Some(other) if self.agreement(&other) > self.agreement(&inferred) => other,
             _ => inferred,
         };
         let bfp16 = kernel.dtype_in.is_float() && self.bfp16.unwrap_or(kernel.bfp16);
-        Kernel { bfp16, ..kernel }
+        StockKernel { bfp16, ..kernel }
     }
 }

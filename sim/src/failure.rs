@@ -1,6 +1,6 @@
 //! The ways in which a simulated launch ends without completing.
 
-use crate::Endpoint;
+use designs::dataflow::Endpoint;
 
 /// Why a launch did not complete.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

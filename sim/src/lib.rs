@@ -9,6 +9,7 @@
 mod analysis;
 mod array;
 mod buffers;
+mod copy;
 mod declared;
 mod failure;
 mod fault;
@@ -17,13 +18,11 @@ mod processor;
 mod sequencer;
 mod simulator;
 pub mod timing;
-mod walk;
 
-pub use analysis::{Analysis, Argument, Generation, TraceRegion};
-pub use array::{DeadEnd, Endpoint, Route};
+pub use analysis::Analysis;
 pub use declared::Declared;
 pub use failure::Failure;
 pub use fault::Fault;
-pub use kernel::Kernel;
+pub use kernel::StockKernel;
 pub use sequencer::Limits;
 pub use simulator::{Options, Simulator};

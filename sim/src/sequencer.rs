@@ -6,13 +6,15 @@
 
 use std::time::Instant;
 
+use designs::dataflow::Endpoint;
+use designs::dataflow::grid::in_array;
 use designs::registers::Register;
 use designs::{Address, Operation};
 
-use crate::array::{Array, in_array};
+use crate::Failure;
+use crate::array::Array;
 use crate::buffers::Buffers;
 use crate::processor::MatmulCore;
-use crate::{Endpoint, Failure};
 
 /// What ends a launch early.
 #[derive(Clone, Copy, Default)]

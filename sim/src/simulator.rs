@@ -1,16 +1,18 @@
 //! A loaded design: launched again and again over the caller's buffers.
 
+use std::sync::Arc;
+
 use designs::trace::TraceConfig;
-use designs::{Configuration, Rounding, Stream, Target};
+use designs::{DecodedDesign, Rounding};
 
 use crate::analysis::Model;
 use crate::array::{Array, DESCRIPTOR_WORK};
 use crate::buffers::Buffers;
-use crate::fault::Saboteur;
+use crate::fault::FaultInjector;
 use crate::kernel::{Arithmetic, Numerics};
 use crate::processor::MatmulCore;
 use crate::sequencer::Sequencer;
-use crate::{Analysis, Declared, Failure, Fault, Generation, Kernel, Limits};
+use crate::{Analysis, Failure, Fault, Limits, StockKernel};
 
 /// How many times its product's own needs a launch may move before it counts as endless, and
 /// the words that it may move on top.
@@ -20,10 +22,6 @@ const WORK_ALLOWANCE: f64 = (1 << 24) as f64;
 /// How a design is simulated.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// What the user says about types and numerics.
-    pub declared: Declared,
-    /// The device, if the caller knows more than the configuration and the stream show.
-    pub target: Option<Target>,
     /// A fault to plant in every launch.
     pub fault: Option<Fault>,
     /// Chooses where the fault strikes.
@@ -35,11 +33,9 @@ pub struct Options {
 /// Locks, queues, tokens and the cores' progress carry over from one launch to the next, as on
 /// the chip. After a launch that fails the design is loaded afresh, as a driver would.
 pub struct Simulator {
-    configuration: Configuration,
-    options: Options,
-    saboteur: Option<Saboteur>,
-    plan: Option<Plan>,
-    /// `None` before the first launch and after one that failed.
+    design: ModelledDesign,
+    injector: Option<FaultInjector>,
+    /// `None` after a launch that failed.
     chip: Option<Chip>,
 }
 
@@ -48,94 +44,71 @@ struct Chip {
     cores: Vec<MatmulCore>,
 }
 
-/// What is worked out once for each stream.
-struct Plan {
-    words: Vec<u32>,
-    analysis: Analysis,
+/// A design, and what stands in for its programs.
+struct ModelledDesign {
+    decoded: Arc<DecodedDesign>,
     model: Model,
     /// The model's kernel, with the user's overrides.
-    kernel: Kernel,
+    kernel: StockKernel,
+    rounding: Rounding,
     /// The modelled trace, which is the same in every launch.
     trace: Vec<u8>,
 }
 
 impl Simulator {
-    /// Loads a design. Whether it can be modelled shows only with its stream.
-    pub fn load(configuration: &Configuration, options: Options) -> Self {
-        let saboteur = options
+    /// Loads the analysed design. Refuses one that cannot be modelled, or a fault that cannot
+    /// apply to it.
+    pub fn load(analysis: &Analysis, options: Options) -> Result<Self, Failure> {
+        let design = ModelledDesign::new(analysis)?;
+        if let Some(fault) = options.fault {
+            fault.check(&design.model, &design.kernel)?;
+        }
+        let injector = options
             .fault
-            .map(|fault| Saboteur::new(fault, options.seed));
-        Self {
-            configuration: configuration.clone(),
-            options,
-            saboteur,
-            plan: None,
-            chip: None,
-        }
+            .map(|fault| FaultInjector::new(fault, options.seed));
+        let chip = Some(design.power_on(injector.as_ref()));
+        Ok(Self {
+            design,
+            injector,
+            chip,
+        })
     }
 
-    /// Does the work that only the first launch of `stream` needs, and refuses what it would:
-    /// a design that cannot be modelled, or a fault that cannot apply.
-    pub fn prepare(&mut self, stream: &Stream) -> Result<(), Failure> {
-        if self
-            .plan
-            .as_ref()
-            .is_none_or(|plan| plan.words != stream.words())
-        {
-            let plan = Plan::new(&self.configuration, stream, &self.options)?;
-            let same_cores =
-                |old: &Plan| old.kernel == plan.kernel && old.model.cores == plan.model.cores;
-            if !self.plan.as_ref().is_some_and(same_cores) {
-                self.chip = None;
-            }
-            self.plan = Some(plan);
-        }
-        if let (None, Some(plan)) = (&self.chip, &self.plan) {
-            self.chip = Some(self.power_on(plan));
-        }
-        Ok(())
-    }
-
-    /// Runs `stream` over `buffers`, the first of which is buffer argument 0.
-    pub fn launch(
-        &mut self,
-        stream: &Stream,
-        buffers: &mut [&mut [u8]],
-        limits: Limits,
-    ) -> Result<(), Failure> {
-        self.prepare(stream)?;
-        let (Some(plan), Some(mut chip)) = (&self.plan, self.chip.take()) else {
-            unreachable!("a prepared simulator has a plan and a chip");
-        };
-        let Some(saboteur) = &mut self.saboteur else {
-            plan.run(&mut chip, stream, buffers, limits)?;
+    /// Runs the stream over `buffers`, the first of which is buffer argument 0.
+    pub fn launch(&mut self, buffers: &mut [&mut [u8]], limits: Limits) -> Result<(), Failure> {
+        let design = &self.design;
+        let afresh = || design.power_on(self.injector.as_ref());
+        let mut chip = self.chip.take().unwrap_or_else(afresh);
+        let Some(injector) = &mut self.injector else {
+            design.run(&mut chip, buffers, limits)?;
             self.chip = Some(chip);
             return Ok(());
         };
-        let sizes = plan.model.problem.operand_bytes();
+        let sizes = design.model.problem.operand_bytes();
         if (0..3).any(|operand| {
             buffers
                 .get(operand)
                 .is_none_or(|buffer| buffer.len() < sizes[operand])
         }) {
-            let shape = plan.model.problem.shape;
+            let shape = design.model.problem.shape;
             return Err(Failure::InapplicableFault(format!(
                 "a fault needs buffers that hold the design's whole {shape} product"
             )));
         }
-        saboteur.before(&plan.model, &mut chip.cores, buffers);
-        let outcome = plan.run(&mut chip, stream, buffers, limits);
-        saboteur.restore(buffers);
+        injector.before(&design.model, &mut chip.cores, buffers);
+        let outcome = design.run(&mut chip, buffers, limits);
+        injector.restore(buffers);
         outcome?;
-        let after_c = plan
-            .analysis
+        let after_c = design
+            .decoded
+            .dataflow
             .traces
             .iter()
             .filter(|trace| trace.argument == 2);
         let used = after_c
             .map(|trace| (trace.offset + trace.bytes) as usize)
             .fold(sizes[2], usize::max);
-        saboteur.after(plan.model.problem.shape, &plan.kernel, buffers[2], used)?;
+        injector.after(design.model.problem.shape, &design.kernel, buffers[2], used)?;
         self.chip = Some(chip);
         Ok(())
     }
@@ -143,26 +116,54 @@ impl Simulator {
     /// To be called on each copy read back from a buffer, starting at byte `offset`, so that a
     /// fault of reading can act on it.
     pub fn after_read(&mut self, argument: usize, offset: usize, bytes: &mut [u8]) {
-        if let Some(saboteur) = &mut self.saboteur {
-            saboteur.after_read(argument, offset, bytes);
+        if let Some(injector) = &mut self.injector {
+            injector.after_read(argument, offset, bytes);
         }
     }
+}
 
-    fn power_on(&self, plan: &Plan) -> Chip {
+impl ModelledDesign {
+    fn new(analysis: &Analysis) -> Result<Self, Failure> {
+        let model = analysis
+            .model()
+            .map_err(|reason| Failure::Unmodelled(reason.to_owned()))?
+            .clone();
+        let kernel = analysis.declared.overriding(model.kernel);
+        if kernel.bfp16 && !kernel.tile.k.is_multiple_of(8) {
+            return Err(Failure::Unmodelled(format!(
+                "bfp16 needs blocks of 8 along k, but its tile is {}",
+                kernel.tile
+            )));
+        }
+        let (dataflow, stream) = (analysis.dataflow(), analysis.design.stream.as_ref());
+        let traced = dataflow.traces.first().zip(stream);
+        let trace = traced.map_or_else(Vec::new, |(region, stream)| {
+            let workload = model.workload(dataflow.generation.target, &kernel);
+            workload.capture(&TraceConfig::from_stream(stream), region.bytes as usize)
+        });
+        Ok(Self {
+            decoded: Arc::clone(&analysis.design),
+            model,
+            kernel,
+            rounding: analysis.declared.rounding.unwrap_or(Rounding::Floor),
+            trace,
+        })
+    }
+
+    fn power_on(&self, injector: Option<&FaultInjector>) -> Chip {
         let mut array = Array::new();
-        for operation in &self.configuration.operations {
+        for operation in &self.decoded.configuration.operations {
             array.apply(operation);
         }
-        let (kernel, arithmetic) = match &self.saboteur {
-            Some(saboteur) => saboteur.core_kernel(plan.kernel),
-            None => (plan.kernel, Arithmetic::Wrapping),
+        let (kernel, arithmetic) = match injector {
+            Some(injector) => injector.core_kernel(self.kernel),
+            None => (self.kernel, Arithmetic::Wrapping),
         };
-        let rounding = self.options.declared.rounding.unwrap_or(Rounding::Floor);
         let numerics = Numerics {
-            rounding,
+            rounding: self.rounding,
             arithmetic,
         };
-        let cores = plan
+        let cores = self
             .model
             .cores
             .iter()
@@ -172,49 +173,10 @@ impl Simulator {
             cores: cores.collect(),
         }
     }
-}
-
-impl Plan {
-    fn new(
-        configuration: &Configuration,
-        stream: &Stream,
-        options: &Options,
-    ) -> Result<Self, Failure> {
-        let mut generation = Generation::of(None, Some(configuration), Some(stream));
-        generation.target = options.target.unwrap_or(generation.target);
-        let analysis =
-            Analysis::of_configuration(configuration, Some(stream), generation, &options.declared);
-        let model = analysis
-            .model()
-            .map_err(|reason| Failure::Unmodelled(reason.to_owned()))?
-            .clone();
-        let kernel = options.declared.overriding(model.kernel);
-        if kernel.bfp16 && !kernel.tile.k.is_multiple_of(8) {
-            return Err(Failure::Unmodelled(format!(
-                "bfp16 needs blocks of 8 along k, but its tile is {}",
-                kernel.tile
-            )));
-        }
-        if let Some(fault) = options.fault {
-            fault.check(&model, &kernel)?;
-        }
-        let trace = analysis.traces.first().map_or_else(Vec::new, |region| {
-            let workload = model.workload(analysis.generation.target, &kernel);
-            workload.capture(&TraceConfig::from_stream(stream), region.bytes as usize)
-        });
-        Ok(Self {
-            words: stream.words().to_vec(),
-            analysis,
-            model,
-            kernel,
-            trace,
-        })
-    }
 
     fn run(
         &self,
         chip: &mut Chip,
-        stream: &Stream,
         buffers: &mut [&mut [u8]],
         limits: Limits,
     ) -> Result<(), Failure> {
@@ -227,11 +189,12 @@ impl Plan {
             buffers: Buffers(buffers),
             limits,
             work_limit: self.work_limit(),
-            trace_channels: &self.analysis.trace_channels,
+            trace_channels: &self.decoded.dataflow.trace_channels,
         };
-        sequencer.run(stream.operations())?;
+        sequencer.run(self.decoded.operations())?;
         if let Some(region) = self
-            .analysis
+            .decoded
+            .dataflow
             .traces
             .first()
             .filter(|_| !self.trace.is_empty())

@@ -1,38 +1,35 @@
 //! The configuration of the array: buffers in the memory tiles and cores, and the routes
 //! between them. It follows mlir-aie's `whole_array.py`, of which a single core is the 1 x 1 case.
 
+use super::blueprint::{Blueprint, core};
 use super::fifo::TileBuilder;
 use super::pattern::Pattern;
-use super::plan::{Plan, core};
-use super::router::{Endpoint, Router};
-use super::wiring::Wiring;
+use super::router::Router;
+use super::wiring::{CORE_CHANNELS, Wiring};
 use super::{IllegalDesign, tracing};
+use crate::dataflow::Endpoint;
 use crate::registers::{Channel, Register};
 use crate::{Configuration, Layout, Operation, Shape, Tile};
 
-/// The channels by which a core receives A and B and sends C.
-pub(super) const CORE_CHANNELS: [Channel; 3] =
-    [Channel::s2mm(0), Channel::s2mm(1), Channel::mm2s(0)];
-
-pub(super) fn configure(plan: &Plan) -> Result<Configuration, IllegalDesign> {
-    let wiring = Wiring::stock(plan);
+pub(super) fn configure(blueprint: &Blueprint) -> Result<Configuration, IllegalDesign> {
+    let wiring = Wiring::stock(blueprint);
     let mut router = Router::default();
-    tracing::route(plan, &mut router);
+    tracing::route(blueprint, &mut router);
     let mut operations = Vec::new();
-    for column in 0..plan.columns {
-        operations.extend(memory_tile(plan, &wiring, column, &mut router)?);
+    for column in 0..blueprint.columns {
+        operations.extend(memory_tile(blueprint, &wiring, column, &mut router)?);
         router.tokens(Tile::new(column, 0));
     }
-    for tile in plan.cores() {
+    for tile in blueprint.cores() {
         let mut builder = TileBuilder::new(tile);
-        for (channel, bytes) in CORE_CHANNELS.into_iter().zip(plan.tile_bytes()) {
+        for (channel, bytes) in CORE_CHANNELS.into_iter().zip(blueprint.tile_bytes()) {
             let fifo = builder.fifo(bytes);
             builder.ring(channel, &[fifo], None)?;
         }
         operations.extend(builder.operations);
     }
     operations.extend(router.operations);
-    operations.extend(plan.cores().map(|tile| Operation::MaskedWrite {
+    operations.extend(blueprint.cores().map(|tile| Operation::MaskedWrite {
         address: Register::CoreControl.address(tile),
         value: 1,
         mask: 1,
@@ -43,22 +40,22 @@ pub(super) fn configure(plan: &Plan) -> Result<Configuration, IllegalDesign> {
 /// Sets up a column's memory tile, which splits A among rows of cores, passes B to its column
 /// and joins that column's tiles of C.
 fn memory_tile(
-    plan: &Plan,
+    blueprint: &Blueprint,
     wiring: &Wiring,
     column: u8,
     router: &mut Router,
 ) -> Result<Vec<Operation>, IllegalDesign> {
     let [a_in, b_in, c_out] = CORE_CHANNELS;
-    let [a_bytes, b_bytes, c_bytes] = plan.tile_bytes();
-    let [a_order, b_order, c_order] = reorderings(plan);
+    let [a_bytes, b_bytes, c_bytes] = blueprint.tile_bytes();
+    let [a_order, b_order, c_order] = reorderings(blueprint);
     let mut tile = MemoryTile::new(column, router);
 
-    if let Some(stream) = wiring.a.iter().position(|(shim, _)| shim.column == column) {
-        let share = plan.rows / plan.a_streams();
+    if let Some(stream) = wiring.a.iter().position(|shim| shim.tile.column == column) {
+        let share = blueprint.rows / blueprint.a_streams();
         let rows = (0..share).map(|row| stream as u8 * share + row);
         let row_of_cores = |row| {
-            (0..plan.columns)
-                .map(|column| (core(column, row), a_in))
+            (0..blueprint.columns)
+                .map(|column| Endpoint::new(core(column, row), a_in))
                 .collect()
         };
         tile.split(
@@ -69,8 +66,8 @@ fn memory_tile(
         )?;
     }
     let cores = |channel| {
-        (0..plan.rows)
-            .map(|row| (core(column, row), channel))
+        (0..blueprint.rows)
+            .map(|row| Endpoint::new(core(column, row), channel))
             .collect()
     };
     let index = usize::from(column);
@@ -81,9 +78,10 @@ fn memory_tile(
 
 /// The orders in which a memory tile sends a tile of A, B and C. The host's rows become
 /// micro-tiles on the way to a core, and micro-tiles become rows on the way back.
-fn reorderings(plan: &Plan) -> [Pattern; 3] {
-    let problem = plan.recipe.problem;
-    let (Shape { m, k, n }, Shape { m: r, k: s, n: t }) = (plan.recipe.tile, plan.micro_tile);
+fn reorderings(blueprint: &Blueprint) -> [Pattern; 3] {
+    let problem = blueprint.recipe.problem;
+    let (Shape { m, k, n }, Shape { m: r, k: s, n: t }) =
+        (blueprint.recipe.tile, blueprint.micro_tile);
     let into_blocks = |rows: usize, columns: usize, height: usize, width: usize| Pattern {
         element_bytes: problem.dtype_in.bytes(),
         start: 0,
@@ -176,7 +174,8 @@ impl<'a> MemoryTile<'a> {
     fn input(&mut self, source: Endpoint) -> Channel {
         let channel = Channel::s2mm(self.inputs);
         self.inputs += 1;
-        self.router.circuit(source, [(self.tile, channel)]);
+        self.router
+            .circuit(source, [Endpoint::new(self.tile, channel)]);
         channel
     }
 
@@ -184,7 +183,8 @@ impl<'a> MemoryTile<'a> {
     fn output(&mut self, sinks: Vec<Endpoint>) -> Channel {
         let channel = Channel::mm2s(self.outputs);
         self.outputs += 1;
-        self.router.circuit((self.tile, channel), sinks);
+        self.router
+            .circuit(Endpoint::new(self.tile, channel), sinks);
         channel
     }
 }

@@ -1,8 +1,8 @@
 //! Double buffers on the chip: their memory, their locks and the descriptor rings that use them.
 
 use super::IllegalDesign;
+use super::blueprint::{DEPTH, STACK_BYTES};
 use super::pattern::Pattern;
-use super::plan::{DEPTH, STACK_BYTES};
 use crate::registers::{Channel, Descriptor, Direction, LockAction, Register, Task};
 use crate::{Operation, Tile, TileKind};
 

@@ -12,9 +12,10 @@
 //! ```
 
 mod array;
+mod blueprint;
+mod error;
 mod fifo;
 mod pattern;
-mod plan;
 mod recipe;
 mod router;
 mod sequence;
@@ -23,29 +24,14 @@ mod tests;
 mod tracing;
 mod wiring;
 
+pub use error::IllegalDesign;
 pub use recipe::{Family, Recipe, Signature, TracePlace, TraceRequest};
 
-use self::plan::Plan;
+use self::blueprint::Blueprint;
 use self::wiring::Wiring;
+use crate::dataflow::Dataflow;
 use crate::xclbin::Contents;
-use crate::{FormatError, Stream, StreamHeader, Xclbin};
-
-/// Why a [`Recipe`] cannot be built.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum IllegalDesign {
-    /// M, K or N does not suit the tile and the array. Other sizes may.
-    #[error("{0}")]
-    Shape(String),
-    /// The tile, the types or another option is wrong at any size.
-    #[error("{0}")]
-    Options(String),
-}
-
-impl From<FormatError> for IllegalDesign {
-    fn from(error: FormatError) -> Self {
-        Self::Options(error.0)
-    }
-}
+use crate::{Stream, StreamHeader, Xclbin};
 
 /// A generated design. [`Xclbin::bytes`] and [`Stream::to_bytes`] give its two files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,17 +45,17 @@ pub struct Generated {
 impl Recipe {
     /// Builds the design. Equal recipes give equal bytes.
     pub fn generate(&self) -> Result<Generated, IllegalDesign> {
-        let plan = Plan::new(self)?;
-        let (columns, start_columns) = self.target.partition(plan.width().into());
+        let blueprint = Blueprint::new(self)?;
+        let (columns, start_columns) = self.target.partition(blueprint.width().into());
         let contents = Contents {
             opcode: self.signature != Signature::NoOpcode,
             data_buffers: self.data_buffers(),
             columns,
             start_columns,
-            pdi: array::configure(&plan)?.to_pdi(),
+            pdi: array::configure(&blueprint)?.to_pdi(),
         };
         let xclbin = Xclbin::parse(&contents.to_bytes())?;
-        let stream = stream(&plan, &Wiring::stock(&plan), &xclbin)?;
+        let stream = stream(&blueprint, &Wiring::stock(&blueprint), &xclbin)?;
         Ok(Generated { xclbin, stream })
     }
 
@@ -79,17 +65,22 @@ impl Recipe {
     /// The stock core programs have their loop counts compiled in, so on an NPU the sizes must
     /// be those that the xclbin was built for.
     pub fn stream_for(&self, xclbin: &Xclbin) -> Result<Stream, IllegalDesign> {
-        let plan = Plan::new(self)?;
+        let blueprint = Blueprint::new(self)?;
         let configuration = xclbin.configuration(xclbin.kernel(None)?)?;
-        stream(&plan, &Wiring::of(&configuration, &plan)?, xclbin)
+        let dataflow = Dataflow::of(Some(xclbin), &configuration, None);
+        stream(&blueprint, &Wiring::of(&dataflow, &blueprint)?, xclbin)
     }
 }
 
-fn stream(plan: &Plan, wiring: &Wiring, xclbin: &Xclbin) -> Result<Stream, IllegalDesign> {
-    let recipe = plan.recipe;
-    let mut operations = tracing::start(plan)?;
-    operations.extend(sequence::transfers(plan, wiring)?);
-    operations.extend(tracing::stop(plan));
+fn stream(
+    blueprint: &Blueprint,
+    wiring: &Wiring,
+    xclbin: &Xclbin,
+) -> Result<Stream, IllegalDesign> {
+    let recipe = blueprint.recipe;
+    let mut operations = tracing::start(blueprint)?;
+    operations.extend(sequence::transfers(blueprint, wiring)?);
+    operations.extend(tracing::stop(blueprint));
     let header = StreamHeader::new(recipe.target, xclbin.partition.columns as u8);
     Ok(Stream::encode(recipe.format, header, &operations)?)
 }

@@ -3,11 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::registers::{Channel, Master, PacketRule, Port, Register, Slave};
+use crate::dataflow::Endpoint;
+use crate::registers::{Master, PacketRule, Port, Register, Slave};
 use crate::{Operation, Tile, TileKind};
-
-/// A DMA channel of a tile.
-pub(super) type Endpoint = (Tile, Channel);
 
 /// A side of a switch: the port of each number on it.
 type Side = fn(u8) -> Port;
@@ -25,10 +23,10 @@ impl Router {
     /// Joins an MM2S channel to S2MM channels by a circuit: along its column, then along the row.
     pub(super) fn circuit(&mut self, source: Endpoint, sinks: impl IntoIterator<Item = Endpoint>) {
         // The slave by which the stream enters each tile that it has reached.
-        let mut reached = BTreeMap::from([(source.0, self.attach(source))]);
+        let mut reached = BTreeMap::from([(source.tile, self.attach(source))]);
         for sink in sinks {
-            let mut tile = source.0;
-            while let Some((next, direction)) = step(tile, sink.0) {
+            let mut tile = source.tile;
+            while let Some((next, direction)) = step(tile, sink.tile) {
                 if !reached.contains_key(&next) {
                     let (master, slave) = self.claim(tile, direction);
                     self.connect(tile, reached[&tile], master);
@@ -52,7 +50,7 @@ impl Router {
             select: 0,
         };
         let (mut tile, mut slave) = (core, Port::Trace(0));
-        let mut goals = waypoints.into_iter().chain([sink.0]).peekable();
+        let mut goals = waypoints.into_iter().chain([sink.tile]).peekable();
         loop {
             self.accept_packets(tile, slave, RULE);
             if !self.tracing.insert(tile) {
@@ -82,7 +80,7 @@ impl Router {
     }
 
     /// The switch port of a channel, which a shim must first select.
-    fn attach(&mut self, (tile, channel): Endpoint) -> Port {
+    fn attach(&mut self, Endpoint { tile, channel }: Endpoint) -> Port {
         if tile.kind() == TileKind::Shim {
             let (register, value, mask) = channel.shim_selector();
             let address = register.address(tile);

@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use super::IllegalDesign;
+use super::blueprint::Blueprint;
 use super::pattern::Pattern;
-use super::plan::Plan;
-use super::router::Endpoint;
 use super::wiring::Wiring;
+use crate::dataflow::Endpoint;
 use crate::registers::{Descriptor, Register, Task};
 use crate::{Layout, Operation, Shape, StreamFormat, Target};
 
@@ -42,22 +42,25 @@ pub(super) struct Transfer {
 }
 
 /// Every transfer and wait of one launch.
-pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, IllegalDesign> {
-    let (shape, tile) = (plan.recipe.problem.shape, plan.recipe.tile);
+pub(super) fn transfers(
+    blueprint: &Blueprint,
+    wiring: &Wiring,
+) -> Result<Vec<Operation>, IllegalDesign> {
+    let (shape, tile) = (blueprint.recipe.problem.shape, blueprint.recipe.tile);
     let too_large = |why: &str| {
         IllegalDesign::Shape(format!("{shape} is too large for the tile {tile}: {why}"))
     };
-    let (down, across) = blocks(plan);
+    let (down, across) = blocks(blueprint);
     let widest = across.min(MAX_STRIP);
     // Only a row-major C has a loop to spare for a second strip. The later choices are
     // for strides that are too long for a descriptor; `whole_array.py` stops at those sizes.
-    let tallest = match plan.recipe.problem.c_layout {
+    let tallest = match blueprint.recipe.problem.c_layout {
         Layout::RowMajor => 2,
         Layout::ColumnMajor => 1,
     };
     for (height, width) in [(tallest, widest), (1, widest), (1, 1)] {
         let strips = down * across.div_ceil(width);
-        if strips * 3 * usize::from(plan.columns) > MAX_TRANSFERS {
+        if strips * 3 * usize::from(blueprint.columns) > MAX_TRANSFERS {
             let why = format!("it takes more than {MAX_TRANSFERS} transfers");
             return Err(too_large(&why));
         }
@@ -67,7 +70,7 @@ pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, 
                 columns,
             })
         });
-        if let Some(operations) = schedule(plan, wiring, batches) {
+        if let Some(operations) = schedule(blueprint, wiring, batches) {
             return Ok(operations);
         }
     }
@@ -77,11 +80,11 @@ pub(super) fn transfers(plan: &Plan, wiring: &Wiring) -> Result<Vec<Operation>, 
 }
 
 /// How many blocks C has, down and across.
-fn blocks(plan: &Plan) -> (usize, usize) {
-    let (shape, tile) = (plan.recipe.problem.shape, plan.recipe.tile);
+fn blocks(blueprint: &Blueprint) -> (usize, usize) {
+    let (shape, tile) = (blueprint.recipe.problem.shape, blueprint.recipe.tile);
     (
-        shape.m / (tile.m * usize::from(plan.rows)),
-        shape.n / (tile.n * usize::from(plan.columns)),
+        shape.m / (tile.m * usize::from(blueprint.rows)),
+        shape.n / (tile.n * usize::from(blueprint.columns)),
     )
 }
 
@@ -93,12 +96,12 @@ fn spans(total: usize, each: usize) -> impl Iterator<Item = Range<usize>> {
 
 /// `None` if some transfer does not fit a descriptor.
 fn schedule(
-    plan: &Plan,
+    blueprint: &Blueprint,
     wiring: &Wiring,
     batches: impl Iterator<Item = Batch>,
 ) -> Option<Vec<Operation>> {
     let wait_for_c = || {
-        let wait = |&(tile, channel)| Operation::Wait {
+        let wait = |&Endpoint { tile, channel }| Operation::Wait {
             tile,
             channel,
             columns: 1,
@@ -110,9 +113,9 @@ fn schedule(
     for (index, batch) in batches.enumerate() {
         let first_id = if index % 2 == 0 { 0 } else { SECOND_BANK };
         let mut next_id = [first_id; Target::Npu2.columns() as usize];
-        for (endpoint, argument, pattern) in patterns(plan, wiring, &batch) {
-            let (descriptor, repeat) = pattern.for_shim(shim_descriptor(plan))?;
-            let id = next_id.get_mut(usize::from(endpoint.0.column))?;
+        for (endpoint, argument, pattern) in patterns(blueprint, wiring, &batch) {
+            let (descriptor, repeat) = pattern.for_shim(shim_descriptor(blueprint))?;
+            let id = next_id.get_mut(usize::from(endpoint.tile.column))?;
             let task = Task {
                 descriptor: *id,
                 repeat,
@@ -126,7 +129,7 @@ fn schedule(
                     descriptor,
                     task,
                 }
-                .operations(plan)?,
+                .operations(blueprint)?,
             );
         }
         // Once the batch before this one has returned its C, its descriptors are free again.
@@ -139,8 +142,12 @@ fn schedule(
 }
 
 /// A batch's transfers in the order of issue: (shim channel, data buffer, pattern).
-fn patterns(plan: &Plan, wiring: &Wiring, batch: &Batch) -> Vec<(Endpoint, u32, Pattern)> {
-    let problem = plan.recipe.problem;
+fn patterns(
+    blueprint: &Blueprint,
+    wiring: &Wiring,
+    batch: &Batch,
+) -> Vec<(Endpoint, u32, Pattern)> {
+    let problem = blueprint.recipe.problem;
     let (
         Shape {
             m: big_m,
@@ -148,9 +155,9 @@ fn patterns(plan: &Plan, wiring: &Wiring, batch: &Batch) -> Vec<(Endpoint, u32, 
             n: big_n,
         },
         Shape { m, k, n },
-    ) = (problem.shape, plan.recipe.tile);
-    let rows = usize::from(plan.rows);
-    let (block_m, block_n) = (rows * m, usize::from(plan.columns) * n);
+    ) = (problem.shape, blueprint.recipe.tile);
+    let rows = usize::from(blueprint.rows);
+    let (block_m, block_n) = (rows * m, usize::from(blueprint.columns) * n);
     let (width, steps) = (batch.columns.len(), big_k / k);
     let a_rows = block_m / wiring.a.len();
     let input = |start, loops| Pattern {
@@ -165,7 +172,7 @@ fn patterns(plan: &Plan, wiring: &Wiring, batch: &Batch) -> Vec<(Endpoint, u32, 
     };
 
     let mut patterns = Vec::new();
-    for column in 0..usize::from(plan.columns) {
+    for column in 0..usize::from(blueprint.columns) {
         let (y, x) = (
             batch.rows.start * block_m,
             batch.columns.start * block_n + column * n,
@@ -209,14 +216,14 @@ fn patterns(plan: &Plan, wiring: &Wiring, batch: &Batch) -> Vec<(Endpoint, u32, 
 }
 
 /// An empty descriptor with the bus settings that the toolchain of the stream's format chose.
-pub(super) fn shim_descriptor(plan: &Plan) -> Descriptor {
+pub(super) fn shim_descriptor(blueprint: &Blueprint) -> Descriptor {
     Descriptor {
         valid: true,
-        burst: match plan.recipe.target {
+        burst: match blueprint.recipe.target {
             Target::Npu1 => 2,
             Target::Npu2 => 3,
         },
-        cache: match plan.recipe.format {
+        cache: match blueprint.recipe.format {
             StreamFormat::V0_1 => 2,
             StreamFormat::V1_0 | StreamFormat::Legacy => 0,
         },
@@ -226,10 +233,10 @@ pub(super) fn shim_descriptor(plan: &Plan) -> Descriptor {
 
 impl Transfer {
     /// Writes the descriptor, points it into its buffer and queues it.
-    pub(super) fn operations(&self, plan: &Plan) -> Option<Vec<Operation>> {
-        let ((tile, channel), id) = (self.endpoint, self.task.descriptor);
+    pub(super) fn operations(&self, blueprint: &Blueprint) -> Option<Vec<Operation>> {
+        let (Endpoint { tile, channel }, id) = (self.endpoint, self.task.descriptor);
         // The toolchains that wrote format 1.0 left the whole address to the patch.
-        let base = match plan.recipe.format {
+        let base = match blueprint.recipe.format {
             StreamFormat::V1_0 => 0,
             StreamFormat::V0_1 | StreamFormat::Legacy => self.descriptor.base,
         };
@@ -245,7 +252,7 @@ impl Transfer {
                 offset: 4 * self.descriptor.base,
             },
         ];
-        let controller_mask = match plan.recipe.format {
+        let controller_mask = match blueprint.recipe.format {
             StreamFormat::V0_1 => Some(0x1F00),
             StreamFormat::V1_0 => Some(0xF00),
             StreamFormat::Legacy => None,

@@ -3,6 +3,7 @@ use std::iter::successors;
 use std::path::Path;
 
 use super::*;
+use crate::dataflow::Endpoint;
 use crate::registers::{Channel, Descriptor, Master, Port, Register, Slave, Task};
 use crate::{Dtype, Encoding, Layout, Operation, Shape, Target, Tile, TileKind};
 
@@ -27,7 +28,7 @@ fn arrays() -> impl Iterator<Item = Recipe> {
 }
 
 /// One task of a stream: where it runs, its buffer, and its descriptor with the patch applied.
-type Queued = ((Tile, Channel), u32, Descriptor, Task);
+type Queued = (Endpoint, u32, Descriptor, Task);
 
 fn tasks(stream: &Stream) -> Vec<Queued> {
     let (mut tasks, mut descriptor, mut buffer) = (Vec::new(), Descriptor::default(), 0);
@@ -42,7 +43,12 @@ fn tasks(stream: &Stream) -> Vec<Queued> {
             Operation::Write { address, value } => {
                 if let Some(Register::TaskQueue(channel)) = Register::at(address) {
                     let task = Task::decode(TileKind::Shim, value);
-                    tasks.push(((address.tile(), channel), buffer, descriptor, task));
+                    tasks.push((
+                        Endpoint::new(address.tile(), channel),
+                        buffer,
+                        descriptor,
+                        task,
+                    ));
                 }
             }
             _ => {}
@@ -52,7 +58,7 @@ fn tasks(stream: &Stream) -> Vec<Queued> {
 }
 
 /// The host word at which every `each`th word through a channel lies, counting from word `first`.
-fn samples(tasks: &[Queued], endpoint: (Tile, Channel), first: usize, each: usize) -> Vec<usize> {
+fn samples(tasks: &[Queued], endpoint: Endpoint, first: usize, each: usize) -> Vec<usize> {
     let mut words = Vec::new();
     for (_, _, descriptor, task) in tasks.iter().filter(|task| task.0 == endpoint) {
         assert!((descriptor.length as usize).is_multiple_of(each));
@@ -69,15 +75,15 @@ fn samples(tasks: &[Queued], endpoint: (Tile, Channel), first: usize, each: usiz
 /// Checks, from the first and last word of each tile, that the last core is sent the tiles of A
 /// and B that belong to each tile of C that it returns, and that it returns its whole share.
 fn check_the_last_core(recipe: &Recipe) {
-    let plan = Plan::new(recipe).unwrap();
+    let blueprint = Blueprint::new(recipe).unwrap();
     let (wiring, tasks) = (
-        Wiring::stock(&plan),
+        Wiring::stock(&blueprint),
         tasks(&recipe.generate().unwrap().stream),
     );
     let (problem, tile, shape) = (recipe.problem, recipe.tile, recipe.problem.shape);
-    let (rows, columns) = (usize::from(plan.rows), usize::from(plan.columns));
+    let (rows, columns) = (usize::from(blueprint.rows), usize::from(blueprint.columns));
     // The (row, column) of each tile that reaches the core, which is the last of `share`.
-    let tiles = |endpoints: &[(Tile, Channel)],
+    let tiles = |endpoints: &[Endpoint],
                  share: usize,
                  dtype: Dtype,
                  layout,
@@ -263,7 +269,7 @@ fn the_trace_goes_where_it_was_asked_to() {
         };
         let design = recipe.generate().unwrap();
         let (endpoint, buffer, descriptor, _) = tasks(&design.stream)[0];
-        assert_eq!(endpoint, (Tile::new(0, 0), Channel::s2mm(1)));
+        assert_eq!(endpoint, Endpoint::new(Tile::new(0, 0), Channel::s2mm(1)));
         assert_eq!(
             (buffer, descriptor.base, descriptor.length),
             (argument, offset, 2048)
@@ -281,8 +287,8 @@ fn trace_packets_reach_the_shim_wherever_a_port_is_free() {
         });
         let design = recipe.generate().unwrap();
         assert_eq!(recipe.stream_for(&design.xclbin), Ok(design.stream));
-        let plan = Plan::new(&recipe).unwrap();
-        let configuration = array::configure(&plan).unwrap();
+        let blueprint = Blueprint::new(&recipe).unwrap();
+        let configuration = array::configure(&blueprint).unwrap();
         let writes = configuration.operations.iter().flat_map(Operation::writes);
         let values: HashMap<_, _> = writes.map(|(address, value, _)| (address, value)).collect();
         let get =
@@ -298,7 +304,7 @@ fn trace_packets_reach_the_shim_wherever_a_port_is_free() {
         };
         let is_full =
             recipe.family == Family::WholeArray && recipe.columns == recipe.target.columns();
-        for core in plan.cores() {
+        for core in blueprint.cores() {
             let hops = successors(exit((core, Port::Trace(0))), |&(tile, master)| {
                 exit(master.across(tile)?)
             });

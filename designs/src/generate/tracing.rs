@@ -1,15 +1,16 @@
 //! Sets up hardware trace as mlir-aie's traced matmul does: from the stream, not the xclbin.
 
-use super::plan::{Plan, core};
-use super::router::{Endpoint, Router};
+use super::blueprint::{Blueprint, core};
+use super::router::Router;
 use super::sequence::{Transfer, shim_descriptor};
 use super::{IllegalDesign, TracePlace};
+use crate::dataflow::Endpoint;
 use crate::registers::{Channel, Descriptor, Packet, Task};
 use crate::trace::{CONTROL_1, EVENT_WORDS, UnitKind};
 use crate::{Operation, Tile};
 
 /// Where the packets leave the array, and by which descriptor.
-const SINK: Endpoint = (Tile::new(0, 0), Channel::s2mm(1));
+const SINK: Endpoint = Endpoint::new(Tile::new(0, 0), Channel::s2mm(1));
 const DESCRIPTOR: u8 = 15;
 
 // Registers, at the same offsets in a core and a shim.
@@ -34,31 +35,31 @@ const EVENTS: [[u8; 4]; 2] = [[75, 79, 83, 33], [34, 23, 26, 37]];
 /// The monitored ports: the masters of A and B (bit 5 marks a master) and the slave of C.
 const PORTS: [u8; 4] = [0x21, 0x22, 0x01, 0];
 
-fn traced_cores(plan: &Plan) -> impl Iterator<Item = Tile> {
-    let count = match plan.recipe.trace {
+fn traced_cores(blueprint: &Blueprint) -> impl Iterator<Item = Tile> {
+    let count = match blueprint.recipe.trace {
         Some(trace) if trace.all_cores => usize::MAX,
         Some(_) => 1,
         None => 0,
     };
-    plan.cores().take(count)
+    blueprint.cores().take(count)
 }
 
 /// Routes the packets, if the design leaves a way south. The simulator needs no route.
-pub(super) fn route(plan: &Plan, router: &mut Router) {
-    if let Some(column) = plan.trace_column() {
-        for tile in traced_cores(plan) {
+pub(super) fn route(blueprint: &Blueprint, router: &mut Router) {
+    if let Some(column) = blueprint.trace_column() {
+        for tile in traced_cores(blueprint) {
             router.trace(tile, [core(column, 0), Tile::new(column, 0)], SINK);
         }
     }
 }
 
 /// What precedes the transfers: the cores' events, the shim's descriptor and the start signal.
-pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
-    let Some(trace) = plan.recipe.trace else {
+pub(super) fn start(blueprint: &Blueprint) -> Result<Vec<Operation>, IllegalDesign> {
+    let Some(trace) = blueprint.recipe.trace else {
         return Ok(Vec::new());
     };
     let mut operations = Vec::new();
-    for (tile, index) in traced_cores(plan).zip(0..) {
+    for (tile, index) in traced_cores(blueprint).zip(0..) {
         let packet_id = 1 + index % 31;
         let settings = [
             (TRACE_CONTROL, CORE_STOP << 24 | CORE_START << 16),
@@ -78,7 +79,7 @@ pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
         operations.extend(writes(tile, &settings));
     }
     let offset = match trace.place {
-        TracePlace::AfterC => plan.recipe.problem.operand_bytes()[2],
+        TracePlace::AfterC => blueprint.recipe.problem.operand_bytes()[2],
         TracePlace::Index3 | TracePlace::Index4 => 0,
     };
     let transfer = Transfer {
@@ -88,7 +89,7 @@ pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
             base: offset as u64 / 4,
             length: trace.bytes.div_ceil(4),
             packet: Some(Packet { id: 1, kind: 0 }),
-            ..shim_descriptor(plan)
+            ..shim_descriptor(blueprint)
         },
         task: Task {
             descriptor: DESCRIPTOR,
@@ -96,7 +97,7 @@ pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
             token: false,
         },
     };
-    operations.extend(transfer.operations(plan).ok_or_else(|| {
+    operations.extend(transfer.operations(blueprint).ok_or_else(|| {
         IllegalDesign::Shape(format!(
             "a descriptor cannot reach a trace at byte {offset}"
         ))
@@ -106,15 +107,15 @@ pub(super) fn start(plan: &Plan) -> Result<Vec<Operation>, IllegalDesign> {
         (BROADCAST_15, SHIM_START),
         (EVENT_GENERATE, SHIM_START),
     ];
-    operations.extend(writes(SINK.0, &signal));
+    operations.extend(writes(SINK.tile, &signal));
     Ok(operations)
 }
 
 /// What follows the last wait: the stop signal, which flushes the cores' last packets.
-pub(super) fn stop(plan: &Plan) -> Vec<Operation> {
-    match plan.recipe.trace {
+pub(super) fn stop(blueprint: &Blueprint) -> Vec<Operation> {
+    match blueprint.recipe.trace {
         Some(_) => writes(
-            SINK.0,
+            SINK.tile,
             &[(BROADCAST_14, SHIM_STOP), (EVENT_GENERATE, SHIM_STOP)],
         ),
         None => Vec::new(),

@@ -17,6 +17,9 @@ use crate::{Address, Operation, Tile, TileKind};
 /// The largest value that a lock holds.
 pub const LOCK_MAX: u8 = 63;
 
+/// Bit 1 of the control register of a core, or of a channel outside the shims.
+pub const RESET: u32 = 2;
+
 /// The size of a core's program memory.
 const PROGRAM_BYTES: u32 = 16 << 10;
 

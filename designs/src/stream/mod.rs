@@ -10,7 +10,7 @@ use std::path::Path;
 
 use files::input::{mistaken_for_input, plain_text};
 
-use crate::error::{FileError, FormatError, malformed, parse_file};
+use crate::error::{FileError, FormatError, malformed, read_file};
 use crate::hex::HexWords;
 use crate::{Operation, Target, hex};
 
@@ -110,7 +110,8 @@ pub struct Stream {
 impl Stream {
     /// Reads an instruction file.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        parse_file(path, MAX_STREAM_BYTES, Self::parse)
+        let bytes = read_file(path, MAX_STREAM_BYTES)?;
+        Self::parse(&bytes).map_err(|cause| FileError::of_contents(path, cause, false))
     }
 
     /// The device that the stream announces. The legacy format was retired before npu2 appeared.
@@ -126,7 +127,6 @@ impl Stream {
     pub fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
         if let Some(what) = mistaken_for_input(bytes) {
             let advice = match bytes {
-                _ if bytes.starts_with(crate::xclbin::MAGIC) => " (are -x and -i swapped?)",
                 [0x7F, ..] => {
                     " (the toolchain also writes the plain stream, insts.bin or insts.txt)"
                 }

@@ -200,7 +200,7 @@ fn other_files_are_named_for_what_they_are() {
     for (bytes, expected) in [
         (&b""[..], "the file is empty"),
         (b" \r\n", "the file is empty"),
-        (b"xclbin2\0\xFF\xFF", "an xclbin (are -x and -i swapped?)"),
+        (b"xclbin2\0\xFF\xFF", "an xclbin"),
         (b"\x7FELF\x01\x01", "an ELF file"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",

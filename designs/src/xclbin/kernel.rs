@@ -12,7 +12,7 @@ const MAX_ELEMENTS: usize = 2048;
 
 /// What the host launches.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Kernel {
+pub struct KernelSignature {
     /// `MLIR_AIE` in the stock designs.
     pub name: String,
     /// The id that ties it to a PDI.
@@ -21,7 +21,7 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
 }
 
-/// A parameter of a [`Kernel`].
+/// A parameter of a [`KernelSignature`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
     /// Such as `opcode`, `instr`, `ninstr` or `bo0`.
@@ -36,7 +36,7 @@ pub struct Argument {
     pub bank: Option<u32>,
 }
 
-impl Kernel {
+impl KernelSignature {
     /// The position of the instruction buffer: 1 after an opcode, 0 in kernels from before
     /// June 2024, which have none. Its length follows it, and then the data buffers.
     pub fn instruction_argument(&self) -> Option<usize> {
@@ -56,7 +56,7 @@ impl Kernel {
 }
 
 /// Reads the EMBEDDED_METADATA section.
-pub(super) fn from_xml(bytes: &[u8]) -> Result<Vec<Kernel>, FormatError> {
+pub(super) fn from_xml(bytes: &[u8]) -> Result<Vec<KernelSignature>, FormatError> {
     let text = layout::text(bytes);
     let elements = text.matches('<').count() - text.matches("</").count();
     if elements > MAX_ELEMENTS {
@@ -75,7 +75,7 @@ pub(super) fn from_xml(bytes: &[u8]) -> Result<Vec<Kernel>, FormatError> {
     Ok(kernels)
 }
 
-fn read_kernel(node: roxmltree::Node) -> Result<Kernel, FormatError> {
+fn read_kernel(node: roxmltree::Node) -> Result<KernelSignature, FormatError> {
     let children = |tag| node.children().filter(move |child| child.has_tag_name(tag));
     let mut arguments = Vec::new();
     for argument in children("arg") {
@@ -93,7 +93,7 @@ fn read_kernel(node: roxmltree::Node) -> Result<Kernel, FormatError> {
     }
     arguments.sort_by_key(|&(position, _)| position);
     let id = children("extended-data").next();
-    Ok(Kernel {
+    Ok(KernelSignature {
         name: node.attribute("name").unwrap_or_default().to_owned(),
         id: id.map_or(Ok(None), |data| number(data, "dpu_kernel_id"))?,
         arguments: arguments.into_iter().map(|(_, it)| it).collect(),
@@ -117,7 +117,7 @@ fn number(node: roxmltree::Node, attribute: &str) -> Result<Option<u64>, FormatE
 
 /// Gives each argument the bank that the CONNECTIVITY section names for it.
 pub(super) fn connect(
-    kernels: &mut [Kernel],
+    kernels: &mut [KernelSignature],
     ips: Region,
     connectivity: Region,
 ) -> Result<(), FormatError> {

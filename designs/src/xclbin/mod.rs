@@ -9,7 +9,7 @@ mod write;
 
 use std::path::Path;
 
-pub use kernel::{Argument, Kernel};
+pub use kernel::{Argument, KernelSignature};
 pub use partition::{Partition, Pdi};
 pub(crate) use write::Contents;
 
@@ -17,11 +17,12 @@ use files::input::mistaken_for_input;
 
 use self::layout::{FileHeader, SectionHeader};
 use crate::bytes::Region;
-use crate::error::{FileError, FormatError, malformed, parse_file};
-use crate::{Configuration, Operation, Stream, stream};
+use crate::error::{FileError, FormatError, malformed, read_file};
+use crate::pdi::{Configuration, may_load_program};
+use crate::stream::{self, Stream};
 
 /// The largest xclbin that is read. Those of NPU designs stay below 10 MiB.
-const MAX_XCLBIN_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_XCLBIN_BYTES: u64 = 1 << 30;
 
 pub(crate) const MAGIC: &[u8; 8] = b"xclbin2\0";
 
@@ -36,7 +37,7 @@ pub struct Xclbin {
     /// The section table.
     pub sections: Vec<Section>,
     /// The kernels, of which there is at least one.
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<KernelSignature>,
     /// The columns that it needs and the images that configure them.
     pub partition: Partition,
     bytes: Vec<u8>,
@@ -72,7 +73,8 @@ impl Section {
 impl Xclbin {
     /// Reads an xclbin file.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        parse_file(path, MAX_XCLBIN_BYTES, Self::parse)
+        let bytes = read_file(path, MAX_XCLBIN_BYTES)?;
+        Self::parse(&bytes).map_err(|cause| FileError::of_contents(path, cause, false))
     }
 
     /// Reads the contents of an xclbin file.
@@ -128,7 +130,7 @@ impl Xclbin {
 
     /// The first kernel whose name starts with `prefix`, as in the C++ host. With no prefix,
     /// the first that takes an instruction stream.
-    pub fn kernel(&self, prefix: Option<&str>) -> Result<&Kernel, FormatError> {
+    pub fn kernel(&self, prefix: Option<&str>) -> Result<&KernelSignature, FormatError> {
         let found = self.kernels.iter().find(|kernel| match prefix {
             Some(prefix) => kernel.name.starts_with(prefix),
             None => kernel.instruction_argument().is_some(),
@@ -145,7 +147,7 @@ impl Xclbin {
     }
 
     /// Decodes the configuration that is loaded for `kernel`.
-    pub fn configuration(&self, kernel: &Kernel) -> Result<Configuration, FormatError> {
+    pub fn configuration(&self, kernel: &KernelSignature) -> Result<Configuration, FormatError> {
         let pdis = &self.partition.pdis;
         let serves_kernel = |pdi: &&Pdi| kernel.id.is_some_and(|id| pdi.kernel_ids.contains(&id));
         let pdi = pdis.iter().find(serves_kernel).or(pdis.first());
@@ -156,13 +158,12 @@ impl Xclbin {
     /// False when this xclbin and `stream` certainly load no program into any core, as with a
     /// generated design. Such a design would hang an NPU.
     pub fn has_core_programs(&self, stream: &Stream) -> bool {
-        let loads = |operations: &[Operation]| operations.iter().any(Operation::may_load_program);
         let pdi_loads = |pdi: &Pdi| match Configuration::from_pdi(&pdi.image) {
-            Ok(configuration) => loads(&configuration.operations),
+            Ok(configuration) => may_load_program(&configuration.operations),
             Err(_) => true,
         };
         let pdis = &self.partition.pdis;
-        pdis.is_empty() || pdis.iter().any(pdi_loads) || loads(stream.operations())
+        pdis.is_empty() || pdis.iter().any(pdi_loads) || may_load_program(stream.operations())
     }
 }
 
@@ -173,7 +174,7 @@ fn check_magic(bytes: &[u8]) -> Result<(), FormatError> {
         return Ok(());
     }
     let what = match mistaken_for_input(bytes) {
-        _ if stream::is_stream(bytes) => "an instruction stream (are -x and -i swapped?)",
+        _ if stream::is_stream(bytes) => "an instruction stream",
         // The magic shows only once a byte-order mark or UTF-16 is undone.
         Some("an xclbin") => "one that was damaged by being saved as text",
         Some(what) => what,

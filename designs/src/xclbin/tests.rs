@@ -1,4 +1,5 @@
 use super::*;
+use crate::Operation;
 use crate::generate::{Family, Generated, Recipe, Signature};
 use crate::mutation::mutants;
 use crate::registers::Register;
@@ -148,8 +149,11 @@ fn other_files_are_named_for_what_they_are() {
     fpga[0x160..][..11].copy_from_slice(b"xilinx_u250");
     for (bytes, expected) in [
         (&b""[..], "the file is empty"),
-        (&stream.to_bytes(Encoding::Text), "are -x and -i swapped?"),
-        (&stream.to_bytes(Encoding::Binary), "are -x and -i swapped?"),
+        (&stream.to_bytes(Encoding::Text), "is an instruction stream"),
+        (
+            &stream.to_bytes(Encoding::Binary),
+            "is an instruction stream",
+        ),
         (b"\x7FELF\x01\x01", "an ELF file"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",

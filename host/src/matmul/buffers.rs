@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use designs::Problem;
-use sim::Analysis;
+use designs::dataflow::Dataflow;
 
 /// The buffers that hold the operands, as the instruction stream numbers them.
 pub(super) const A: usize = 0;
@@ -38,7 +38,7 @@ impl Buffer {
 }
 
 impl Buffers {
-    pub(super) fn new(problem: &Problem, analysis: &Analysis, capture_bytes: usize) -> Self {
+    pub(super) fn new(problem: &Problem, dataflow: &Dataflow, capture_bytes: usize) -> Self {
         let operands = problem.operand_bytes().map(|bytes| Buffer {
             operand: Some(bytes),
             ..Buffer::default()
@@ -47,10 +47,10 @@ impl Buffers {
             each: operands.into(),
             capture: None,
         };
-        for argument in &analysis.arguments {
+        for argument in &dataflow.buffers {
             buffers.entry(argument.index).reach = argument.bytes as usize;
         }
-        for region in &analysis.traces {
+        for region in &dataflow.traces {
             let (start, length) = (
                 region.offset as usize,
                 capture_bytes.max(region.bytes as usize),
@@ -59,8 +59,8 @@ impl Buffers {
             *trace = Some(cover(trace.take(), start..start.saturating_add(length)));
         }
         // Each further channel starts further into the same buffer, and the dump spans them all.
-        if let (Some(first), 1..) = (analysis.traces.first(), capture_bytes) {
-            let channels = analysis
+        if let (Some(first), 1..) = (dataflow.traces.first(), capture_bytes) {
+            let channels = dataflow
                 .traces
                 .iter()
                 .filter(|region| region.argument == first.argument);

@@ -57,12 +57,7 @@ impl RunPlan {
     /// Analyses `design` and fills in what `given` leaves out. Refuses nothing: see `check`.
     pub fn new(design: &Design, given: &Given) -> Self {
         let declared = &given.declared;
-        let analysis = Analysis::of(
-            &design.xclbin,
-            &design.kernel,
-            Some(&design.stream),
-            declared,
-        );
+        let analysis = Analysis::of(design.decoded(), declared);
         let known = analysis.problem.as_ref().ok();
         let kernel = analysis.kernel.as_ref();
         let mut notes = Notes::default();
@@ -92,7 +87,7 @@ impl RunPlan {
             c_layout: settle!("C", c_layout, Layout::RowMajor),
         };
 
-        let buffers = Buffers::new(&problem, &analysis, given.trace_bytes);
+        let buffers = Buffers::new(&problem, analysis.dataflow(), given.trace_bytes);
         let Notes {
             inferred,
             assumed,
@@ -146,19 +141,21 @@ impl RunPlan {
 
     pub(super) fn summary(&self, design: &Design) -> DesignSummary {
         DesignSummary {
-            target: self.analysis.generation.target,
-            cores: self.analysis.cores.len(),
+            target: self.analysis.dataflow().generation.target,
+            cores: self.analysis.dataflow().cores.len(),
             peak_gops: self.peak_gops(),
-            kernel: design.kernel.name.clone(),
+            kernel: design.kernel().name.clone(),
             inferred: self.inferred.clone(),
             assumed: self.assumed.clone(),
         }
     }
 
     fn peak_gops(&self) -> f64 {
-        let target = self.analysis.generation.target;
+        let target = self.analysis.dataflow().generation.target;
         let peak = target.peak(self.problem.dtype_in, self.bfp16());
-        2.0 * f64::from(peak.macs) * self.analysis.cores.len() as f64 * target.clock_ghz()
+        2.0 * f64::from(peak.macs)
+            * self.analysis.dataflow().cores.len() as f64
+            * target.clock_ghz()
     }
 
     pub(super) fn is_forced(&self) -> bool {

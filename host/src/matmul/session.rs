@@ -54,7 +54,7 @@ impl Placement {
         plan: &RunPlan,
         observer: &dyn Observer,
     ) -> Result<Choice> {
-        let generated = !design.xclbin.has_core_programs(&design.stream);
+        let generated = !design.decoded().has_core_programs();
         let choice = match self.device {
             Request::Auto if generated => {
                 observer.notice("this design has no core programs; using the simulator");
@@ -113,13 +113,11 @@ impl Session {
             ),
             Choice::Software => {
                 let options = sim::Options {
-                    declared: plan.declared,
-                    target: Some(plan.analysis.generation.target),
                     fault: placement.fault.map(|(fault, _)| fault),
                     seed: placement.fault.map_or(0, |(_, seed)| seed),
                 };
                 (
-                    Box::new(SimulatedNpu::load(design, options, &sizes)?),
+                    Box::new(SimulatedNpu::load(&plan.analysis, options, &sizes)?),
                     SIMULATOR_TIMEOUT,
                 )
             }

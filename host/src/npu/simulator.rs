@@ -2,43 +2,44 @@
 
 use std::time::{Duration, Instant};
 
-use designs::Stream;
+use designs::Target;
 use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
-use sim::{Failure, Limits, Options, Simulator};
+use sim::{Analysis, Failure, Limits, Options, Simulator};
 use xrt_sys::State;
 
 use super::{Launch, Npu, NpuDetails, Unfinished};
-use crate::Design;
 
 pub(crate) struct SimulatedNpu {
     options: Options,
     simulator: Simulator,
-    stream: Stream,
+    target: Target,
     buffers: Vec<Vec<u8>>,
 }
 
 impl SimulatedNpu {
-    pub(crate) fn load(design: &Design, options: Options, buffer_bytes: &[usize]) -> Result<Self> {
-        let configuration = design
-            .xclbin
-            .configuration(&design.kernel)
-            .map_err(Error::input)?;
-        let mut simulator = Simulator::load(&configuration, options);
-        simulator.prepare(&design.stream).map_err(Error::input)?;
+    pub(crate) fn load(
+        analysis: &Analysis,
+        options: Options,
+        buffer_bytes: &[usize],
+    ) -> Result<Self> {
         Ok(Self {
             options,
-            simulator,
-            stream: design.stream.clone(),
+            simulator: Simulator::load(analysis, options).map_err(refusal)?,
+            target: analysis.dataflow().generation.target,
             buffers: buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect(),
         })
     }
 }
 
+fn refusal(failure: Failure) -> Error {
+    Error::input(&failure).caused_by(failure)
+}
+
 impl Npu for SimulatedNpu {
     fn info(&self) -> DeviceInfo<NpuDetails> {
-        let target = self.options.target.map_or("NPU", |target| target.name());
+        let target = self.target;
         let mut info =
             DeviceInfo::<NpuDetails>::new(DeviceKind::Sim, format!("simulated {target}"));
         info.details.injected_fault = self.options.fault.map(|fault| fault.to_string());
@@ -57,7 +58,7 @@ impl Npu for SimulatedNpu {
             deadline: started.checked_add(timeout),
             cancel: Some(&|| observer.is_cancelled()),
         };
-        let outcome = self.simulator.launch(&self.stream, &mut buffers, limits);
+        let outcome = self.simulator.launch(&mut buffers, limits);
         let elapsed = started.elapsed();
         observer.checkpoint()?;
         let (state, cause) = match outcome {
@@ -67,9 +68,9 @@ impl Npu for SimulatedNpu {
                 (State::TIMEOUT.0, Some(failure.to_string()))
             }
             Err(failure @ (Failure::Unmodelled(_) | Failure::InapplicableFault(_))) => {
-                return Err(Error::input(failure));
+                return Err(refusal(failure));
             }
-            Err(failure) => return Err(Error::device(failure)),
+            Err(failure) => return Err(Error::device(&failure).caused_by(failure)),
         };
         Ok(Launch::Unfinished(Unfinished {
             state,

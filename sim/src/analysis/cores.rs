@@ -1,15 +1,15 @@
 //! Finds the cores that work, and which of each one's two inputs is A.
 
 use designs::TileKind;
+use designs::dataflow::Dataflow;
 use designs::registers::Direction;
 
 use super::probe::Sampled;
-use super::survey::Survey;
 use crate::processor::{CorePorts, Ring};
 
 /// The rings of each core whose DMA runs, or why they are not those of a matmul core.
-pub(super) fn working_cores(survey: &Survey) -> Result<Vec<CorePorts>, String> {
-    let channels: Vec<_> = survey
+pub(super) fn working_cores(dataflow: &Dataflow) -> Result<Vec<CorePorts>, String> {
+    let channels: Vec<_> = dataflow
         .rings
         .iter()
         .filter(|(endpoint, _)| endpoint.tile.kind() == TileKind::Core)
@@ -55,10 +55,10 @@ pub(super) fn working_cores(survey: &Survey) -> Result<Vec<CorePorts>, String> {
 ///
 /// A core is judged by the buffer arguments that feed it. One that is fed by neither or both
 /// follows the others, so that a wrong route gives a wrong product as it would on the chip.
-pub(super) fn order_inputs(survey: &Survey, cores: &mut [Sampled]) -> Result<bool, String> {
+pub(super) fn order_inputs(dataflow: &Dataflow, cores: &mut [Sampled]) -> Result<bool, String> {
     let argument = |core: &Sampled, input: usize| {
         let (channel, position) = core.places[input][0][0].get()?;
-        Some(survey.scripts.get(&channel)?.locate(position)?.argument)
+        Some(dataflow.scripts.get(&channel)?.locate(position)?.argument)
     };
     let is_swapped = |core: &Sampled| match [0, 1].map(|input| argument(core, input)) {
         [Some(0), Some(1)] => Some(false),

@@ -1,10 +1,10 @@
 //! Reads the probe's samples as rectangles of the host's matrices.
 
+use designs::dataflow::{Dataflow, Endpoint, HostWord};
+
 use super::probe::{Place, Sampled};
-use super::script::HostWord;
-use super::survey::Survey;
+use crate::StockKernel;
 use crate::kernel::Tiling;
-use crate::{Endpoint, Kernel};
 
 /// How a place in a shim's stream is turned into an address.
 ///
@@ -23,17 +23,17 @@ enum View {
 /// The cores' samples, and the tasks that give them meaning.
 #[derive(Clone, Copy)]
 pub(super) struct Geometry<'a> {
-    pub(super) survey: &'a Survey,
+    pub(super) dataflow: &'a Dataflow,
     pub(super) cores: &'a [Sampled],
 }
 
 impl<'a> Geometry<'a> {
     /// The first operand of which no core's buffer holds a rectangle laid out as `kernel` expects.
-    pub(super) fn first_misfit(self, kernel: &Kernel) -> Option<usize> {
+    pub(super) fn first_misfit(self, kernel: &StockKernel) -> Option<usize> {
         (0..3).find(|&operand| !self.is_tiled_for(kernel, operand))
     }
 
-    fn is_tiled_for(self, kernel: &Kernel, operand: usize) -> bool {
+    fn is_tiled_for(self, kernel: &StockKernel, operand: usize) -> bool {
         let views = &[View::Stream, View::FirstTask, View::LastTask];
         self.samples(kernel, operand, views).any(|sample| {
             sample
@@ -43,7 +43,7 @@ impl<'a> Geometry<'a> {
     }
 
     /// The distances, in words, that the cores' buffers show between two lines of a host matrix.
-    pub(super) fn pitches(self, kernel: &Kernel, operand: usize) -> Vec<u64> {
+    pub(super) fn pitches(self, kernel: &StockKernel, operand: usize) -> Vec<u64> {
         let mut pitches = Vec::new();
         for sample in self.samples(kernel, operand, &[View::FirstTask, View::LastTask]) {
             let is_new = |pitch: &u64| !pitches.contains(pitch) && sample.is_rectangle(*pitch);
@@ -60,7 +60,7 @@ impl<'a> Geometry<'a> {
 
     fn samples(
         self,
-        kernel: &Kernel,
+        kernel: &StockKernel,
         operand: usize,
         views: &'static [View],
     ) -> impl Iterator<Item = Sample<'a>> + use<'a> {
@@ -82,7 +82,7 @@ impl<'a> Geometry<'a> {
 
     /// The word of buffer argument `operand` at a position; `None` if it is of another buffer.
     fn locate(self, channel: Endpoint, position: u64, view: View, operand: usize) -> Option<u64> {
-        let script = self.survey.scripts.get(&channel);
+        let script = self.dataflow.scripts.get(&channel);
         let skipped = match view {
             View::Stream => return Some(position),
             View::FirstTask => 0,

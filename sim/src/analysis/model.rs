@@ -4,7 +4,7 @@ use designs::{Problem, Target, Tile};
 
 use super::geometry::Geometry;
 use super::shape::element_at;
-use crate::Kernel;
+use crate::StockKernel;
 use crate::processor::CorePorts;
 use crate::timing::{CoreWork, Workload};
 
@@ -14,7 +14,7 @@ const MAX_MAPPED_TILES: usize = 1 << 22;
 /// A design that has been recognised as a tiled product.
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
-    pub(crate) kernel: Kernel,
+    pub(crate) kernel: StockKernel,
     pub(crate) problem: Problem,
     pub(crate) cores: Vec<CorePorts>,
     /// For each core, the tiles of C that it makes in a launch.
@@ -26,7 +26,7 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    pub(super) fn new(geometry: Geometry, kernel: Kernel, problem: Problem) -> Self {
+    pub(super) fn new(geometry: Geometry, kernel: StockKernel, problem: Problem) -> Self {
         let mut model = Self {
             kernel,
             problem,
@@ -47,7 +47,7 @@ impl Model {
         for core in geometry.cores {
             let words = |channel| {
                 geometry
-                    .survey
+                    .dataflow
                     .scripts
                     .get(&channel)
                     .map_or(0, |script| script.words)
@@ -96,7 +96,7 @@ impl Model {
     }
 
     /// The work for the cycle model, when the cores run `kernel`.
-    pub(crate) fn workload(&self, target: Target, kernel: &Kernel) -> Workload {
+    pub(crate) fn workload(&self, target: Target, kernel: &StockKernel) -> Workload {
         let work = |(ports, &c_tiles): (&CorePorts, &usize)| CoreWork {
             column: ports.tile().column,
             row: ports.tile().row,

@@ -4,13 +4,15 @@
 //! The shims run endless transfers whose words say where in which stream they stand, and the cores
 //! only drain and fill buffers. It stops after two buffers a ring, whatever the product's size.
 
+use designs::dataflow::Endpoint;
+use designs::dataflow::grid::COLUMNS;
 use designs::registers::{Channel, Descriptor, Direction, Register, Task};
 use designs::{Operation, Tile, TileKind};
 
-use crate::array::{Array, COLUMNS, CORE_WORDS, Host, Transfer};
-use crate::processor::{CorePorts, Processor, Seat};
-use crate::walk::Word;
-use crate::{Endpoint, Failure};
+use crate::Failure;
+use crate::array::{Array, Bus, CORE_WORDS, Host, Processor, Transfer};
+use crate::copy::Word;
+use crate::processor::CorePorts;
 
 /// The buffers of each ring that are followed. Two show how a stream moves on.
 pub(super) const TURNS: usize = 2;
@@ -238,14 +240,14 @@ impl Processor for Sampler {
         self.sampled.tile()
     }
 
-    fn run(&mut self, seat: &mut Seat) -> bool {
+    fn run(&mut self, bus: &mut Bus) -> bool {
         let before = self.turns;
         let Sampled { ports, places } = &mut self.sampled;
         for ((ring, places), turns) in ports.0.iter().zip(places).zip(&mut self.turns) {
-            if *turns == MAX_TURNS || !seat.try_acquire(ring.acquire) {
+            if *turns == MAX_TURNS || !bus.try_acquire(ring.acquire) {
                 continue;
             }
-            let buffer = &mut seat.memory[ring.buffer(*turns)];
+            let buffer = &mut bus.memory[ring.buffer(*turns)];
             match (ring.endpoint.channel.direction, places.get_mut(*turns)) {
                 (Direction::S2mm, Some(places)) => {
                     *places = buffer
@@ -262,7 +264,7 @@ impl Processor for Sampler {
                 }
                 (Direction::Mm2s, None) => buffer.fill(Word::default()),
             }
-            seat.release(ring.release);
+            bus.release(ring.release);
             *turns += 1;
         }
         self.turns != before

@@ -2,36 +2,35 @@
 
 use std::cmp::Reverse;
 
-use designs::{Operation, Problem, Target};
+use designs::dataflow::BufferUse;
+use designs::{DecodedDesign, Problem, Target};
 
 use super::geometry::Geometry;
+use super::model::Model;
 use super::probe::{self, Sampled};
-use super::survey::Survey;
-use super::{Argument, Model, cores, shape, stock};
-use crate::{Declared, Kernel};
+use super::{cores, shape, stock};
+use crate::{Declared, StockKernel};
 
 pub(super) struct Recognition {
     /// The kernels that fit best, the chosen one first. They may be known without the product.
-    pub(super) kernels: Vec<Kernel>,
+    pub(super) kernels: Vec<StockKernel>,
     pub(super) model: Result<Model, String>,
 }
 
 impl Recognition {
-    /// `setup` configures the array. `arguments` is `None` when there is no stream.
-    pub(super) fn of<'a>(
-        survey: &Survey,
-        setup: impl Iterator<Item = &'a Operation>,
-        arguments: Option<&[Argument]>,
-        target: Target,
-        declared: &Declared,
-    ) -> Self {
-        let arguments = arguments.map(shape::operand_arguments);
-        let (cores, fitting) = match sample_cores(survey, setup) {
+    pub(super) fn of(design: &DecodedDesign, declared: &Declared) -> Self {
+        let dataflow = &design.dataflow;
+        let target = dataflow.generation.target;
+        let arguments = design
+            .stream
+            .as_ref()
+            .map(|_| shape::operand_arguments(&dataflow.buffers));
+        let (cores, fitting) = match sample_cores(design) {
             Ok(sampled) => sampled,
             Err(why) => (Vec::new(), Err(why)),
         };
         let geometry = Geometry {
-            survey,
+            dataflow,
             cores: &cores,
         };
         let preference = Preference { target, declared };
@@ -67,15 +66,13 @@ impl Recognition {
 
 /// The working cores with their samples, inputs in the order A, B; and the vector kernels that
 /// fit them, or why none does.
-type Fit = (Vec<Sampled>, Result<Vec<Kernel>, String>);
+type Fit = (Vec<Sampled>, Result<Vec<StockKernel>, String>);
 
-fn sample_cores<'a>(
-    survey: &Survey,
-    setup: impl Iterator<Item = &'a Operation>,
-) -> Result<Fit, String> {
-    let mut cores = probe::probe(setup, cores::working_cores(survey)?);
-    let order_is_known = cores::order_inputs(survey, &mut cores)?;
-    let fit = |cores: &[Sampled]| stock::vector_kernels(Geometry { survey, cores });
+fn sample_cores(design: &DecodedDesign) -> Result<Fit, String> {
+    let dataflow = &design.dataflow;
+    let mut cores = probe::probe(design.setup(), cores::working_cores(dataflow)?);
+    let order_is_known = cores::order_inputs(dataflow, &mut cores)?;
+    let fit = |cores: &[Sampled]| stock::vector_kernels(Geometry { dataflow, cores });
     let mut kernels = fit(&cores);
     if kernels.is_err() && !order_is_known {
         cores.iter_mut().for_each(Sampled::swap_inputs);
@@ -86,15 +83,15 @@ fn sample_cores<'a>(
 
 /// A kernel, a product that it could be computing, and how well the two explain the design.
 struct Reading {
-    kernel: Kernel,
+    kernel: StockKernel,
     problem: Problem,
     score: usize,
 }
 
 fn readings(
     geometry: Geometry,
-    kernel: Kernel,
-    arguments: &[Argument; 3],
+    kernel: StockKernel,
+    arguments: &[BufferUse; 3],
 ) -> Result<Vec<Reading>, String> {
     let reading = |problem| Reading {
         kernel,
@@ -110,9 +107,9 @@ fn readings(
 /// The readings of all `fitting` kernels, or why the `likeliest` of them has none.
 fn vector_readings(
     geometry: Geometry,
-    likeliest: &Kernel,
-    fitting: Vec<Kernel>,
-    arguments: &[Argument; 3],
+    likeliest: &StockKernel,
+    fitting: Vec<StockKernel>,
+    arguments: &[BufferUse; 3],
 ) -> Result<Vec<Reading>, String> {
     let all = fitting
         .into_iter()
@@ -126,7 +123,7 @@ fn vector_readings(
 }
 
 /// Plain tiles say little by themselves, so a scalar reading must match every size.
-fn scalar_readings(geometry: Geometry, arguments: &[Argument; 3]) -> Option<Vec<Reading>> {
+fn scalar_readings(geometry: Geometry, arguments: &[BufferUse; 3]) -> Option<Vec<Reading>> {
     let kernels = geometry
         .cores
         .first()
@@ -152,7 +149,7 @@ impl Preference<'_> {
     fn best<T>(
         &self,
         mut candidates: Vec<T>,
-        kernel_and_score: impl Fn(&T) -> (Kernel, usize),
+        kernel_and_score: impl Fn(&T) -> (StockKernel, usize),
     ) -> Vec<T> {
         let rank = |candidate: &T| {
             let (kernel, score) = kernel_and_score(candidate);

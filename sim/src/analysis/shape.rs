@@ -1,15 +1,15 @@
 //! Works out M, K and N for a kernel that fits the cores.
 
+use designs::dataflow::BufferUse;
 use designs::{Layout, Problem, Shape};
 
-use super::Argument;
 use super::geometry::Geometry;
 use super::probe::{Sampled, TURNS};
 use super::stock::OPERANDS;
-use crate::Kernel;
+use crate::StockKernel;
 
 /// Requires the buffers of a product: 0 and 1 read, 2 written.
-pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3], String> {
+pub(super) fn operand_arguments(arguments: &[BufferUse]) -> Result<[BufferUse; 3], String> {
     let uses: Vec<_> = arguments
         .iter()
         .map(|argument| (argument.index, argument.read, argument.written))
@@ -17,7 +17,7 @@ pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3],
     if uses == [(0, true, false), (1, true, false), (2, false, true)] {
         return Ok([arguments[0], arguments[1], arguments[2]]);
     }
-    let list = |wanted: fn(&Argument) -> bool| {
+    let list = |wanted: fn(&BufferUse) -> bool| {
         let indices = arguments
             .iter()
             .filter(|argument| wanted(argument))
@@ -38,10 +38,10 @@ pub(super) fn operand_arguments(arguments: &[Argument]) -> Result<[Argument; 3],
 /// looks like.
 pub(super) fn products(
     geometry: Geometry,
-    kernel: &Kernel,
-    arguments: &[Argument; 3],
+    kernel: &StockKernel,
+    arguments: &[BufferUse; 3],
 ) -> Result<Vec<Problem>, String> {
-    let Kernel {
+    let StockKernel {
         tile,
         dtype_in,
         dtype_out,
@@ -103,7 +103,7 @@ pub(super) fn products(
 }
 
 /// How many of four sizes are as `problem` has them: the three extents, and the bytes written.
-pub(super) fn sizes_matched(problem: &Problem, arguments: &[Argument; 3]) -> usize {
+pub(super) fn sizes_matched(problem: &Problem, arguments: &[BufferUse; 3]) -> usize {
     let [a, b, c] = problem.operand_bytes().map(|bytes| bytes as u64);
     let found = [
         arguments[0].bytes,
@@ -121,9 +121,9 @@ pub(super) fn sizes_matched(problem: &Problem, arguments: &[Argument; 3]) -> usi
 /// How well a reading explains the design; the sizes of the buffers count for most.
 pub(super) fn score(
     geometry: Geometry,
-    kernel: &Kernel,
+    kernel: &StockKernel,
     problem: &Problem,
-    arguments: &[Argument; 3],
+    arguments: &[BufferUse; 3],
 ) -> usize {
     let sizes = sizes_matched(problem, arguments);
     // Square tiles of square matrices fit both layouts. Only the order of the tiles tells.

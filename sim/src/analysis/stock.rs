@@ -6,7 +6,7 @@
 use designs::{Dtype, Layout, Shape, Target};
 
 use super::geometry::Geometry;
-use crate::Kernel;
+use crate::StockKernel;
 use crate::kernel::Tiling;
 use crate::processor::Ring;
 
@@ -16,7 +16,7 @@ pub(super) const OPERANDS: [char; 3] = ['A', 'B', 'C'];
 pub(super) const SCALAR: Shape = Shape::new(1, 1, 1);
 
 /// The device that the stock `kernel` is built for.
-pub(super) fn target_of(kernel: &Kernel) -> Option<Target> {
+pub(super) fn target_of(kernel: &StockKernel) -> Option<Target> {
     let builds_it = |&target: &Target| {
         target.micro_tile(kernel.dtype_in, kernel.bfp16) == Some(kernel.micro_tile)
     };
@@ -24,7 +24,7 @@ pub(super) fn target_of(kernel: &Kernel) -> Option<Target> {
 }
 
 /// Every vectorised kernel that fits the cores' buffers, row-major ones first, or why none does.
-pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> {
+pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<StockKernel>, String> {
     let bytes = geometry.cores[0].ports.bytes();
     let builds = |dtype_in| {
         let settings = Target::ALL
@@ -69,7 +69,7 @@ pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<Kernel>, String> 
 }
 
 /// Every scalar kernel that fits the cores' buffers. Their tiles are plain matrices.
-pub(super) fn scalar_kernels(geometry: Geometry) -> Vec<Kernel> {
+pub(super) fn scalar_kernels(geometry: Geometry) -> Vec<StockKernel> {
     let mut kernels = kernels_of_size(geometry.cores[0].ports.bytes(), |_| vec![(SCALAR, false)]);
     kernels.retain(|kernel| {
         let is_whole_words =
@@ -86,7 +86,10 @@ pub(super) fn scalar_kernels(geometry: Geometry) -> Vec<Kernel> {
 
 /// The kernels whose tiles of A, B and C have these sizes. `builds` gives the micro-tiles of an
 /// input type, each with whether it multiplies block floats.
-fn kernels_of_size(bytes: [usize; 3], builds: impl Fn(Dtype) -> Vec<(Shape, bool)>) -> Vec<Kernel> {
+fn kernels_of_size(
+    bytes: [usize; 3],
+    builds: impl Fn(Dtype) -> Vec<(Shape, bool)>,
+) -> Vec<StockKernel> {
     let mut kernels = Vec::new();
     for &(dtype_in, dtype_out) in Dtype::PAIRS {
         let Some(tile) = tile_of_size(bytes, dtype_in, dtype_out) else {
@@ -97,7 +100,7 @@ fn kernels_of_size(bytes: [usize; 3], builds: impl Fn(Dtype) -> Vec<(Shape, bool
         };
         for (micro_tile, bfp16) in builds(dtype_in).into_iter().filter(divides) {
             for &c_layout in Layout::ALL {
-                kernels.extend(Layout::ALL.iter().map(|&b_layout| Kernel {
+                kernels.extend(Layout::ALL.iter().map(|&b_layout| StockKernel {
                     tile,
                     micro_tile,
                     dtype_in,

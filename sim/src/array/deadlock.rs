@@ -1,12 +1,14 @@
 //! Explains a standstill by following who waits for whom.
 
+use designs::dataflow::grid::tile_index;
+use designs::dataflow::{Endpoint, Route};
 use designs::registers::Direction;
 use designs::{Tile, TileKind};
 
+use super::Array;
+use super::bus::Processor;
 use super::dma::{State, Transfer};
 use super::locks::LockUse;
-use super::{Array, Endpoint, Route, tile_index};
-use crate::processor::Processor;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Actor {

@@ -5,14 +5,15 @@
 
 use std::collections::VecDeque;
 
+use designs::dataflow::grid::COLUMNS;
+use designs::dataflow::{Endpoint, Link, ReadyLink, Route, Walk};
 use designs::registers::{Descriptor, TASK_QUEUE_DEPTH, Task};
 use designs::{Tile, TileKind};
 
 use super::locks::LockUse;
-use super::registers::Decoded;
-use super::{Array, COLUMNS, CORE_WORDS, Endpoint, Link, MEMORY_TILE_WORDS, Route, memory_start};
+use super::{Array, CORE_WORDS, MEMORY_TILE_WORDS, memory_start};
 use crate::Failure;
-use crate::walk::{Walk, Word};
+use crate::copy::{Copying, Word};
 
 /// The most words that a route moves at once; they stay in the processor's first cache.
 pub(super) const CHUNK_WORDS: usize = 4096;
@@ -48,12 +49,12 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
-    fn new(endpoint: Endpoint, decoded: &Decoded) -> Result<Self, &'static str> {
-        let &Decoded {
+    fn new(endpoint: Endpoint, ready: &ReadyLink) -> Result<Self, &'static str> {
+        let &ReadyLink {
             ref link,
             walk,
             span: words,
-        } = decoded;
+        } = ready;
         let (tile, descriptor) = (endpoint.tile, &link.descriptor);
         if !descriptor.valid {
             return Err("is not valid");
@@ -187,10 +188,10 @@ impl Array {
             dma.state = State::Next(task.descriptor);
         }
         if let State::Next(id) = dma.state {
-            let decoded = self.registers.decoded(endpoint.tile, id);
-            dma.state = Transfer::new(endpoint, decoded)
+            let ready = self.registers.ready(endpoint.tile, id);
+            dma.state = Transfer::new(endpoint, ready)
                 .map_or_else(|why| State::Halted(id, why), State::Busy);
-            decoded.count_runs(1);
+            ready.count_runs(1);
             self.work += DESCRIPTOR_WORK;
             moved = true;
         }

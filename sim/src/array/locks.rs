@@ -1,9 +1,8 @@
 //! Locks: the counters by which DMAs and cores hand buffers to each other.
 
+use designs::dataflow::grid::{TILES, in_array, tile_index};
 use designs::registers::{Descriptor, LOCK_MAX, LockAction};
 use designs::{Tile, TileKind};
-
-use super::{TILES, in_array, tile_index};
 
 const LOCKS_PER_TILE: usize = TileKind::Memory.locks() as usize;
 
@@ -62,7 +61,7 @@ impl Locks {
 }
 
 /// A value -v needs at least v and subtracts it; any other needs equality.
-pub(crate) fn try_acquire(lock: &mut u8, value: i8) -> bool {
+pub(super) fn try_acquire(lock: &mut u8, value: i8) -> bool {
     if value >= 0 {
         return *lock == value.unsigned_abs();
     }
@@ -71,6 +70,6 @@ pub(crate) fn try_acquire(lock: &mut u8, value: i8) -> bool {
         .is_some()
 }
 
-pub(crate) fn release(lock: &mut u8, value: i8) {
+pub(super) fn release(lock: &mut u8, value: i8) {
     *lock = lock.saturating_add_signed(value).min(LOCK_MAX);
 }

@@ -1,103 +1,28 @@
 //! The tile array: registers, memories, locks, and the DMAs that move words between them.
 
+mod bus;
 mod deadlock;
 mod dma;
 mod locks;
-mod registers;
-mod routes;
 
-use std::fmt;
+use designs::dataflow::grid::{COLUMNS, TILES, tile_index};
+use designs::dataflow::{Endpoint, RegisterFile, Route};
+use designs::registers::{RESET, Register, Task};
+use designs::{Address, FIRST_CORE_ROW, Operation, ROWS, Tile, TileKind};
 
-use designs::registers::{Channel, Direction, Register, Task};
-use designs::{Address, FIRST_CORE_ROW, Operation, ROWS, Target, Tile, TileKind};
-
+pub(crate) use bus::{Bus, Processor};
 pub(crate) use dma::{DESCRIPTOR_WORK, Host, Transfer};
-pub(crate) use locks::{release, try_acquire};
-pub(crate) use registers::{Link, Registers};
-pub use routes::{DeadEnd, Route};
 
 use self::dma::Dma;
 use self::locks::Locks;
 use crate::Failure;
-use crate::processor::{Processor, Seat};
-use crate::walk::Word;
+use crate::copy::Word;
 
-/// The columns of the widest array. A narrower one is its western part.
-pub(crate) const COLUMNS: u8 = Target::Npu2.columns();
-
-const TILES: usize = COLUMNS as usize * ROWS as usize;
-const CHANNELS_PER_TILE: usize = 2 * TileKind::Memory.channels() as usize;
 const MEMORY_TILE_WORDS: usize = TileKind::Memory.memory_bytes() as usize / 4;
 const CORE_ROWS: usize = (ROWS - FIRST_CORE_ROW) as usize;
 
 /// The size of a core's data memory.
 pub(crate) const CORE_WORDS: usize = TileKind::Core.memory_bytes() as usize / 4;
-
-/// Bit 1 of the control register of a core, or of a channel outside the shims.
-const RESET: u32 = 2;
-
-/// A DMA channel of one tile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Endpoint {
-    /// The tile.
-    pub tile: Tile,
-    /// Which of its channels.
-    pub channel: Channel,
-}
-
-impl Endpoint {
-    fn index(self) -> usize {
-        let outgoing = usize::from(self.channel.direction == Direction::Mm2s);
-        tile_index(self.tile) * CHANNELS_PER_TILE + 2 * usize::from(self.channel.index) + outgoing
-    }
-
-    pub(crate) fn is_shim(self) -> bool {
-        self.tile.kind() == TileKind::Shim
-    }
-
-    /// The channels that an operation waits on, or `Err` with one that no array has.
-    pub(crate) fn awaited_by(operation: &Operation) -> impl Iterator<Item = Result<Self, Self>> {
-        let (corner, channel, columns, rows) = match *operation {
-            Operation::Wait {
-                tile,
-                channel,
-                columns,
-                rows,
-            } => (tile, channel, columns, rows),
-            _ => (Tile::new(0, 0), Channel::s2mm(0), 0, 0),
-        };
-        let places = (0..columns).flat_map(move |east| (0..rows).map(move |north| (east, north)));
-        places.map(move |(east, north)| {
-            let tile = Tile::new(
-                corner.column.saturating_add(east),
-                corner.row.saturating_add(north),
-            );
-            let endpoint = Self { tile, channel };
-            let exists = in_array(tile) && channel.index < tile.kind().channels();
-            if exists { Ok(endpoint) } else { Err(endpoint) }
-        })
-    }
-}
-
-/// Written as `shim (0,0) S2MM 1`.
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.tile, self.channel)
-    }
-}
-
-pub(crate) fn in_array(tile: Tile) -> bool {
-    tile.column < COLUMNS && tile.row < ROWS
-}
-
-/// Every tile, column by column.
-pub(crate) fn tiles() -> impl Iterator<Item = Tile> {
-    (0..COLUMNS).flat_map(|column| (0..ROWS).map(move |row| Tile::new(column, row)))
-}
-
-fn tile_index(tile: Tile) -> usize {
-    usize::from(tile.column) * usize::from(ROWS) + usize::from(tile.row)
-}
 
 /// Where a tile's memory starts in [`Array::memory`]: the memory tiles come first, side by side
 /// as their DMAs see them, and then the cores.
@@ -114,7 +39,7 @@ fn memory_start(tile: Tile) -> usize {
 
 /// Everything on the chip but the cores' processors. It lasts from one launch to the next.
 pub(crate) struct Array {
-    registers: Registers,
+    registers: RegisterFile,
     memory: Vec<Word>,
     locks: Locks,
     /// By [`Endpoint::index`].
@@ -135,12 +60,10 @@ pub(crate) struct Array {
 impl Array {
     pub(crate) fn new() -> Self {
         Self {
-            registers: Registers::new(),
+            registers: RegisterFile::new(),
             memory: vec![[0; 4]; memory_start(Tile::new(COLUMNS, FIRST_CORE_ROW))],
             locks: Locks::new(),
-            dmas: (0..TILES * CHANNELS_PER_TILE)
-                .map(|_| Dma::default())
-                .collect(),
+            dmas: (0..Endpoint::COUNT).map(|_| Dma::default()).collect(),
             started: Vec::new(),
             routes: None,
             enabled: [false; TILES],
@@ -217,7 +140,7 @@ impl Array {
             }
             if self.enabled[tile_index(tile)] {
                 let memory = &mut self.memory[memory_start(tile)..][..CORE_WORDS];
-                moved |= core.run(&mut Seat {
+                moved |= core.run(&mut Bus {
                     locks: self.locks.of(tile),
                     memory,
                 });

@@ -3,7 +3,7 @@
 use designs::{Dtype, Layout, Shape};
 use half::bf16;
 
-use crate::Kernel;
+use crate::StockKernel;
 
 /// A rectangle of C: its first row and column, and its size.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) struct Block {
 pub(super) struct Product<'a> {
     pub(super) bytes: &'a mut [u8],
     pub(super) shape: Shape,
-    pub(super) kernel: &'a Kernel,
+    pub(super) kernel: &'a StockKernel,
 }
 
 impl Product<'_> {

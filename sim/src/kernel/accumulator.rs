@@ -3,8 +3,8 @@
 use designs::{Dtype, Layout, Rounding};
 
 use super::multiply::{self, BLOCK_COLUMNS, Operands, halves};
-use super::{Kernel, Tiling, narrow};
-use crate::walk::Word;
+use super::{StockKernel, Tiling, narrow};
+use crate::copy::{Copying, Word};
 
 /// How integers are multiplied and summed. All but the first are injected faults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub(crate) struct Numerics {
 /// The real kernel keeps the sums in its C buffer. Here they stay 32 bits wide and row-major,
 /// and are narrowed in place after each k-tile, which gives the same values.
 pub(crate) struct Accumulator {
-    kernel: Kernel,
+    kernel: StockKernel,
     numerics: Numerics,
     tilings: [Tiling; 3],
     /// Lanes along k, and the padded row length of `b` and `sums`.
@@ -42,7 +42,7 @@ pub(crate) struct Accumulator {
 }
 
 impl Accumulator {
-    pub(crate) fn new(kernel: Kernel, numerics: Numerics) -> Self {
+    pub(crate) fn new(kernel: StockKernel, numerics: Numerics) -> Self {
         let tile = kernel.tile;
         let depth = if kernel.dtype_in.is_float() {
             tile.k
@@ -70,7 +70,7 @@ impl Accumulator {
 
     /// Adds the product of a core's A and B buffers.
     pub(crate) fn add_product(&mut self, a: &[Word], b: &[Word]) {
-        let Kernel {
+        let StockKernel {
             dtype_in,
             dtype_out,
             bfp16,
@@ -212,7 +212,7 @@ fn to_lanes(bytes: &[u8], dtype: Dtype, lanes: &mut [u32]) {
 fn accumulate_wrongly(
     operands: &Operands,
     sums: &mut [u32],
-    kernel: &Kernel,
+    kernel: &StockKernel,
     arithmetic: Arithmetic,
 ) {
     let (input_mask, largest) = match arithmetic {

@@ -6,15 +6,14 @@ mod narrow;
 #[cfg(test)]
 mod tests;
 
+use designs::dataflow::Walk;
 use designs::{Dtype, Layout, Shape};
 
 pub(crate) use accumulator::{Accumulator, Arithmetic, Numerics};
 
-use crate::walk::Walk;
-
 /// One build of the stock kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kernel {
+pub struct StockKernel {
     /// m, k and n: the product that one call adds to a tile of C.
     pub tile: Shape,
     /// r, s and t: the product that one vector instruction computes; 1, 1, 1 if it is scalar.
@@ -31,7 +30,7 @@ pub struct Kernel {
     pub bfp16: bool,
 }
 
-impl Kernel {
+impl StockKernel {
     /// The kernel that takes the same bytes as bf16 instead of i16, or the reverse.
     pub(crate) fn reinterpreted(self) -> Option<Self> {
         let same_widths = |&&(dtype_in, dtype_out): &&(Dtype, Dtype)| {

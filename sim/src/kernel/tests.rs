@@ -7,7 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
 use super::multiply::{self, Operands};
 use super::*;
-use crate::walk::Word;
+use crate::copy::{Copying, Word};
 
 const ROUNDINGS: [Rounding; 2] = [Rounding::Floor, Rounding::Nearest];
 
@@ -50,7 +50,7 @@ fn bf16_sums_are_narrowed_after_each_k_tile() {
         .into_iter()
         .flat_map(|rounding| [(rounding, false), (rounding, true)])
     {
-        let kernel = Kernel {
+        let kernel = StockKernel {
             tile: Shape::new(SIDE, SIDE, SIDE),
             micro_tile: Shape::new(8, 8, 8),
             dtype_in: Dtype::Bf16,

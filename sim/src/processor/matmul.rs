@@ -3,8 +3,9 @@
 use designs::Tile;
 use designs::registers::LockAction;
 
-use super::{CorePorts, Processor, Ring, Seat};
-use crate::Kernel;
+use super::ring::{CorePorts, Ring};
+use crate::StockKernel;
+use crate::array::{Bus, Processor};
 use crate::kernel::{Accumulator, Numerics};
 
 /// An injected miscount: one k-tile of one tile of C is added another number of times than once.
@@ -38,7 +39,7 @@ pub(crate) struct MatmulCore {
 }
 
 impl MatmulCore {
-    pub(crate) fn new(ports: CorePorts, kernel: Kernel, numerics: Numerics) -> Self {
+    pub(crate) fn new(ports: CorePorts, kernel: StockKernel, numerics: Numerics) -> Self {
         let accumulator = Accumulator::new(kernel, numerics);
         Self {
             ports,
@@ -57,25 +58,25 @@ impl MatmulCore {
     }
 
     /// Adds the product of the two buffers that it holds, and says what it needs then.
-    fn multiply(&mut self, seat: &mut Seat) -> Need {
+    fn multiply(&mut self, bus: &mut Bus) -> Need {
         let [a, b, c] = &self.ports.0;
         let slip = self
             .slip
             .filter(|slip| slip.after_tiles == 0 && slip.step == self.step);
         for _ in 0..slip.map_or(1, |slip| slip.times) {
-            let [a, b] = [a, b].map(|ring| &seat.memory[ring.buffer(self.products)]);
+            let [a, b] = [a, b].map(|ring| &bus.memory[ring.buffer(self.products)]);
             self.accumulator.add_product(a, b);
         }
-        seat.release(a.release);
-        seat.release(b.release);
+        bus.release(a.release);
+        bus.release(b.release);
         self.products += 1;
         self.step += 1;
         if self.step < self.steps {
             return Need::A;
         }
         self.accumulator
-            .store(&mut seat.memory[c.buffer(self.tiles)]);
-        seat.release(c.release);
+            .store(&mut bus.memory[c.buffer(self.tiles)]);
+        bus.release(c.release);
         self.tiles += 1;
         self.slip = self.slip.and_then(|slip| {
             Some(Slip {
@@ -92,9 +93,9 @@ impl Processor for MatmulCore {
         self.ports.tile()
     }
 
-    fn run(&mut self, seat: &mut Seat) -> bool {
+    fn run(&mut self, bus: &mut Bus) -> bool {
         let mut moved = false;
-        while seat.try_acquire(self.needed_ring().acquire) {
+        while bus.try_acquire(self.needed_ring().acquire) {
             moved = true;
             self.need = match self.need {
                 Need::C => {
@@ -105,7 +106,7 @@ impl Processor for MatmulCore {
                 Need::A => Need::B,
                 Need::B => {
                     // One product a turn, so that a core which feeds itself cannot keep it.
-                    self.need = self.multiply(seat);
+                    self.need = self.multiply(bus);
                     break;
                 }
             };

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use designs::Tile;
+use designs::dataflow::{Endpoint, Link};
 use designs::registers::LockAction;
 
-use crate::array::{CORE_WORDS, Endpoint, Link};
+use crate::array::CORE_WORDS;
 
 /// The buffers that a core and one of its channels use in turn.
 #[derive(Clone, Debug, PartialEq, Eq)]

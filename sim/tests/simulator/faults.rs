@@ -6,11 +6,10 @@ use npu_matmul_sim::{Failure, Fault, Limits, Options, Simulator};
 
 use crate::rig::{Operands, POISON, Rig, small};
 
-fn with_fault(rig: &Rig, fault: Fault, seed: u64) -> Simulator {
+fn with_fault(rig: &Rig, fault: Fault, seed: u64) -> Result<Simulator, Failure> {
     rig.load(Options {
         fault: Some(fault),
         seed,
-        ..Options::default()
     })
 }
 
@@ -29,8 +28,7 @@ impl Spoilt {
         let mut c = operands.poisoned_c();
         let outcome = operands.launch_into(
             &mut c,
-            &mut with_fault(&rig, fault, 7),
-            &rig.stream(),
+            &mut with_fault(&rig, fault, 7).unwrap(),
             Limits::default(),
         );
         let [c, right] = [&c, &operands.product].map(|bytes| bytemuck::pod_collect_to_vec(bytes));
@@ -94,19 +92,19 @@ fn every_fault_spoils_every_type_pair_or_is_refused() {
                 tile: Shape::new(16, 16, 16),
                 ..Recipe::new(problem)
             });
-            let (stream, mut refused) = (rig.stream(), Vec::new());
+            let mut refused = Vec::new();
             for (seed, &fault) in (0..).zip(Fault::PLAIN) {
-                let mut simulator = with_fault(&rig, fault, seed);
-                if let Err(Failure::InapplicableFault(_)) = simulator.prepare(&stream) {
+                let loaded = with_fault(&rig, fault, seed);
+                if let Err(Failure::InapplicableFault(_)) = loaded {
                     refused.push(fault.to_string());
                     continue;
                 }
+                let mut simulator = loaded.unwrap();
                 let shows = (0..fault.launches_needed() as u64).any(|launch| {
                     let operands = Operands::new(&problem, launch);
                     let [mut c, right] = [operands.poisoned_c(), operands.product.clone()]
                         .map(|bytes| [bytes, vec![POISON; 64]].concat());
-                    let _ =
-                        operands.launch_into(&mut c, &mut simulator, &stream, Limits::default());
+                    let _ = operands.launch_into(&mut c, &mut simulator, Limits::default());
                     simulator.after_read(2, 0, &mut c);
                     c != right
                 });
@@ -183,7 +181,7 @@ fn wrong_layouts_are_as_named() {
     let other = Rig::new(by_column);
     let c = spoilt
         .operands
-        .launch(&mut other.load(Options::default()), &other.stream());
+        .launch(&mut other.load(Options::default()).unwrap());
     assert!(bytemuck::cast_slice::<i32, u8>(&spoilt.c) == c.unwrap());
 }
 
@@ -210,9 +208,9 @@ fn only_the_first_read_is_stale() {
     let rig = Rig::new(small(Family::SingleCore));
     let (operands, mut simulator) = (
         Operands::new(&rig.problem, 1),
-        with_fault(&rig, Fault::StaleRead, 3),
+        with_fault(&rig, Fault::StaleRead, 3).unwrap(),
     );
-    let c = operands.launch(&mut simulator, &rig.stream()).unwrap();
+    let c = operands.launch(&mut simulator).unwrap();
     let [first, second] = [(); 2].map(|()| {
         let mut copy = c.clone();
         simulator.after_read(2, 0, &mut copy);

@@ -77,13 +77,11 @@ fn a_core_that_is_not_enabled_is_named() {
 #[test]
 fn a_descriptor_outside_its_buffer_is_stopped() {
     let (rig, operands) = single_core();
-    let (mut simulator, full) = (rig.load(Options::default()), operands.product.len());
-    let outcome = operands.launch_into(
-        &mut vec![0; full - 1],
-        &mut simulator,
-        &rig.stream(),
-        Limits::default(),
+    let (mut simulator, full) = (
+        rig.load(Options::default()).unwrap(),
+        operands.product.len(),
     );
+    let outcome = operands.launch_into(&mut vec![0; full - 1], &mut simulator, Limits::default());
     let Err(Failure::OutOfBounds {
         argument: 2,
         reach,
@@ -99,7 +97,7 @@ fn a_descriptor_outside_its_buffer_is_stopped() {
 #[test]
 fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
     let (rig, operands) = single_core();
-    let (mut simulator, stream) = (rig.load(Options::default()), rig.stream());
+    let mut simulator = rig.load(Options::default()).unwrap();
     let cancel = || true;
     for (limits, expected) in [
         (
@@ -117,10 +115,9 @@ fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
             Failure::Cancelled,
         ),
     ] {
-        let outcome =
-            operands.launch_into(&mut operands.poisoned_c(), &mut simulator, &stream, limits);
+        let outcome = operands.launch_into(&mut operands.poisoned_c(), &mut simulator, limits);
         assert_eq!(outcome, Err(expected));
-        assert!(operands.launch(&mut simulator, &stream).unwrap() == operands.product);
+        assert!(operands.launch(&mut simulator).unwrap() == operands.product);
     }
 }
 
@@ -129,9 +126,9 @@ fn data_left_over_by_one_launch_spoils_the_next() {
     let (mut rig, operands) = single_core();
     let at = last_task(&rig, Channel::mm2s(0));
     rig.operations.insert(at, rig.operations[at].clone());
-    let (mut simulator, stream) = (rig.load(Options::default()), rig.stream());
-    assert!(operands.launch(&mut simulator, &stream).unwrap() == operands.product);
-    assert!(operands.launch(&mut simulator, &stream).unwrap() != operands.product);
+    let mut simulator = rig.load(Options::default()).unwrap();
+    assert!(operands.launch(&mut simulator).unwrap() == operands.product);
+    assert!(operands.launch(&mut simulator).unwrap() != operands.product);
 }
 
 #[test]
@@ -215,6 +212,6 @@ fn a_stream_for_more_columns_than_the_xclbin_is_named_and_is_no_trace() {
     rig.operations
         .retain(|operation| !matches!(operation, Operation::Wait { .. }));
     let analysis = rig.analyse(Declared::default());
-    assert_eq!(analysis.traces, []);
+    assert_eq!(analysis.dataflow().traces, []);
     assert!(analysis.warnings[0].contains("shim (1,0) MM2S 0, which the xclbin does not route"));
 }

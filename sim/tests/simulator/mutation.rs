@@ -2,7 +2,7 @@
 
 use designs::generate::{Family, Recipe, TraceRequest};
 use designs::{Address, Operation};
-use npu_matmul_sim::{Declared, Failure, Fault, Limits, Options};
+use npu_matmul_sim::{Declared, Failure, Fault, Limits, Options, Simulator};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
@@ -106,11 +106,7 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
             .choose(rng)
             .copied()
             .filter(|_| rng.random_ratio(1, 4));
-        let mut simulator = rig.load(Options {
-            fault,
-            seed,
-            ..Options::default()
-        });
+        let mut loaded = Simulator::load(&analysis, Options { fault, seed });
         for _ in 0..2 {
             let mut buffers = [
                 operands.a.clone(),
@@ -119,11 +115,11 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
                 Vec::new(),
                 vec![0; 1024],
             ];
-            let outcome = simulator.launch(
-                &rig.stream(),
-                &mut buffers.each_mut().map(Vec::as_mut_slice),
-                Limits::default(),
-            );
+            let mut slices = buffers.each_mut().map(Vec::as_mut_slice);
+            let outcome = match &mut loaded {
+                Ok(simulator) => simulator.launch(&mut slices, Limits::default()),
+                Err(refusal) => Err(refusal.clone()),
+            };
             let declined = matches!(outcome, Err(Failure::Unmodelled(_)));
             assert_eq!(declined, analysis.unmodelled().is_some(), "seed {seed}");
             wrong += usize::from(outcome.is_ok() && buffers[2] != operands.product);

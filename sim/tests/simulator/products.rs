@@ -1,9 +1,14 @@
 //! Every kind of generated design is recognised for what it is, and gives the exact product.
 
+use std::sync::Arc;
+
+use designs::dataflow::Endpoint;
 use designs::generate::{Family, Recipe, TracePlace, TraceRequest};
 use designs::registers::{Channel, Register};
-use designs::{Dtype, Layout, Operation, Problem, Shape, StreamFormat, Target, Tile};
-use npu_matmul_sim::{Analysis, Declared, Endpoint, Failure, Kernel, Limits, Options, Simulator};
+use designs::{
+    DecodedDesign, Dtype, Layout, Operation, Problem, Shape, StreamFormat, Target, Tile,
+};
+use npu_matmul_sim::{Analysis, Declared, Failure, Limits, Options, Simulator, StockKernel};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -53,7 +58,7 @@ fn random_recipe(rng: &mut Xoshiro256PlusPlus) -> Recipe {
     }
 }
 
-fn kernel_of(recipe: &Recipe) -> Kernel {
+fn kernel_of(recipe: &Recipe) -> StockKernel {
     let Problem {
         dtype_in,
         dtype_out,
@@ -62,7 +67,7 @@ fn kernel_of(recipe: &Recipe) -> Kernel {
         ..
     } = recipe.problem;
     let micro_tile = recipe.target.micro_tile(dtype_in, recipe.bfp16).unwrap();
-    Kernel {
+    StockKernel {
         tile: recipe.tile,
         micro_tile,
         dtype_in,
@@ -81,11 +86,11 @@ fn random_designs_are_inferred_and_give_the_product_twice() {
         let design = recipe
             .generate()
             .unwrap_or_else(|error| panic!("{recipe:?}: {error}"));
-        let (xclbin, stream, kernel) = (&design.xclbin, &design.stream, kernel_of(&recipe));
-        let analyse = |stream, declared| Analysis::of(xclbin, &xclbin.kernels[0], stream, declared);
+        let kernel = kernel_of(&recipe);
+        let design = Arc::new(DecodedDesign::generated(design));
 
         let (nothing, problem) = (Declared::default(), recipe.problem);
-        let mut analysis = analyse(Some(stream), &nothing);
+        let mut analysis = Analysis::of(&design, &nothing);
         let mut declared = nothing;
         if !analysis.alternatives.is_empty() {
             // Only a matrix that is one square tile moves the same way in both layouts.
@@ -97,14 +102,15 @@ fn random_designs_are_inferred_and_give_the_product_twice() {
             );
             (declared.b_layout, declared.c_layout) =
                 (Some(problem.b_layout), Some(problem.c_layout));
-            analysis = analyse(Some(stream), &declared);
+            analysis = Analysis::of(&design, &declared);
         }
         assert_eq!(analysis.problem, Ok(problem), "{recipe:?}");
         assert_eq!(analysis.kernel, Some(kernel));
-        assert_eq!(analysis.generation.target, recipe.target);
+        assert_eq!(analysis.dataflow().generation.target, recipe.target);
         assert_eq!(analysis.warnings, [""; 0], "{recipe:?}");
 
-        let alone = analyse(None, &nothing);
+        let alone = DecodedDesign::bare(design.configuration.clone(), None);
+        let alone = Analysis::of(&alone.into(), &nothing);
         assert!(
             alone
                 .kernel
@@ -115,17 +121,10 @@ fn random_designs_are_inferred_and_give_the_product_twice() {
             alone.kernel
         );
 
-        let configuration = xclbin.configuration(&xclbin.kernels[0]).unwrap();
-        let mut simulator = Simulator::load(
-            &configuration,
-            Options {
-                declared,
-                ..Options::default()
-            },
-        );
+        let mut simulator = Simulator::load(&analysis, Options::default()).unwrap();
         for operands in [seed, !seed].map(|seed| Operands::new(&problem, seed)) {
             assert!(
-                operands.launch(&mut simulator, stream).unwrap() == operands.product,
+                operands.launch(&mut simulator).unwrap() == operands.product,
                 "{recipe:?}"
             );
         }
@@ -158,7 +157,7 @@ fn each_tile_of_c_is_traced_to_its_core() {
 fn traffic_counts_the_words_of_each_channel() {
     let analysis = Rig::new(small(Family::WholeArray)).analyse(Declared::default());
     let words = |channel| {
-        analysis.traffic[&Endpoint {
+        analysis.dataflow().traffic[&Endpoint {
             tile: Tile::new(3, 5),
             channel,
         }]
@@ -201,14 +200,15 @@ fn the_trace_is_found_wherever_it_is_put_and_filled_at_every_launch() {
 
         let analysis = rig.analyse(Declared::default());
         let regions: Vec<_> = analysis
+            .dataflow()
             .traces
             .iter()
             .map(|trace| (trace.argument, trace.offset as usize, trace.bytes))
             .collect();
         assert_eq!(regions, [(argument, offset, 4096)]);
-        assert_eq!(analysis.arguments[2].bytes, c_bytes as u64);
+        assert_eq!(analysis.dataflow().buffers[2].bytes, c_bytes as u64);
 
-        let mut simulator = rig.load(Options::default());
+        let mut simulator = rig.load(Options::default()).unwrap();
         // More launches than a queue holds: the trace's task never ends.
         for _ in 0..7 {
             let mut buffers = [
@@ -219,9 +219,7 @@ fn the_trace_is_found_wherever_it_is_put_and_filled_at_every_launch() {
                 vec![0; 4096],
             ];
             let mut slices = buffers.each_mut().map(Vec::as_mut_slice);
-            simulator
-                .launch(&rig.stream(), &mut slices, Limits::default())
-                .unwrap();
+            simulator.launch(&mut slices, Limits::default()).unwrap();
             assert!(buffers[2].starts_with(&operands.product));
             assert_ne!(buffers[argument][offset..][..32], [0; 32]);
         }
@@ -241,11 +239,8 @@ fn declared_types_replace_inferred_ones_of_the_same_width() {
         dtype_in: Some(Dtype::Bf16),
         ..Declared::default()
     };
-    let mut simulator = rig.load(Options {
-        declared,
-        ..Options::default()
-    });
-    assert!(operands.launch(&mut simulator, &rig.stream()).unwrap() == operands.product);
+    let mut simulator = Simulator::load(&rig.analyse(declared), Options::default()).unwrap();
+    assert!(operands.launch(&mut simulator).unwrap() == operands.product);
     assert_eq!(rig.passes(&operands), Ok(false));
 }
 

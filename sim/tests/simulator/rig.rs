@@ -3,11 +3,11 @@
 use designs::generate::{Family, Recipe};
 use designs::registers::{Descriptor, Register};
 use designs::{
-    Configuration, Dtype, Layout, Operation, Problem, Shape, Stream, StreamFormat, StreamHeader,
-    Tile,
+    Configuration, DecodedDesign, Dtype, Layout, Operation, Problem, Shape, Stream, StreamFormat,
+    StreamHeader, Tile,
 };
 use half::bf16;
-use npu_matmul_sim::{Analysis, Declared, Failure, Generation, Limits, Options, Simulator};
+use npu_matmul_sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -53,23 +53,22 @@ impl Rig {
         }
     }
 
-    pub(crate) fn stream(&self) -> Stream {
+    fn stream(&self) -> Stream {
         Stream::encode(StreamFormat::V0_1, self.header, &self.operations).unwrap()
     }
 
     pub(crate) fn analyse(&self, declared: Declared) -> Analysis {
-        let stream = self.stream();
-        let generation = Generation::of(None, Some(&self.configuration), Some(&stream));
-        Analysis::of_configuration(&self.configuration, Some(&stream), generation, &declared)
+        let design = DecodedDesign::bare(self.configuration.clone(), Some(self.stream()));
+        Analysis::of(&design.into(), &declared)
     }
 
-    pub(crate) fn load(&self, options: Options) -> Simulator {
-        Simulator::load(&self.configuration, options)
+    pub(crate) fn load(&self, options: Options) -> Result<Simulator, Failure> {
+        Simulator::load(&self.analyse(Declared::default()), options)
     }
 
     /// Launches once on a fresh simulator, and says whether C is right.
     pub(crate) fn passes(&self, operands: &Operands) -> Result<bool, Failure> {
-        let c = operands.launch(&mut self.load(Options::default()), &self.stream())?;
+        let c = operands.launch(&mut self.load(Options::default())?)?;
         Ok(c == operands.product)
     }
 
@@ -148,22 +147,17 @@ impl Operands {
         &self,
         c: &mut [u8],
         simulator: &mut Simulator,
-        stream: &Stream,
         limits: Limits,
     ) -> Result<(), Failure> {
         let (mut a, mut b) = (self.a.clone(), self.b.clone());
-        let outcome = simulator.launch(stream, &mut [&mut a, &mut b, c], limits);
+        let outcome = simulator.launch(&mut [&mut a, &mut b, c], limits);
         assert!(a == self.a && b == self.b, "the launch changed its inputs");
         outcome
     }
 
-    pub(crate) fn launch(
-        &self,
-        simulator: &mut Simulator,
-        stream: &Stream,
-    ) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn launch(&self, simulator: &mut Simulator) -> Result<Vec<u8>, Failure> {
         let mut c = self.poisoned_c();
-        self.launch_into(&mut c, simulator, stream, Limits::default())?;
+        self.launch_into(&mut c, simulator, Limits::default())?;
         Ok(c)
     }
 }

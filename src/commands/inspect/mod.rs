@@ -1,16 +1,17 @@
 //! The `inspect` command: what a design's files say, without running it.
 
-mod json;
+mod record;
 mod text;
 
 use std::path::PathBuf;
 
-use designs::{Kernel, Stream, Xclbin};
+use host::run::decode;
+use measure::Result;
 use measure::observer::Observer;
 use measure::record::Record;
-use measure::{Error, Result};
 use sim::{Analysis, Declared};
 
+use self::record::Inspection;
 use crate::console::Console;
 
 const EXAMPLES: &str = "\
@@ -34,31 +35,16 @@ pub(crate) struct Args {
     kernel: Option<String>,
 }
 
-/// A design and all that is known about it.
-struct Inspection<'a> {
-    args: &'a Args,
-    xclbin: &'a Xclbin,
-    kernel: &'a Kernel,
-    stream: Option<&'a Stream>,
-    analysis: Analysis,
-}
-
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
-    let xclbin = Xclbin::open(&args.xclbin).map_err(Error::input)?;
-    let stream = args.instructions.as_deref().map(Stream::open);
-    let stream = stream.transpose().map_err(Error::input)?;
-    let kernel = xclbin.kernel(args.kernel.as_deref());
-    let kernel = kernel.map_err(|error| Error::in_file(&args.xclbin, error))?;
-    let inspection = Inspection {
-        args,
-        xclbin: &xclbin,
-        kernel,
-        stream: stream.as_ref(),
-        analysis: Analysis::of(&xclbin, kernel, stream.as_ref(), &Declared::default()),
-    };
-    json::describe(&inspection, record);
-    text::print(&inspection, console);
-    for warning in &inspection.analysis.warnings {
+pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection>) -> Result<()> {
+    let design = decode(
+        Some(&args.xclbin),
+        args.instructions.as_deref(),
+        args.kernel.as_deref(),
+    )?;
+    let analysis = Analysis::of(&design, &Declared::default());
+    record::describe(&analysis, record);
+    text::print(&analysis, console);
+    for warning in &analysis.warnings {
         console.warn(warning);
     }
     Ok(())

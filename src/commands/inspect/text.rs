@@ -1,17 +1,18 @@
 //! An inspection as text: one labelled paragraph a fact.
 
-use sim::{Analysis, Argument, Kernel, Route};
+use designs::dataflow::{BufferUse, Dataflow, Generation, Route};
+use designs::{Container, DecodedDesign};
+use sim::{Analysis, StockKernel};
 
-use super::Inspection;
 use crate::console::{Console, say};
 
-pub(super) fn print(inspection: &Inspection, console: &Console) {
-    let analysis = &inspection.analysis;
-    let has_stream = inspection.stream.is_some();
+pub(super) fn print(analysis: &Analysis, console: &Console) {
+    let (design, dataflow) = (&analysis.design, analysis.dataflow());
+    let has_stream = design.stream.is_some();
     let paragraphs = [
-        ("xclbin", vec![xclbin(inspection)]),
-        ("stream", stream(inspection).into_iter().collect()),
-        ("device", vec![device(analysis)]),
+        ("xclbin", design.container.iter().map(xclbin).collect()),
+        ("stream", stream(design).into_iter().collect()),
+        ("device", vec![device(&dataflow.generation)]),
         ("product", vec![product(analysis)]),
         ("kernel", analysis.kernel.iter().map(kernel).collect()),
         (
@@ -20,8 +21,8 @@ pub(super) fn print(inspection: &Inspection, console: &Console) {
         ),
         (
             "buffers",
-            analysis
-                .arguments
+            dataflow
+                .buffers
                 .iter()
                 .map(|argument| buffer(analysis, argument))
                 .collect(),
@@ -29,7 +30,7 @@ pub(super) fn print(inspection: &Inspection, console: &Console) {
         (
             "trace",
             if has_stream {
-                traces(analysis)
+                traces(dataflow)
             } else {
                 Vec::new()
             },
@@ -43,13 +44,13 @@ pub(super) fn print(inspection: &Inspection, console: &Console) {
             },
         ),
         ("floors", floors(analysis)),
-        ("cores", vec![cores(analysis)]),
+        ("cores", vec![cores(dataflow)]),
         (
             "routes",
-            analysis
+            dataflow
                 .routes
                 .iter()
-                .map(|each| route(analysis, each))
+                .map(|each| route(dataflow, each))
                 .collect(),
         ),
     ];
@@ -61,37 +62,32 @@ pub(super) fn print(inspection: &Inspection, console: &Console) {
 }
 
 fn xclbin(
-    Inspection {
-        args,
+    Container {
         xclbin,
         kernel,
-        ..
-    }: &Inspection,
+        file,
+    }: &Container,
 ) -> String {
     format!(
         "{}: kernel {} with {} data buffers, partition width {}",
-        args.xclbin.display(),
+        file.path,
         kernel.name.escape_debug(),
         kernel.data_arguments().len(),
         xclbin.partition.columns
     )
 }
 
-fn stream(inspection: &Inspection) -> Option<String> {
-    let (path, stream) = inspection
-        .args
-        .instructions
-        .as_ref()
-        .zip(inspection.stream)?;
+fn stream(design: &DecodedDesign) -> Option<String> {
+    let (file, stream) = design.stream_file.as_ref().zip(design.stream.as_ref())?;
     let (words, operations) = (stream.words().len(), stream.operations().len());
     Some(format!(
         "{}: {}, {operations} operations in {words} words",
-        path.display(),
+        file.path,
         stream.format()
     ))
 }
 
-fn device(Analysis { generation, .. }: &Analysis) -> String {
+fn device(generation: &Generation) -> String {
     let doubt = if generation.certain { "" } else { "probably " };
     format!("{doubt}{} ({})", generation.target, generation.evidence)
 }
@@ -103,8 +99,8 @@ fn product(analysis: &Analysis) -> String {
     }
 }
 
-fn kernel(kernel: &Kernel) -> String {
-    let Kernel {
+fn kernel(kernel: &StockKernel) -> String {
+    let StockKernel {
         tile,
         micro_tile,
         dtype_in,
@@ -119,8 +115,8 @@ fn kernel(kernel: &Kernel) -> String {
     )
 }
 
-fn buffer(analysis: &Analysis, argument: &Argument) -> String {
-    let Argument {
+fn buffer(analysis: &Analysis, argument: &BufferUse) -> String {
+    let BufferUse {
         index,
         bytes,
         bytes_moved,
@@ -140,15 +136,15 @@ fn buffer(analysis: &Analysis, argument: &Argument) -> String {
     )
 }
 
-fn traces(analysis: &Analysis) -> Vec<String> {
-    let regions = analysis.traces.iter().map(|trace| {
+fn traces(dataflow: &Dataflow) -> Vec<String> {
+    let regions = dataflow.traces.iter().map(|trace| {
         format!(
             "up to {} bytes into buffer {} from byte {}, by {}",
             trace.bytes, trace.argument, trace.offset, trace.channel
         )
     });
     regions
-        .chain(analysis.traces.is_empty().then(|| "none".to_owned()))
+        .chain(dataflow.traces.is_empty().then(|| "none".to_owned()))
         .collect()
 }
 
@@ -169,24 +165,24 @@ fn floors(analysis: &Analysis) -> Vec<String> {
         .collect()
 }
 
-fn cores(analysis: &Analysis) -> String {
-    let places = analysis
+fn cores(dataflow: &Dataflow) -> String {
+    let places = dataflow
         .cores
         .iter()
         .map(|core| format!(" ({},{})", core.column, core.row));
     format!(
         "{} enabled{}",
-        analysis.cores.len(),
+        dataflow.cores.len(),
         places.collect::<String>()
     )
 }
 
-fn route(analysis: &Analysis, route: &Route) -> String {
+fn route(dataflow: &Dataflow, route: &Route) -> String {
     let sinks = route.sinks.iter().map(ToString::to_string);
     let ends: Vec<_> = sinks
         .chain(route.dead_end.map(|end| end.to_string()))
         .collect();
-    let words = analysis.traffic.get(&route.source);
+    let words = dataflow.traffic.get(&route.source);
     let traffic = words.map_or(String::new(), |words| format!(": {words} words"));
     format!("{} -> {}{traffic}", route.source, ends.join(", "))
 }

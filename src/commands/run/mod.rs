@@ -88,7 +88,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
 
 fn prepare_outputs(args: &Args, plan: &RunPlan, console: &Console) -> Result<()> {
     args.after_trace.check(args.trace_bytes > 0)?;
-    match (args.trace_bytes, plan.analysis.traces.is_empty()) {
+    match (args.trace_bytes, plan.analysis.dataflow().traces.is_empty()) {
         (0, _) => {}
         (_, true) => {
             console.warn("-t was given, but these instructions set up no trace, so none is written")

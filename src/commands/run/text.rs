@@ -52,7 +52,7 @@ impl Narrator<'_> {
             .map(|tile| format!(", tile {tile}"))
             .unwrap_or_default();
         let bfp16 = if plan.bfp16() { " through bfp16" } else { "" };
-        let cores = plan.analysis.cores.len();
+        let cores = plan.analysis.dataflow().cores.len();
         say!(
             console,
             "Design:   {} {} to {}{bfp16}{tile}, {cores} {} of {}",
@@ -60,7 +60,7 @@ impl Narrator<'_> {
             problem.dtype_in,
             problem.dtype_out,
             if cores == 1 { "core" } else { "cores" },
-            plan.analysis.generation.target
+            plan.analysis.dataflow().generation.target
         );
         for (label, values) in [("Inferred:", &plan.inferred), ("Assumed:", &plan.assumed)] {
             if !values.is_empty() {

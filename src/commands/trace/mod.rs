@@ -5,10 +5,11 @@ mod svg;
 mod text;
 mod view;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use designs::trace::TraceConfig;
-use designs::{Dtype, Shape, Stream, StreamHeader, Target, Xclbin};
+use designs::{Dtype, Shape, Stream, Target};
+use host::run::decode;
 use measure::observer::Observer;
 use measure::record::{self, Empty, Record};
 use measure::{Error, Result};
@@ -91,33 +92,32 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Decoding>)
 
 impl Args {
     fn context(&self, console: &Console) -> Result<Context> {
-        let stream = self.insts.as_deref().map(Stream::open).transpose();
-        let stream = stream.map_err(Error::input)?;
-        let config = stream.as_ref().map(TraceConfig::from_stream);
+        let design = decode(self.xclbin.as_deref(), self.insts.as_deref(), None)?;
+        let stream = design.stream.as_ref();
+        let config = stream.map(TraceConfig::from_stream);
         if let (Some(path), Some([])) = (&self.insts, config.as_ref().map(|c| &c.units[..])) {
             console.warn(&format!(
                 "{} sets up no trace unit: is it from a build without tracing?",
                 path.display()
             ));
         }
-        let analyse = |path| self.analyse(path, stream.as_ref());
-        let analysis = self.xclbin.as_deref().map(analyse).transpose()?;
-        let inferred = analysis.as_ref().and_then(|analysis| analysis.kernel);
+        let declared = Declared {
+            dtype_in: self.dtype_in,
+            bfp16: self.bfp16,
+            ..Declared::default()
+        };
+        let inferred = Analysis::of(&design, &declared).kernel;
         let tile = self.tile.or(inferred.map(|kernel| kernel.tile));
         if tile.is_none() && (self.xclbin.is_some() || self.dtype_in.is_some()) {
             console.notice("no tile is known, so there are no MACs a cycle; give it with --tile");
         }
-        let announced = stream
-            .and_then(|stream| stream.header())
-            .and_then(|header| {
-                let mut targets = Target::ALL.iter().copied();
-                targets.find(|&target| StreamHeader::new(target, 1).generation == header.generation)
-            });
+        let built_for = match design.container {
+            Some(_) => Some(design.dataflow.generation.target),
+            None => stream.and_then(Stream::announced_target),
+        };
         Ok(Context {
             config: config.unwrap_or_default(),
-            target: (self.target)
-                .or(analysis.map(|analysis| analysis.generation.target))
-                .or(announced),
+            target: self.target.or(built_for),
             kernel: tile.map(|tile| KernelCall {
                 tile,
                 dtype_in: self.dtype_in.or(inferred.map(|kernel| kernel.dtype_in)),
@@ -125,19 +125,6 @@ impl Args {
             }),
             ..Context::default()
         })
-    }
-
-    fn analyse(&self, path: &Path, stream: Option<&Stream>) -> Result<Analysis> {
-        let xclbin = Xclbin::open(path).map_err(Error::input)?;
-        let declared = Declared {
-            dtype_in: self.dtype_in,
-            bfp16: self.bfp16,
-            ..Declared::default()
-        };
-        let kernel = xclbin
-            .kernel(None)
-            .map_err(|error| Error::in_file(path, error))?;
-        Ok(Analysis::of(&xclbin, kernel, stream, &declared))
     }
 }
 

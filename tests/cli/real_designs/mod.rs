@@ -58,7 +58,7 @@ fn each_design_is_inspected_and_has_core_programs() {
             assert!(parsed.has_core_programs(&Stream::open(stream).unwrap()));
         }
         let record = Ran::of(&mut command).exits(0).record();
-        if let Some(row) = row.filter(|row| row["expect"] != "unmodelled") {
+        if let Some(row) = row.filter(|row| ["run", "xclbin-only"].contains(&&*row["expect"])) {
             assert_eq!(record["problem"]["tile"], json!(recipe(&row).tile));
         }
     }
@@ -104,7 +104,14 @@ fn each_design_gives_the_exact_product_or_is_declined_with_a_reason() {
             (None, Some(ran), _) if ran.code == Some(0) => drop(ran.tells("PASS (simulated)")),
             // Files that lie side by side need not belong together, which is also a reason.
             (None, Some(ran), _) => drop(ran.exits(2).tells("error: ")),
-            (Some("unmodelled"), Some(ran), _) => drop(ran.exits(2).tells("cannot model")),
+            // These need their cores' own programs, which the simulator does not run.
+            (Some("unmodelled" | "execute" | "launch"), Some(ran), _) => {
+                drop(ran.exits(2).tells("cannot model this design: "))
+            }
+            (Some("faulty"), Some(ran), _) => {
+                assert!(matches!(ran.code, Some(1 | 2 | 4)), "{ran}");
+                ran.omits("PASS").omits("panicked");
+            }
             (None, None, _) => {}
             _ => panic!("the files are not those that designs.tsv describes"),
         }

@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use designs::{Configuration, Shape, Stream, Target};
-use sim::{Failure, Limits, Options, Simulator};
+use designs::{Configuration, DecodedDesign, Shape, Stream, Target};
+use sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
 
 use crate::journal;
 use crate::memory::Memory;
@@ -21,10 +21,10 @@ pub(crate) struct Context {
     pub(crate) pdis: Vec<u32>,
     pub(crate) submitted: u64,
     pub(crate) ended: u64,
-    /// Configured at the first launch, and kept as an array's state is.
-    simulator: Option<Simulator>,
-    /// The last launch's instructions, decoded.
-    stream: Option<Stream>,
+    /// The last launch's instructions.
+    words: Vec<u32>,
+    /// Loaded at the first launch of those, and kept as an array's state is.
+    simulator: Option<Result<Simulator, Failure>>,
     /// The last launch's data buffers.
     buffers: Vec<Option<u32>>,
 }
@@ -89,7 +89,7 @@ impl Context {
             submitted: 0,
             ended: 0,
             simulator: None,
-            stream: None,
+            words: Vec::new(),
             buffers: Vec::new(),
         }
     }
@@ -117,15 +117,9 @@ impl Context {
     /// Fails outside for a command that makes no sense, and inside for one that goes wrong.
     fn run(&mut self, memory: &mut Memory, command: u32) -> Result<Result<(), Failure>, String> {
         let call = Call::read(memory, command)?;
-        if self
-            .stream
-            .as_ref()
-            .is_none_or(|last| last.words() != call.words)
-        {
-            self.stream = Some(Stream::from_words(call.words).map_err(|error| error.to_string())?);
-        }
-        if self.simulator.is_none() {
-            self.simulator = Some(self.configure(memory, call.unit)?);
+        if self.simulator.is_none() || self.words != call.words {
+            self.simulator = Some(Simulator::load(&self.analyse(memory, &call)?, options()));
+            self.words = call.words;
         }
 
         self.buffers = call.buffers;
@@ -140,10 +134,9 @@ impl Context {
                 sizes.join(",")
             ));
         }
-        let outcome = match (SCRIPT.product, &mut self.simulator, &self.stream) {
-            (None, Some(simulator), Some(stream)) => {
-                simulator.launch(stream, &mut slices, Limits::default())
-            }
+        let outcome = match (SCRIPT.product, &mut self.simulator) {
+            (None, Some(Ok(simulator))) => simulator.launch(&mut slices, Limits::default()),
+            (None, Some(Err(refusal))) => Err(refusal.clone()),
             _ => Ok(()),
         };
         if let Some(shape) = SCRIPT.product {
@@ -157,22 +150,18 @@ impl Context {
         })
     }
 
-    fn configure(&self, memory: &mut Memory, unit: usize) -> Result<Simulator, String> {
-        let pdi = self.pdis.get(unit).and_then(|&pdi| memory.get(pdi).ok());
+    fn analyse(&self, memory: &mut Memory, call: &Call) -> Result<Analysis, String> {
+        let stream = Stream::from_words(call.words.clone()).map_err(|error| error.to_string())?;
+        let pdi = self
+            .pdis
+            .get(call.unit)
+            .and_then(|&pdi| memory.get(pdi).ok());
         let configuration =
             Configuration::from_pdi(&pdi.ok_or("no such compute unit")?.device_copy);
-        let options = Options {
-            target: Some(self.target),
-            fault: match SCRIPT.fault {
-                Some(Fault::Simulated(fault)) => Some(fault),
-                _ => None,
-            },
-            ..Options::default()
-        };
-        Ok(Simulator::load(
-            &configuration.map_err(|error| error.to_string())?,
-            options,
-        ))
+        let configuration = configuration.map_err(|error| error.to_string())?;
+        let mut design = DecodedDesign::bare(configuration, Some(stream));
+        design.dataflow.generation.target = self.target;
+        Ok(Analysis::of(&design.into(), &Declared::default()))
     }
 
     /// Swaps `copies` with the device's copies of the data buffers.
@@ -187,10 +176,18 @@ impl Context {
     /// Lets the simulator play a stale read on bytes that were just synced to the host.
     pub(crate) fn after_read(&mut self, handle: u32, offset: usize, bytes: &mut [u8]) {
         let argument = self.buffers.iter().position(|&it| it == Some(handle));
-        if let (Some(simulator), Some(argument)) = (&mut self.simulator, argument) {
+        if let (Some(Ok(simulator)), Some(argument)) = (&mut self.simulator, argument) {
             simulator.after_read(argument, offset, bytes);
         }
     }
+}
+
+fn options() -> Options {
+    let fault = match SCRIPT.fault {
+        Some(Fault::Simulated(fault)) => Some(fault),
+        _ => None,
+    };
+    Options { fault, seed: 0 }
 }
 
 /// The row-major i16 product, into i32, that a design which cannot be simulated is said to compute.

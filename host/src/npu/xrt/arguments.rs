@@ -19,7 +19,7 @@ pub(super) struct Positions {
 impl Positions {
     /// Reads them from the xclbin, and checks that there is room for `buffers` data buffers.
     pub(super) fn of(design: &Design, buffers: usize) -> Result<Self> {
-        let (kernel, files) = (&design.kernel, &design.files);
+        let (kernel, files) = (design.kernel(), &design.files);
         let data = kernel.data_arguments();
         let all_buffers = kernel.arguments[data.clone()].iter().all(|it| it.is_buffer);
         let Some(instructions) = kernel.instruction_argument().filter(|_| all_buffers) else {

@@ -1,9 +1,9 @@
 //! An open NPU: what it is, and whether a design was built for it.
 
+use designs::dataflow::Generation;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
 use serde_json::Value;
-use sim::Generation;
 use xrt_sys::{Device, Info, Xrt};
 
 use super::machine::{self, Card};
@@ -70,17 +70,12 @@ impl XrtDevice {
         let Some(ours) = self.details.generation else {
             return Ok(None);
         };
-        let configuration = design.xclbin.configuration(&design.kernel).ok();
         let Generation {
             target: theirs,
             certain,
-            evidence,
+            ref evidence,
             ..
-        } = Generation::of(
-            Some(&design.xclbin),
-            configuration.as_ref(),
-            Some(&design.stream),
-        );
+        } = design.decoded().dataflow.generation;
         if theirs == ours {
             return Ok(None);
         }
@@ -89,7 +84,7 @@ impl XrtDevice {
             self.name
         );
         // Only an old toolchain's header can mislead, and a generated design is from none.
-        if !certain && design.xclbin.has_core_programs(&design.stream) {
+        if !certain && design.decoded().has_core_programs() {
             return Ok(Some(format!("the design may have been {facts}")));
         }
         let remedy = format!("rebuild it with devicename={}", ours.toolchain_name());

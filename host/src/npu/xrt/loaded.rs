@@ -39,15 +39,15 @@ impl XrtDevice {
 
         let path = &design.files.xclbin.path;
         let rejected = |error| Error::input(format!("{path}: XRT rejects it: {error}"));
-        let xclbin = Xclbin::parse(self.xrt, design.xclbin.bytes()).map_err(rejected)?;
+        let xclbin = Xclbin::parse(self.xrt, design.xclbin().bytes()).map_err(rejected)?;
         let columns = self.details.columns.filter(|&columns| columns > 0);
         let context = Context::new(&self.handle, &xclbin).map_err(|error| {
-            remedy::for_context(&error, design.xclbin.partition.columns, columns)
+            remedy::for_context(&error, design.xclbin().partition.columns, columns)
                 .unwrap_or_else(|| rejected(error))
         })?;
-        let kernel = Kernel::open(&context, &design.kernel.name).map_err(rejected)?;
+        let kernel = Kernel::open(&context, &design.kernel().name).map_err(rejected)?;
 
-        let words = design.stream.words();
+        let words = design.stream().words();
         let instructions: &[u8] = bytemuck::cast_slice(words);
         let starved = |error| remedy::for_buffers(&error, buffer_bytes);
         let mut run = Run::new(&kernel).map_err(starved)?;

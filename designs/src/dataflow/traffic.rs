@@ -2,26 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use designs::TileKind;
-use designs::registers::Direction;
-
-use super::survey::Survey;
-use crate::Endpoint;
-use crate::array::Link;
+use super::dry_run::DryRun;
+use super::endpoint::Endpoint;
+use super::register_file::Link;
+use crate::TileKind;
+use crate::registers::Direction;
 
 /// The words of every channel that is tied to a shim by routes and memory-tile buffers.
 ///
 /// All ends of a route move the same words. Two channels that share a memory tile's buffers go
 /// round their rings equally often.
-pub(super) fn words_by_channel(survey: &Survey) -> BTreeMap<Endpoint, u64> {
-    let mut pending: Vec<_> = survey
+pub(super) fn words_by_channel(run: &DryRun) -> BTreeMap<Endpoint, u64> {
+    let mut pending: Vec<_> = run
         .scripts
         .iter()
         .map(|(&endpoint, script)| (endpoint, script.words))
         .collect();
     let mut known: BTreeMap<_, _> = pending.iter().copied().collect();
     while let Some((endpoint, words)) = pending.pop() {
-        let route = survey
+        let route = run
             .routes
             .iter()
             .find(|route| route.source == endpoint || route.sinks.contains(&endpoint));
@@ -30,7 +29,7 @@ pub(super) fn words_by_channel(survey: &Survey) -> BTreeMap<Endpoint, u64> {
             .flat_map(|route| route.sinks.iter().chain([&route.source]));
         let tied = ends
             .map(|&end| (end, words))
-            .chain(across_memory(survey, endpoint, words));
+            .chain(across_memory(run, endpoint, words));
         for (other, words) in tied {
             known.entry(other).or_insert_with(|| {
                 pending.push((other, words));
@@ -42,8 +41,8 @@ pub(super) fn words_by_channel(survey: &Survey) -> BTreeMap<Endpoint, u64> {
 }
 
 /// The channels on the other side of a memory-tile channel's buffers, with their words.
-fn across_memory(survey: &Survey, endpoint: Endpoint, words: u64) -> Vec<(Endpoint, u64)> {
-    let Some(ring) = survey
+fn across_memory(run: &DryRun, endpoint: Endpoint, words: u64) -> Vec<(Endpoint, u64)> {
+    let Some(ring) = run
         .rings
         .get(&endpoint)
         .filter(|_| endpoint.tile.kind() == TileKind::Memory)
@@ -60,7 +59,7 @@ fn across_memory(survey: &Survey, endpoint: Endpoint, words: u64) -> Vec<(Endpoi
         ring.iter().any(meets)
     };
     let is_outgoing = |endpoint: &Endpoint| endpoint.channel.direction == Direction::Mm2s;
-    let others = survey.rings.iter().filter(|(other, links)| {
+    let others = run.rings.iter().filter(|(other, links)| {
         other.tile == endpoint.tile
             && is_outgoing(other) != is_outgoing(&endpoint)
             && (overlaps(ring, links) || overlaps(links, ring))

@@ -13,7 +13,7 @@ pub(super) const DEPTH: usize = 2;
 const MAX_OPERAND_BYTES: u64 = 1 << 32;
 
 /// A recipe that is known to be legal.
-pub(super) struct Plan<'a> {
+pub(super) struct Blueprint<'a> {
     pub(super) recipe: &'a Recipe,
     pub(super) micro_tile: Shape,
     /// Rows of cores.
@@ -22,21 +22,21 @@ pub(super) struct Plan<'a> {
     pub(super) columns: u8,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Blueprint<'a> {
     pub(super) fn new(recipe: &'a Recipe) -> Result<Self, IllegalDesign> {
         let (rows, columns) = match recipe.family {
             Family::SingleCore => (1, 1),
             Family::WholeArray => (ROWS - FIRST_CORE_ROW, recipe.columns),
         };
-        let plan = Self {
+        let blueprint = Self {
             recipe,
             micro_tile: kernel_for(recipe).map_err(IllegalDesign::Options)?,
             rows,
             columns,
         };
-        plan.check_options().map_err(IllegalDesign::Options)?;
-        plan.check_shape().map_err(IllegalDesign::Shape)?;
-        Ok(plan)
+        blueprint.check_options().map_err(IllegalDesign::Options)?;
+        blueprint.check_shape().map_err(IllegalDesign::Shape)?;
+        Ok(blueprint)
     }
 
     /// The cores, column by column.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use designs::registers::{Channel, Master, Port, Register, Slave};
-use designs::{Tile, TileKind};
-
-use super::{Endpoint, Registers, in_array, tiles};
+use super::endpoint::Endpoint;
+use super::grid::{in_array, tiles};
+use super::register_file::RegisterFile;
+use crate::registers::{Channel, Master, Port, Register, Slave};
+use crate::{Tile, TileKind};
 
 /// Where the words of one MM2S channel go.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,9 +40,9 @@ impl fmt::Display for DeadEnd {
     }
 }
 
-impl Registers {
+impl RegisterFile {
     /// The route of each MM2S channel that is connected to its switch.
-    pub(crate) fn routes(&self) -> Vec<Route> {
+    pub fn routes(&self) -> Vec<Route> {
         let channels = |tile: Tile| {
             (0..tile.kind().channels()).map(move |index| Endpoint {
                 tile,

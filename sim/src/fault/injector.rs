@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use designs::{Layout, Shape};
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use super::Fault;
+use super::kind::Fault;
 use super::result::{Block, Product, transpose};
 use crate::analysis::Model;
 use crate::kernel::Arithmetic;
 use crate::processor::{MatmulCore, Slip};
-use crate::{Failure, Kernel};
+use crate::{Failure, StockKernel};
 
 const B: usize = 1;
 const C: usize = 2;
@@ -21,7 +23,7 @@ const LINE: usize = 64;
 const SCALE: f64 = 1.08;
 
 /// One fault, and what it has to remember between launches.
-pub(crate) struct Saboteur {
+pub(crate) struct FaultInjector {
     fault: Fault,
     seed: u64,
     /// C as it was before the launch.
@@ -33,7 +35,7 @@ pub(crate) struct Saboteur {
     stale: Option<Range<usize>>,
 }
 
-impl Saboteur {
+impl FaultInjector {
     pub(crate) fn new(fault: Fault, seed: u64) -> Self {
         Self {
             fault,
@@ -45,14 +47,11 @@ impl Saboteur {
         }
     }
 
-    /// A number below `count` that depends only on the seed and on `purpose` (SplitMix64).
+    /// A number below `count` that depends only on the seed and on `purpose`.
     fn pick(&self, purpose: u64, count: usize) -> usize {
-        let mut mixed = self
-            .seed
-            .wrapping_add((purpose + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        mixed = (mixed ^ mixed >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-        ((mixed ^ mixed >> 31) % count.max(1) as u64) as usize
+        let mut numbers = SplitMix64::seed_from_u64(self.seed);
+        let number = (0..=purpose).fold(0, |_, _| numbers.next_u64());
+        (number % count.max(1) as u64) as usize
     }
 
     /// Two different numbers below `count`, which is at least 2.
@@ -62,7 +61,7 @@ impl Saboteur {
     }
 
     /// What the cores run in place of `kernel`, and how they treat integers.
-    pub(crate) fn core_kernel(&self, kernel: Kernel) -> (Kernel, Arithmetic) {
+    pub(crate) fn core_kernel(&self, kernel: StockKernel) -> (StockKernel, Arithmetic) {
         match self.fault {
             Fault::Unsigned => (kernel, Arithmetic::UnsignedInputs),
             Fault::Saturate => (kernel, Arithmetic::Saturating),
@@ -131,7 +130,7 @@ impl Saboteur {
     pub(crate) fn after(
         &mut self,
         shape: Shape,
-        kernel: &Kernel,
+        kernel: &StockKernel,
         c: &mut [u8],
         used: usize,
     ) -> Result<(), Failure> {

@@ -1,27 +1,31 @@
 //! All that one shim channel is asked to do in a launch, as a map from its stream to host memory.
 
-use designs::registers::Task;
-
-use crate::array::Link;
+use super::register_file::Link;
+use crate::registers::Task;
 
 /// A word of a host buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct HostWord {
-    pub(super) argument: usize,
-    pub(super) index: u64,
+pub struct HostWord {
+    /// The buffer, counted from 0.
+    pub argument: usize,
+    /// Words from the buffer's start.
+    pub index: u64,
 }
 
 /// A task, with its descriptors as they were when it was queued.
-pub(super) struct Queued {
+#[derive(Clone, Debug)]
+pub struct Queued {
     /// The position in the channel's stream of its first word.
     start: u64,
-    pub(super) links: Vec<Link>,
+    /// Its chain of descriptors.
+    pub links: Vec<Link>,
     /// How often the chain runs.
-    pub(super) runs: u64,
+    pub runs: u64,
     token: bool,
 }
 
 impl Queued {
+    #[inline]
     fn chain_words(&self) -> u64 {
         self.links
             .iter()
@@ -31,13 +35,14 @@ impl Queued {
 }
 
 /// A shim channel's tasks, in order.
-#[derive(Default)]
-pub(super) struct Script {
-    pub(super) tasks: Vec<Queued>,
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    /// In the order in which they are queued.
+    pub tasks: Vec<Queued>,
     /// The words of all tasks.
-    pub(super) words: u64,
+    pub words: u64,
     /// The tokens that the stream waits for.
-    pub(super) waits: u64,
+    pub waits: u64,
 }
 
 impl Script {
@@ -54,18 +59,20 @@ impl Script {
         self.tasks.push(queued);
     }
 
-    pub(super) fn last_task_start(&self) -> u64 {
+    /// The position in the channel's stream at which the last task starts.
+    pub fn last_task_start(&self) -> u64 {
         self.tasks.last().map_or(0, |task| task.start)
     }
 
     /// Whether the stream waits until the last task has ended.
-    pub(super) fn is_awaited_to_the_end(&self) -> bool {
+    pub fn is_awaited_to_the_end(&self) -> bool {
         let tokens = self.tasks.iter().filter(|task| task.token).count() as u64;
         self.tasks.last().is_some_and(|task| task.token) && self.waits >= tokens
     }
 
     /// The word that is read or written at `position` of the channel's stream.
-    pub(super) fn locate(&self, position: u64) -> Option<HostWord> {
+    #[inline]
+    pub fn locate(&self, position: u64) -> Option<HostWord> {
         if position >= self.words {
             return None;
         }

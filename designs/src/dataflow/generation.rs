@@ -1,7 +1,7 @@
 //! Tells npu1 from npu2. No field of an xclbin names the device, so this weighs three clues.
 
-use designs::registers::Register;
-use designs::{Configuration, Operation, Stream, StreamHeader, Target, Xclbin};
+use crate::registers::Register;
+use crate::{Configuration, Operation, Stream, Target, Xclbin};
 
 /// The device that a design was built for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,23 +18,15 @@ pub struct Generation {
 
 impl Generation {
     /// Weighs whichever parts of a design are at hand.
-    pub fn of(
+    pub(super) fn of(
         xclbin: Option<&Xclbin>,
-        configuration: Option<&Configuration>,
+        configuration: &Configuration,
         stream: Option<&Stream>,
     ) -> Self {
         let width = xclbin.map(|xclbin| xclbin.partition.columns);
         let wide = width.filter(|&width| width > Target::Npu1.columns().into());
-        // The legacy format was retired before npu2 appeared.
-        let announced = stream.and_then(|stream| match stream.header() {
-            None => Some(Target::Npu1),
-            Some(header) => Target::ALL
-                .iter()
-                .copied()
-                .find(|&target| StreamHeader::new(target, 0).generation == header.generation),
-        });
-        let programs =
-            configuration.and_then(|configuration| program_family(&configuration.operations));
+        let announced = stream.and_then(Stream::announced_target);
+        let programs = program_family(&configuration.operations);
         let (target, certain) = match (announced, programs) {
             (Some(Target::Npu2), Some(Target::Npu1)) if wide.is_none() => (Target::Npu1, false),
             (Some(Target::Npu2), _) => (Target::Npu2, true),
@@ -68,9 +60,6 @@ fn program_family(operations: &[Operation]) -> Option<Target> {
         .filter_map(|operation| operation.writes().next());
     let (_, word, _) =
         first_words.find(|&(address, ..)| Register::at(address) == Some(Register::Program(0)))?;
-    match word & 0xFFFF {
-        0x0115 | 0x1043 => Some(Target::Npu1),
-        0x0104 | 0x0044 => Some(Target::Npu2),
-        _ => None,
-    }
+    let mut targets = Target::ALL.iter().copied();
+    targets.find(|target| target.program_openings().contains(&(word as u16)))
 }

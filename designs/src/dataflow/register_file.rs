@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use designs::registers::{Descriptor, Register};
-use designs::{Address, Operation, Tile, TileKind};
-
-use super::{RESET, TILES, in_array, tile_index};
-use crate::walk::Walk;
+use super::grid::{TILES, in_array, tile_index};
+use super::walk::Walk;
+use crate::registers::{Descriptor, RESET, Register};
+use crate::{Address, Operation, Tile, TileKind};
 
 /// As many as a task or a descriptor can name. Those that a tile lacks stay invalid.
 const DESCRIPTORS_PER_TILE: usize = 64;
@@ -18,11 +17,13 @@ const ADDRESS_HIGH_MASK: u32 = 0xFFFF;
 
 /// A descriptor as a channel finds it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Link {
-    pub(crate) id: u8,
-    pub(crate) descriptor: Descriptor,
+pub struct Link {
+    /// Its number in its tile.
+    pub id: u8,
+    /// Its fields.
+    pub descriptor: Descriptor,
     /// The host buffer that a patch has pointed it into.
-    pub(crate) argument: Option<usize>,
+    pub argument: Option<usize>,
 }
 
 impl Link {
@@ -32,14 +33,15 @@ impl Link {
     }
 
     /// The first word of the run that comes `run` runs from now.
-    pub(crate) fn base(&self, run: u64) -> u64 {
+    #[inline]
+    pub fn base(&self, run: u64) -> u64 {
         let iteration = self.descriptor.iteration;
         let index = (u64::from(iteration.current) + run) % u64::from(iteration.wrap);
         self.descriptor.base + index * u64::from(iteration.step)
     }
 
     /// One past the highest word that the next `runs` runs touch; 0 if they touch none.
-    pub(crate) fn reach(&self, runs: u64) -> u64 {
+    pub fn reach(&self, runs: u64) -> u64 {
         let iteration = self.descriptor.iteration;
         let until_wrap = u64::from(iteration.wrap - iteration.current % iteration.wrap);
         match self.walk().reach(self.descriptor.length as usize) {
@@ -54,34 +56,44 @@ struct Slot {
     words: [u32; 8],
     argument: Option<usize>,
     /// Made at its first use. Its iteration count is then more recent than that in `words`.
-    decoded: Option<Box<Decoded>>,
+    decoded: Option<Box<ReadyLink>>,
 }
 
 /// A descriptor, with what each of its runs would otherwise work out again.
 #[derive(Clone)]
-pub(super) struct Decoded {
-    pub(super) link: Link,
-    pub(super) walk: Walk,
+pub struct ReadyLink {
+    /// The descriptor.
+    pub link: Link,
+    /// The order in which it visits memory.
+    pub walk: Walk,
     /// How far one run reaches from its base, in words.
-    pub(super) span: usize,
+    pub span: usize,
 }
 
-impl Decoded {
+impl ReadyLink {
     /// Moves the iteration count on.
-    pub(super) fn count_runs(&mut self, runs: u32) {
+    #[inline]
+    pub fn count_runs(&mut self, runs: u32) {
         let iteration = &mut self.link.descriptor.iteration;
         iteration.current = (iteration.current + runs) % iteration.wrap;
     }
 }
 
 /// The stored registers of every tile.
-pub(crate) struct Registers {
+pub struct RegisterFile {
     slots: Vec<Slot>,
     others: HashMap<(Tile, Register), u32>,
 }
 
-impl Registers {
-    pub(crate) fn new() -> Self {
+impl Default for RegisterFile {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl RegisterFile {
+    /// As after a reset: all zeros.
+    pub fn new() -> Self {
         Self {
             slots: vec![Slot::default(); TILES * DESCRIPTORS_PER_TILE],
             others: HashMap::new(),
@@ -90,12 +102,7 @@ impl Registers {
 
     /// Sets the bits of `mask`, and returns the register with its new value. Of a register that
     /// is not stored here, that value is the written bits alone.
-    pub(crate) fn write(
-        &mut self,
-        address: Address,
-        value: u32,
-        mask: u32,
-    ) -> Option<(Register, u32)> {
+    pub fn write(&mut self, address: Address, value: u32, mask: u32) -> Option<(Register, u32)> {
         let tile = address.tile();
         let register = Register::at(address).filter(|_| in_array(tile))?;
         let stored = match register {
@@ -125,7 +132,7 @@ impl Registers {
 
     /// Performs `operation` if it is a patch. False if it is one that misses every shim
     /// descriptor's address.
-    pub(crate) fn patch(&mut self, operation: &Operation) -> bool {
+    pub fn patch(&mut self, operation: &Operation) -> bool {
         let &Operation::Patch {
             address,
             argument,
@@ -164,7 +171,8 @@ impl Registers {
         self.others.get(&(tile, register)).copied().unwrap_or(0)
     }
 
-    pub(crate) fn core_is_enabled(&self, tile: Tile) -> bool {
+    /// Whether the core of `tile` is enabled and out of reset.
+    pub fn core_is_enabled(&self, tile: Tile) -> bool {
         const ENABLE: u32 = 1;
         self.stored(tile, Register::CoreControl) & (ENABLE | RESET) == ENABLE
     }
@@ -182,18 +190,19 @@ impl Registers {
     }
 
     /// The descriptor numbered `id`, ready to run.
-    pub(super) fn decoded(&mut self, tile: Tile, id: u8) -> &mut Decoded {
+    #[inline]
+    pub fn ready(&mut self, tile: Tile, id: u8) -> &mut ReadyLink {
         let cached = self.slot(tile, id).decoded.take().unwrap_or_else(|| {
             let link = self.link(tile, id);
             let walk = link.walk();
             let span = walk.reach(link.descriptor.length as usize);
-            Box::new(Decoded { link, walk, span })
+            Box::new(ReadyLink { link, walk, span })
         });
         self.slot(tile, id).decoded.insert(cached)
     }
 
     /// The descriptors from `first` on, each once, to the chain's end or until it loops.
-    pub(crate) fn chain(&self, tile: Tile, first: u8) -> impl Iterator<Item = Link> {
+    pub fn chain(&self, tile: Tile, first: u8) -> impl Iterator<Item = Link> {
         let (mut next, mut seen) = (Some(first), 0u64);
         std::iter::from_fn(move || {
             let link = self.link(tile, next.filter(|id| seen >> id & 1 == 0)?);
@@ -204,15 +213,17 @@ impl Registers {
     }
 
     /// Leaves a descriptor as `runs` runs would.
-    pub(crate) fn skip_runs(&mut self, tile: Tile, id: u8, runs: u32) {
-        self.decoded(tile, id).count_runs(runs);
+    pub(super) fn skip_runs(&mut self, tile: Tile, id: u8, runs: u32) {
+        self.ready(tile, id).count_runs(runs);
     }
 
+    #[inline]
     fn slot(&mut self, tile: Tile, id: u8) -> &mut Slot {
         &mut self.slots[slot_index(tile, id)]
     }
 }
 
+#[inline]
 fn slot_index(tile: Tile, id: u8) -> usize {
     tile_index(tile) * DESCRIPTORS_PER_TILE + usize::from(id)
 }

@@ -1,0 +1,223 @@
+//! An inspection as keys of the record. What is not known is `null`, and if the files cannot be
+//! read there are no keys.
+
+use designs::dataflow::{Endpoint, Route};
+use designs::{Container, Dtype, Layout, Shape, Target, Tile};
+use measure::record::{Empty, Record, Workload};
+use serde::Serialize;
+use sim::timing::Floors;
+use sim::{Analysis, StockKernel};
+
+/// The keys of `T`, once they are known.
+#[derive(Serialize)]
+pub(crate) struct Found<T> {
+    #[serde(flatten)]
+    keys: Option<T>,
+}
+
+impl<T> Default for Found<T> {
+    fn default() -> Self {
+        Self { keys: None }
+    }
+}
+
+pub(crate) type Inspection = Found<DesignKeys>;
+
+impl Workload for Inspection {
+    type Problem = Found<ProblemKeys>;
+    type Device = Empty;
+    type Checks = Empty;
+    type Rating = Empty;
+}
+
+#[derive(Serialize)]
+pub(crate) struct ProblemKeys {
+    m: Option<usize>,
+    k: Option<usize>,
+    n: Option<usize>,
+    #[serde(flatten)]
+    kernel: KernelKeys,
+}
+
+#[derive(Serialize)]
+struct KernelKeys {
+    dtype_in: Option<Dtype>,
+    dtype_out: Option<Dtype>,
+    tile: Option<Shape>,
+    micro_tile: Option<Shape>,
+    b_layout: Option<Layout>,
+    c_layout: Option<Layout>,
+    bfp16: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct DesignKeys {
+    not_inferred: Option<String>,
+    alternatives: Vec<KernelKeys>,
+    unmodelled: Option<String>,
+    target: Target,
+    target_certain: bool,
+    target_evidence: String,
+    floors: Option<Floors>,
+    xclbin: Option<XclbinKeys>,
+    insts: Option<StreamKeys>,
+    buffers: Vec<BufferKeys>,
+    trace: Vec<TraceKeys>,
+    cores: Vec<[u8; 2]>,
+    routes: Vec<RouteKeys>,
+}
+
+#[derive(Serialize)]
+struct XclbinKeys {
+    path: String,
+    uuid: String,
+    sections: Vec<SectionKeys>,
+    kernel: String,
+    kernel_arguments: Vec<String>,
+    data_buffers: usize,
+    columns: u16,
+    start_columns: Vec<u16>,
+}
+
+#[derive(Serialize)]
+struct SectionKeys {
+    kind: u32,
+    name: Option<&'static str>,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+struct StreamKeys {
+    path: String,
+    format: String,
+    words: usize,
+    operations: usize,
+}
+
+#[derive(Serialize)]
+struct BufferKeys {
+    argument: usize,
+    read: bool,
+    written: bool,
+    bytes: u64,
+    bytes_moved: u64,
+}
+
+#[derive(Serialize)]
+struct TraceKeys {
+    argument: usize,
+    offset: u64,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+struct RouteKeys {
+    from: EndpointKeys,
+    to: Vec<EndpointKeys>,
+    dead_end: Option<String>,
+    words: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct EndpointKeys {
+    tile: [u8; 2],
+    channel: String,
+}
+
+pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
+    let (design, dataflow) = (&analysis.design, analysis.dataflow());
+    let shape = analysis.problem.as_ref().ok().map(|problem| problem.shape);
+    record.problem.keys = Some(ProblemKeys {
+        m: shape.map(|shape| shape.m),
+        k: shape.map(|shape| shape.k),
+        n: shape.map(|shape| shape.n),
+        kernel: kernel(analysis.kernel),
+    });
+    let stream = design.stream_file.as_ref().zip(design.stream.as_ref());
+    let buffers = dataflow.buffers.iter().map(|buffer| BufferKeys {
+        argument: buffer.index,
+        read: buffer.read,
+        written: buffer.written,
+        bytes: buffer.bytes,
+        bytes_moved: buffer.bytes_moved,
+    });
+    let traces = dataflow.traces.iter().map(|trace| TraceKeys {
+        argument: trace.argument,
+        offset: trace.offset,
+        bytes: trace.bytes,
+    });
+    let route = |route: &Route| RouteKeys {
+        from: endpoint(&route.source),
+        to: route.sinks.iter().map(endpoint).collect(),
+        dead_end: route.dead_end.map(|end| end.to_string()),
+        words: dataflow.traffic.get(&route.source).copied(),
+    };
+    let alternatives = analysis.alternatives.iter().copied();
+    record.details.keys = Some(DesignKeys {
+        not_inferred: analysis.problem.clone().err(),
+        alternatives: alternatives.map(Some).map(kernel).collect(),
+        unmodelled: analysis.unmodelled().map(String::from),
+        target: dataflow.generation.target,
+        target_certain: dataflow.generation.certain,
+        target_evidence: dataflow.generation.evidence.clone(),
+        floors: analysis.workload().map(|workload| workload.floors()),
+        xclbin: design.container.as_ref().map(xclbin),
+        insts: stream.map(|(file, stream)| StreamKeys {
+            path: file.path.clone(),
+            format: stream.format().to_string(),
+            words: stream.words().len(),
+            operations: stream.operations().len(),
+        }),
+        buffers: buffers.collect(),
+        trace: traces.collect(),
+        cores: dataflow.cores.iter().map(place).collect(),
+        routes: dataflow.routes.iter().map(route).collect(),
+    });
+}
+
+fn kernel(kernel: Option<StockKernel>) -> KernelKeys {
+    KernelKeys {
+        dtype_in: kernel.map(|kernel| kernel.dtype_in),
+        dtype_out: kernel.map(|kernel| kernel.dtype_out),
+        tile: kernel.map(|kernel| kernel.tile),
+        micro_tile: kernel.map(|kernel| kernel.micro_tile),
+        b_layout: kernel.map(|kernel| kernel.b_layout),
+        c_layout: kernel.map(|kernel| kernel.c_layout),
+        bfp16: kernel.map(|kernel| kernel.bfp16),
+    }
+}
+
+fn xclbin(
+    Container {
+        xclbin,
+        kernel,
+        file,
+    }: &Container,
+) -> XclbinKeys {
+    let sections = xclbin.sections.iter().map(|section| SectionKeys {
+        kind: section.kind,
+        name: section.name(),
+        bytes: section.size,
+    });
+    XclbinKeys {
+        path: file.path.clone(),
+        uuid: format!("{:032x}", u128::from_be_bytes(xclbin.uuid)),
+        sections: sections.collect(),
+        kernel: kernel.name.clone(),
+        kernel_arguments: kernel.arguments.iter().map(|it| it.name.clone()).collect(),
+        data_buffers: kernel.data_arguments().len(),
+        columns: xclbin.partition.columns,
+        start_columns: xclbin.partition.start_columns.clone(),
+    }
+}
+
+fn place(tile: &Tile) -> [u8; 2] {
+    [tile.column, tile.row]
+}
+
+fn endpoint(end: &Endpoint) -> EndpointKeys {
+    EndpointKeys {
+        tile: place(&end.tile),
+        channel: end.channel.to_string(),
+    }
+}
