@@ -4,7 +4,7 @@
 use std::error::Error as _;
 
 use designs::FileError;
-use host::run::{NoNpu, Refusal};
+use host::run::{NoNpu, Refusal, Unfinished};
 use measure::Error;
 use measure::device::NoDevice;
 
@@ -34,6 +34,12 @@ fn remedy(error: &Error) -> Option<String> {
             Refusal::FaultOnNpu => "add --device sim".into(),
             Refusal::NoPrograms => "run it with --device sim".into(),
         });
+    }
+    if let Some(Unfinished {
+        needs_more_time, ..
+    }) = source.downcast_ref()
+    {
+        return needs_more_time.then(|| "for a long launch, raise --timeout".into());
     }
     if source.is::<NoNpu>() {
         return Some(plain.replace("the simulator", "--device sim"));

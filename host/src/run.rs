@@ -7,4 +7,4 @@ pub use crate::matmul::{
     Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
 };
 pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
-pub use crate::npu::{Launch, Npu, NpuDetails};
+pub use crate::npu::{Launch, Npu, NpuDetails, Unfinished};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use designs::generate::{Family, Recipe};
-use designs::{Dtype, Layout, Problem, Shape};
+use designs::{Dtype, FileError, Layout, Problem, Shape};
 use measure::ErrorKind;
 
 use super::Refusal;
@@ -134,4 +134,27 @@ fn a_flag_cancels_its_own_products_while_it_is_set() {
     assert_eq!(multiply(&mut other), Ok(64));
     flag.store(false, Ordering::Relaxed);
     assert_eq!(multiply(&mut flagged), Ok(64));
+}
+
+#[test]
+fn swapped_files_are_refused_with_a_typed_source_and_no_flag() {
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
+    let [xclbin, stream] = ["final.xclbin", "insts.txt"].map(|name| format!("{examples}/{name}"));
+    for (first, second) in [(&stream, &xclbin), (&xclbin, &xclbin)] {
+        let error = Design::open(first, second).unwrap_err();
+        assert!(!error.to_string().contains("-x and"), "{error}");
+        let source = error.source().unwrap().downcast_ref();
+        assert!(matches!(
+            source,
+            Some(FileError::Malformed { swapped: true, .. })
+        ));
+    }
+}
+
+/// The simulator knows no XRT, so it has its own copy of this number.
+#[test]
+fn the_state_of_completion_cannot_be_injected() {
+    let fault = |state: u32| format!("state={state}").parse::<sim::Fault>();
+    assert!(fault(xrt_sys::State::COMPLETED.0).is_err());
+    assert!(fault(xrt_sys::State::TIMEOUT.0).is_ok());
 }

@@ -13,8 +13,7 @@ use measure::record::DeviceInfo;
 
 pub(crate) use self::details::HardwareDetails;
 pub use self::details::NpuDetails;
-pub use self::launch::Launch;
-pub(crate) use self::launch::Unfinished;
+pub use self::launch::{Launch, Unfinished};
 
 /// A device with a design loaded and its buffers allocated, all zeros at first.
 ///

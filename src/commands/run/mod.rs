@@ -16,6 +16,7 @@ pub(crate) use self::args::{Args, LaunchArgs};
 use self::own_operands::OwnOperands;
 use self::record::Record;
 use self::text::Narrator;
+use crate::advice;
 use crate::console::Console;
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
@@ -68,6 +69,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         &mut |event| narrator.event(event),
         record,
     )?;
+    record.error = record.error.take().map(advice::add);
     let traced = outcome.trace.map_or(Ok(()), |capture| {
         trace::write_dump(&args.trace_file, &capture)?;
         if let Some(warning) = trace::capture_warning(&capture) {

@@ -147,8 +147,9 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
             }
         });
     if let Err(error) = outcome {
-        record.abandon(advice::add(error));
+        record.abandon(error);
     }
+    record.error = record.error.take().map(advice::add);
     if record.verdict == Verdict::Fail {
         record.results.clear();
     }

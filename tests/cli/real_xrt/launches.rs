@@ -65,6 +65,7 @@ fn a_hang_ends_at_the_deadline_and_says_what_arrived() {
     let rig = Rig::new().fault("hang");
     unfinished(&rig, "--timeout 0.5", 8)
         .prints("time-out of 0.5 s")
+        .tells("raise --timeout")
         .prints("3 of 4 missing");
 }
 
