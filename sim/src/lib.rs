@@ -15,6 +15,8 @@ mod failure;
 mod fault;
 mod kernel;
 mod processor;
+#[allow(dead_code, unused_imports)]
+mod seam;
 mod sequencer;
 mod simulator;
 pub mod timing;
@@ -24,5 +26,6 @@ pub use declared::Declared;
 pub use failure::Failure;
 pub use fault::Fault;
 pub use kernel::StockKernel;
+pub use seam::{BundleProfile, Position, Trap, TrapKind};
 pub use sequencer::Limits;
 pub use simulator::{Options, Simulator};
