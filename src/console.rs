@@ -35,6 +35,7 @@ pub(crate) struct Console {
     /// Set when stdout is taken by a report.
     results_on_stderr: bool,
     silent: AtomicBool,
+    strict: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -53,6 +54,7 @@ impl Console {
         Self {
             results_on_stderr,
             silent: AtomicBool::new(false),
+            strict: AtomicBool::new(false),
             state: Mutex::default(),
         }
     }
@@ -60,6 +62,11 @@ impl Console {
     /// Makes this process print nothing and write no reports: another rank does.
     pub(crate) fn silence(&self) {
         self.silent.store(true, Ordering::Relaxed);
+    }
+
+    /// Applies `--strict`.
+    pub(crate) fn set_strict(&self, strict: bool) {
+        self.strict.store(strict, Ordering::Relaxed);
     }
 
     pub(crate) fn is_silent(&self) -> bool {
@@ -169,6 +176,10 @@ impl Observer for Console {
         {
             bar.finish_and_clear();
         }
+    }
+
+    fn is_strict(&self) -> bool {
+        self.strict.load(Ordering::Relaxed)
     }
 
     fn is_cancelled(&self) -> bool {

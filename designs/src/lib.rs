@@ -12,6 +12,7 @@ pub mod dataflow;
 mod error;
 mod field;
 pub mod generate;
+pub mod hazards;
 pub mod hex;
 mod loader;
 #[cfg(test)]

@@ -17,6 +17,23 @@ pub(crate) fn check_count(count: usize) -> Result<(), FormatError> {
     Ok(())
 }
 
+/// More data buffers than any kernel takes. mlir-aie declares up to 16.
+const MAX_BUFFERS: u32 = 1 << 10;
+
+/// Refuses a patch whose buffer cannot exist, before anything is sized by its number.
+pub(crate) fn check_patches(operations: &[Operation]) -> Result<(), FormatError> {
+    for (index, operation) in operations.iter().enumerate() {
+        if let Operation::Patch { argument, .. } = *operation
+            && argument >= MAX_BUFFERS
+        {
+            return Err(malformed!(
+                "operation {index} patches in buffer {argument}, but no kernel has so many"
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// One step of a configuration or of an instruction stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Operation {

@@ -15,6 +15,20 @@ pub trait Observer: Sync {
     fn notice(&self, _text: &str) {}
     /// Something that puts the result in doubt; it is kept in the record.
     fn warn(&self, _text: &str) {}
+    /// Whether a hazard ends the work.
+    fn is_strict(&self) -> bool {
+        false
+    }
+    /// Warns of each way in which a design can fail on hardware although its result here may be
+    /// right. If there is one and the observer is strict, fails with [`Hazardous`] as the source.
+    fn hazards(&self, hazards: &[String]) -> Result<()> {
+        hazards.iter().for_each(|text| self.warn(text));
+        if hazards.is_empty() || !self.is_strict() {
+            return Ok(());
+        }
+        let error = Error::input(format!("{Hazardous}: {}", hazards.join("\n")));
+        Err(error.caused_by(Hazardous))
+    }
     /// Whether the caller wants the work to stop. Any thread may ask, and often.
     fn is_cancelled(&self) -> bool {
         false
@@ -29,6 +43,18 @@ pub trait Observer: Sync {
 }
 
 impl Observer for () {}
+
+/// The source of an error that is a verdict on the design: it has a hazard.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("the design has a hazard")]
+pub struct Hazardous;
+
+impl Hazardous {
+    /// Whether `error` came from [`Observer::hazards`].
+    pub fn caused(error: &Error) -> bool {
+        std::error::Error::source(error).is_some_and(|source| source.is::<Self>())
+    }
+}
 
 /// A task that ends when it is dropped.
 pub struct Task<'a>(&'a dyn Observer);

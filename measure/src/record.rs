@@ -185,8 +185,13 @@ impl<W: Workload> Record<W> {
         self.verify = verify;
     }
 
-    /// Marks the command as ended by `error`.
+    /// Marks the command as ended by `error`. A hazard is the design's fault, and so a failure.
     pub fn abandon(&mut self, error: Error) {
+        if crate::observer::Hazardous::caused(&error) {
+            self.verdict = Verdict::Fail;
+            self.failure = Some(error.to_string());
+            return;
+        }
         self.verdict = Verdict::Error;
         self.error = Some(error);
     }

@@ -8,13 +8,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use files::output;
+use measure::observer::Hazardous;
 use measure::record::{Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
 
 use super::args::{GateArgs, ReportArgs};
 use super::{junit, timing};
 use crate::baseline::Baseline;
-use crate::console::Console;
+use crate::console::{Console, say};
 use crate::exit::Exit;
 use crate::{advice, invocation};
 
@@ -49,6 +50,12 @@ impl Frame {
             ))
         });
         if let Err(error) = outcome.map_err(advice::add) {
+            if Hazardous::caused(&error) {
+                say!(
+                    console,
+                    "The design has a hazard, and --strict is given.\n\nFailed.\n"
+                );
+            }
             // What goes wrong afterwards, such as a full disk, must not hide a failed run.
             match record.verdict {
                 Verdict::Fail | Verdict::Error => console.error(&error),

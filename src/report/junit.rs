@@ -79,11 +79,11 @@ fn result_case(run: &Case) -> TestCase {
         (None, Verdict::Pass) => TestCaseStatus::success(),
         (None, Verdict::Fail) => {
             let count = format!("{} wrong elements", run.errors);
-            problem(
-                NonSuccessKind::Failure,
-                "wrong-result",
-                run.reason.unwrap_or(&count),
-            )
+            let kind = match run.errors {
+                0 => "hazard",
+                _ => "wrong-result",
+            };
+            problem(NonSuccessKind::Failure, kind, run.reason.unwrap_or(&count))
         }
         (None, _) => {
             let mut skipped = TestCaseStatus::skipped();

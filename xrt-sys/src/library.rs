@@ -12,8 +12,8 @@ use crate::ffi;
 
 const FILE_NAME: &str = "libxrt_coreutil.so.2";
 
-/// Where AMD's own packages install XRT.
-const VENDOR_PREFIX: &str = "/opt/xilinx/xrt";
+/// Where AMD's own packages install XRT, and where Fedora's COPR build does.
+const PREFIXES: [&str; 2] = ["/opt/xilinx/xrt", "/usr/xrt"];
 
 /// The loaded library. Holding a reference proves that every symbol was found.
 #[derive(Debug)]
@@ -62,9 +62,9 @@ impl Xrt {
 
     /// Loads XRT, once for the process and for good. After an error, a later call searches again.
     ///
-    /// Without [`Self::VARIABLE`] the search goes through `$XILINX_XRT`, the system's library path
-    /// and `/opt/xilinx/xrt`. From then on C++'s `std::cout` writes to stderr, because XRT prints
-    /// some of its complaints there.
+    /// Without [`Self::VARIABLE`] the search goes through `$XILINX_XRT`, the system's library path,
+    /// `/opt/xilinx/xrt` and `/usr/xrt`. From then on C++'s `std::cout` writes to stderr, because
+    /// XRT prints some of its complaints there.
     pub fn load() -> Result<&'static Self, LoadError> {
         static LOADED: OnceLock<Xrt> = OnceLock::new();
         static LOADING: Mutex<()> = Mutex::new(());
@@ -106,10 +106,11 @@ fn search(
         Err(LoadError::Unloadable { reason }) if reason.starts_with(FILE_NAME) => {}
         found => return found,
     }
-    if let Some(path) = library_under(Path::new(VENDOR_PREFIX)) {
+    if let Some(path) = PREFIXES.iter().find_map(|it| library_under(Path::new(it))) {
         return open(&path);
     }
-    searched.extend(["the system's library path", VENDOR_PREFIX].map(String::from));
+    searched.push("the system's library path".into());
+    searched.extend(PREFIXES.map(String::from));
     Err(LoadError::Absent { searched })
 }
 

@@ -9,18 +9,19 @@
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::call::{Error, Object, Result, call};
 use crate::{Argument, Buffer, Kernel, Memory, State, ffi};
 
-/// Runs that were dropped in flight. A static is never dropped, so neither are they at exit.
-static ABANDONED: Mutex<Vec<Command>> = Mutex::new(Vec::new());
+/// Runs that were dropped in flight, and when, unless the driver had refused them. A static is
+/// never dropped, so neither are they at exit.
+static ABANDONED: Mutex<Vec<(Command, Option<Instant>)>> = Mutex::new(Vec::new());
 
 /// Releases the abandoned runs that have ended since.
 pub(crate) fn release_ended() {
     let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
-    abandoned.retain(|command| !command.has_ended());
+    abandoned.retain(|(command, _)| !command.has_ended());
 }
 
 /// XRT's run and all that the device may touch while it is in flight, in the order of release.
@@ -46,7 +47,8 @@ impl Command {
 enum Phase {
     Idle,
     InFlight,
-    /// `start` failed. XRT may count the run as started, and a wait for it would never return.
+    /// The driver refused or dropped it. XRT may count the run as started, and a wait for it would
+    /// never return.
     Refused,
 }
 
@@ -72,6 +74,13 @@ impl Run {
             }),
             phase: Phase::Idle,
         })
+    }
+
+    /// When the latest run that the device still has in flight was dropped.
+    pub fn last_abandoned() -> Option<Instant> {
+        release_ended();
+        let abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
+        abandoned.iter().filter_map(|&(_, at)| at).max()
     }
 
     /// Sets a number, in the width that the xclbin declares.
@@ -146,6 +155,12 @@ impl Run {
         Ok(State(state))
     }
 
+    /// Notes that the driver has let go of the launch in flight without ending it, so that
+    /// [`Self::last_abandoned`] need not count it. The run cannot be used again.
+    pub fn write_off(&mut self) {
+        self.phase = Phase::Refused;
+    }
+
     #[inline]
     fn require_idle(&mut self) -> Result<()> {
         if self.phase == Phase::InFlight && self.command.has_ended() {
@@ -164,8 +179,9 @@ impl Drop for Run {
         // SAFETY: the field is not used again.
         let command = unsafe { ManuallyDrop::take(&mut self.command) };
         if self.phase != Phase::Idle && !command.has_ended() {
+            let holds_device = self.phase == Phase::InFlight;
             let mut abandoned = ABANDONED.lock().unwrap_or_else(PoisonError::into_inner);
-            abandoned.push(command);
+            abandoned.push((command, holds_device.then(Instant::now)));
         }
     }
 }

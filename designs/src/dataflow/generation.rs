@@ -3,6 +3,9 @@
 use crate::registers::Register;
 use crate::{Configuration, Operation, Stream, Target, Xclbin};
 
+/// Phoenix has five columns, and from December 2024 to June 2025 mlir-aie claimed them all.
+const WIDEST_NPU1_PARTITION: u16 = 5;
+
 /// The device that a design was built for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Generation {
@@ -24,7 +27,7 @@ impl Generation {
         stream: Option<&Stream>,
     ) -> Self {
         let width = xclbin.map(|xclbin| xclbin.partition.columns);
-        let wide = width.filter(|&width| width > Target::Npu1.columns().into());
+        let wide = width.filter(|&width| width > WIDEST_NPU1_PARTITION);
         let announced = stream.and_then(Stream::announced_target);
         let programs = program_family(&configuration.operations);
         let (target, certain) = match (announced, programs) {

@@ -15,6 +15,11 @@ const ADDRESS_LOW: u8 = 1;
 const ADDRESS_HIGH: u8 = 2;
 const ADDRESS_HIGH_MASK: u32 = 0xFFFF;
 
+/// The firmware moves the addresses of this many buffers into the array's view of host memory, which
+/// starts at `HOST_WINDOW`. For any later buffer the toolchain adds that to the patch's offset.
+const TRANSLATED_BUFFERS: u32 = 5;
+const HOST_WINDOW: u64 = 0x8000_0000;
+
 /// A descriptor as a channel finds it.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
@@ -152,6 +157,10 @@ impl RegisterFile {
         if !in_array(tile) || tile.kind() != TileKind::Shim {
             return false;
         }
+        let offset = match offset.checked_sub(HOST_WINDOW) {
+            Some(own) if argument >= TRANSLATED_BUFFERS => own,
+            _ => offset,
+        };
         let high = (offset >> 32).min(ADDRESS_HIGH_MASK.into()) as u32;
         self.write(address, offset as u32, u32::MAX);
         self.write(

@@ -86,9 +86,10 @@ named!(
 pub enum Signature {
     /// Instructions, length, A, B, C; until June 2024.
     NoOpcode,
-    /// Opcode, instructions, length and five buffers, used or not; until mid 2026.
+    /// Opcode, instructions, length and five buffers, used or not.
     FiveBuffers,
-    /// Opcode, instructions, length and as many buffers as the stream needs.
+    /// Opcode, instructions, length and as many buffers as the stream needs. mlir-aie does so
+    /// only above five, but XRT takes any number.
     Exact,
 }
 

@@ -171,6 +171,7 @@ impl Stream {
                 (Some(header), operations)
             }
         };
+        crate::operation::check_patches(&operations)?;
         Ok(Self {
             words,
             format,

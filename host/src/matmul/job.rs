@@ -45,7 +45,7 @@ pub enum Event<'a> {
 pub struct Outcome {
     /// How it ended.
     pub ending: Ending,
-    /// The capture of the last timed launch, or of the one that did not finish.
+    /// The capture of the first launch, or of the one that did not finish.
     pub trace: Option<Vec<u8>>,
 }
 

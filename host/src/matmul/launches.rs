@@ -73,7 +73,6 @@ impl<'a> Launches<'a> {
                 self.checked_launch(draw, &format!("timed launch {}", index + 1))
             }
         })?;
-        self.trace = self.session.read_trace()?;
 
         let for_fault = job
             .placement
@@ -129,6 +128,10 @@ impl<'a> Launches<'a> {
         let operands = self.operands(draw);
         if is_first {
             (self.narrate)(Event::Operands(&operands));
+        }
+        // Before the new operands are written, so that a result which lags a launch still shows.
+        if self.session.may_be_asleep() {
+            self.submit()?;
         }
         self.write(draw, &operands)?;
         if !self.job.verify {
@@ -207,18 +210,36 @@ impl<'a> Launches<'a> {
             .write_inputs(operands.a.bytes(), operands.b.bytes())
     }
 
-    /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
     fn launch(&mut self) -> Result<Duration> {
+        (self.narrate)(Event::Launching(self.launches));
+        self.launches += 1;
+        self.submit()
+    }
+
+    /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
+    ///
+    /// The trace that is kept is the first launch's. On an NPU the trace descriptor outlives a
+    /// launch, and the next one writes on from where it stopped, round the end of the buffer.
+    fn submit(&mut self) -> Result<Duration> {
         let problem = self.plan.problem;
         self.session
             .write_c(verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n).bytes())?;
-        (self.narrate)(Event::Launching(self.launches));
-        self.launches += 1;
         match self.session.launch(self.observer)? {
-            Launch::Completed(elapsed) => Ok(elapsed),
+            Launch::Completed(elapsed) => {
+                if self.trace.is_none() {
+                    self.trace = self.session.read_trace()?;
+                }
+                Ok(elapsed)
+            }
             Launch::Unfinished(launch) => {
                 let error = launch.to_error();
                 let c = self.session.read_c()?;
+                if self.trace.take().is_some() {
+                    self.observer.warn(
+                        "the capture is of the launch that did not finish, which was not the \
+                         first: on an NPU it may start anywhere in the buffer, and wrap round",
+                    );
+                }
                 self.trace = self.session.read_trace()?;
                 let arrival = self.with_context(|context| verify::arrival(&c, &context));
                 self.unfinished = Some((launch, arrival));

@@ -219,7 +219,7 @@ impl RunPlan {
         {
             observer.warn(&text);
         }
-        Ok(())
+        observer.hazards(&designs::hazards::of(design.decoded()))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::npu::{Launch, Npu, NpuDetails, xrt};
 /// After each buffer lie this many bytes that nothing should write.
 const GUARD_BYTES: usize = 4096;
 const GUARD_FILL: u8 = 0xC5;
-/// The driver ends a stuck launch after about 4 s, and its verdict says more than ours.
+/// Most drivers end a stuck launch within 4 s, and their verdict says more than ours.
 const NPU_TIMEOUT: Duration = Duration::from_secs(10);
 /// The simulator finds deadlocks itself, and a large product takes minutes.
 const SIMULATOR_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -81,6 +81,7 @@ impl Placement {
             )
             .with_remedy("run it in the simulator")
             .caused_by(Refusal::NoPrograms)),
+            choice @ Choice::Hardware(_) => xrt::outwait_abandoned(observer).map(|()| choice),
             choice => Ok(choice),
         }
     }
@@ -102,9 +103,12 @@ impl Session {
             .map(|buffer| buffer.bytes().saturating_add(GUARD_BYTES))
             .collect();
         let device_bytes: f64 = sizes.iter().map(|&size| size as f64).sum();
+        // The zeros that clear a capture, and its copy.
+        let capture = plan.buffers.capture.as_ref().map(|(_, span)| span.len());
+        let traced = capture.map_or("", |_| " with its trace");
         memory::require(
-            device_bytes + host_bytes,
-            &format!("a {} product", plan.problem.shape),
+            device_bytes + host_bytes + 2.0 * capture.unwrap_or(0) as f64,
+            &format!("a {} product{traced}", plan.problem.shape),
         )?;
         let (mut npu, default_timeout): (Box<dyn Npu>, _) = match choice {
             Choice::Hardware(index) => (
@@ -136,6 +140,10 @@ impl Session {
 
     pub(super) fn device(&self) -> DeviceInfo<NpuDetails> {
         self.npu.info()
+    }
+
+    pub(super) fn may_be_asleep(&self) -> bool {
+        self.npu.may_be_asleep()
     }
 
     /// Here and below, bytes are those of a row-major slice of the problem's type.

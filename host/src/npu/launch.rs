@@ -5,6 +5,15 @@ use std::time::Duration;
 use measure::Error;
 use xrt_sys::State;
 
+/// How long each driver lets a launch run.
+macro_rules! driver_limit {
+    () => {
+        "the driver's limit (a fixed 60 s in the driver of Linux until 2026; otherwise 2 s, which \
+         the module's tdr_timeout_ms or timeout_in_sec raises)"
+    };
+}
+pub(super) use driver_limit;
+
 /// How a launch ended.
 #[derive(Clone, Debug)]
 pub enum Launch {
@@ -49,15 +58,16 @@ impl Unfinished {
                 "the firmware failed the command; suspect the instructions, or an xclbin from \
                  another build"
             }
-            State::ABORT => {
+            State::ABORT => concat!(
                 "the device gave no valid reply: its context was torn down, or an older driver \
-                 ended a hang or a launch longer than its timeout_in_sec (2 s by default)"
-            }
-            State::TIMEOUT => {
+                 ended a hang or a launch longer than ",
+                driver_limit!()
+            ),
+            State::TIMEOUT => concat!(
                 "the driver saw no progress and reset the context; suspect wrong sizes or a \
-                 deadlock, or a valid launch longer than the driver's tdr_timeout_ms or \
-                 timeout_in_sec (2 s by default)"
-            }
+                 deadlock, or a valid launch longer than ",
+                driver_limit!()
+            ),
             State::NO_RESPONSE => {
                 "the device hung and its reset failed too; reload the amdxdna driver or reboot"
             }

@@ -30,6 +30,12 @@ pub trait Npu: Send {
     /// cancels the wait.
     fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch>;
 
+    /// Whether the device has been idle for so long that the next launch's time may include its
+    /// waking up.
+    fn may_be_asleep(&self) -> bool {
+        false
+    }
+
     /// Fills `bytes` with what the device left at `offset` in a buffer. This works after an
     /// unfinished launch too.
     fn read(&mut self, buffer: usize, offset: usize, bytes: &mut [u8]) -> Result<()>;

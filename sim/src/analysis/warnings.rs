@@ -1,7 +1,6 @@
 //! What is wrong with a design even though its product is known.
 
 use designs::dataflow::Dataflow;
-use designs::registers::Direction;
 
 use super::model::Model;
 use super::stock;
@@ -32,15 +31,5 @@ pub(super) fn of(
             ));
         }
     }
-    let unawaited = dataflow.scripts.iter().find(|(endpoint, script)| {
-        let writes = endpoint.channel.direction == Direction::S2mm && script.words > 0;
-        writes && !script.is_awaited_to_the_end()
-    });
-    warnings.extend(unawaited.map(|(endpoint, _)| {
-        format!(
-            "the stream does not wait for the last task of {endpoint}, so on an NPU a launch can \
-             end before C is complete"
-        )
-    }));
     warnings
 }

@@ -47,5 +47,5 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection
     for warning in &analysis.warnings {
         console.warn(warning);
     }
-    Ok(())
+    console.hazards(&designs::hazards::of(&design))
 }

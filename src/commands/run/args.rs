@@ -81,7 +81,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Operands")]
     pub(super) save: Option<PathBuf>,
 
-    /// Capture this many bytes of trace from the last timed launch
+    /// Capture this many bytes of trace from the first launch
     #[arg(short = 't', long = "trace-sz", aliases = ["trace_sz", "trace-size"], value_name = "BYTES", default_value_t = 0)]
     #[arg(value_parser = number::<usize>, help_heading = "Trace")]
     pub(super) trace_bytes: usize,
@@ -113,6 +113,9 @@ pub(crate) struct LaunchArgs {
     /// The longest that one launch may take [default: 10 on an NPU, 3600 in the simulator]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Exit 1 on a hazard, such as a push onto a full queue, which is otherwise a warning
+    #[arg(long)]
+    pub(crate) strict: bool,
     /// The operands: exact (compared bit for bit), uniform (-1 to 1) or positive (0 to 4)
     #[arg(
         long,

@@ -23,6 +23,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     let (Some(xclbin), Some(instructions)) = (&args.xclbin, &args.instr) else {
         return Err(Error::input("both -x and -i are needed"));
     };
+    console.set_strict(args.launch.strict);
     let design = Design::open_kernel(xclbin, instructions, args.kernel.as_deref())?;
     let own = args
         .a

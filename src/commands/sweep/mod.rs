@@ -41,6 +41,7 @@ const INCIDENTAL_FLAGS: [&str; 8] = [
 ];
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
+    console.set_strict(args.launch.strict);
     let points = point::list(args, console)?;
     args.calls().check()?;
     if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {

@@ -85,7 +85,7 @@ pub(super) fn conclude(
         record.judge(Verification::new(&first.verify.mode, errors, seconds));
     }
     match first_error {
-        _ if wrong > 0 => record.failure = Some(summary),
+        _ if wrong > 0 => (record.verdict, record.failure) = (Verdict::Fail, Some(summary)),
         Some((name, error)) => return Err(Error::new(error.kind(), format!("{name}: {error}"))),
         None if skipped == planned => {
             return Err(Error::input(

@@ -191,7 +191,7 @@ impl AfterRun {
             ..Context::default()
         };
         let capture = Capture::of_buffer(buffer);
-        let title = "The last launch";
+        let title = "The launch";
         (self.view).explain(&capture, title, context, self.outputs(), console, summary)
     }
 }

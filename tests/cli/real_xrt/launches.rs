@@ -197,6 +197,25 @@ fn a_sweep_goes_on_past_launches_that_never_end() {
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt"]
+fn a_launch_that_was_given_up_does_not_fail_the_next_design() {
+    let (rig, sweep) = sweep();
+    rig.fault("stall=4000")
+        .run(sweep)
+        .exits(4)
+        .tells("waiting up to 70 s")
+        .prints("2 passed, 1 ended in an error");
+}
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt"]
+fn waking_a_suspended_npu_is_not_timed() {
+    let ran = Rig::new().fault("doze").multiply("--iters 2 --json -");
+    let samples = &ran.exits(0).record()["results"][0]["samples_us"];
+    assert!(samples[1].as_f64().unwrap() < 1e6, "{samples}");
+}
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt"]
 fn ten_thousand_launches_leak_nothing() {
     let rig = Rig::with(of_size(32));
     rig.multiply("--iters 10001").exits(0).prints("PASS!");

@@ -36,7 +36,7 @@ fn layouts() -> impl Iterator<Item = (Rig, usize, usize)> {
 #[ignore = "needs the rig of .ci/xrt"]
 fn a_capture_in_each_layout_is_what_the_device_wrote() {
     for (rig, ..) in layouts() {
-        rig.multiply("-t 8192 --iters 2 --trace-file npu.txt")
+        rig.multiply("-t 8192 --warmup 1 --iters 2 --trace-file npu.txt")
             .exits(0)
             .prints("PASS!");
         rig.multiply("-t 8192 --device sim --trace-file sim.txt")
@@ -57,4 +57,17 @@ fn a_traced_design_gets_room_for_its_descriptor_whatever_was_asked() {
             assert_eq!(rig.path("trace.txt").exists(), !option.is_empty());
         }
     }
+}
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt"]
+fn a_later_launch_writes_on_where_the_last_stopped() {
+    let (rig, ..) = layouts().next().unwrap();
+    let rig = rig.fault("fail=1");
+    rig.multiply("-t 8192 --warmup 1")
+        .exits(4)
+        .tells("was not the first");
+    let capture = rig.text("trace.txt");
+    assert!(capture.starts_with("00000000"));
+    assert!(capture.lines().any(|word| word != "00000000"));
 }

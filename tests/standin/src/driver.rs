@@ -4,7 +4,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, Once};
+use std::time::Duration;
 
 use designs::Target;
 
@@ -198,6 +199,10 @@ impl Client {
         };
         if lost {
             return Ok(());
+        }
+        if playing!(Fault::Doze) && launches == 1 && !to_device {
+            static PAUSE: Once = Once::new();
+            PAUSE.call_once(|| std::thread::sleep(Duration::from_millis(5100)));
         }
         let synced = buffer.sync(request)?;
         if !to_device {

@@ -8,6 +8,7 @@ use sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
 use crate::journal;
 use crate::memory::Memory;
 use crate::script::{Fault, SCRIPT};
+use crate::trace_channel::TraceChannel;
 use crate::uapi;
 
 /// The packet opcode that starts a compute unit, and the kernel opcode that runs a stream.
@@ -27,6 +28,7 @@ pub(crate) struct Context {
     simulator: Option<Result<Simulator, Failure>>,
     /// The last launch's data buffers.
     buffers: Vec<Option<u32>>,
+    traces: Vec<TraceChannel>,
 }
 
 /// What a packet asks for, with addresses resolved to buffers.
@@ -91,6 +93,7 @@ impl Context {
             simulator: None,
             words: Vec::new(),
             buffers: Vec::new(),
+            traces: Vec::new(),
         }
     }
 
@@ -118,7 +121,9 @@ impl Context {
     fn run(&mut self, memory: &mut Memory, command: u32) -> Result<Result<(), Failure>, String> {
         let call = Call::read(memory, command)?;
         if self.simulator.is_none() || self.words != call.words {
-            self.simulator = Some(Simulator::load(&self.analyse(memory, &call)?, options()));
+            let analysis = self.analyse(memory, &call)?;
+            self.traces = (analysis.dataflow().traces.iter().map(TraceChannel::new)).collect();
+            self.simulator = Some(Simulator::load(&analysis, options()));
             self.words = call.words;
         }
 
@@ -134,11 +139,13 @@ impl Context {
                 sizes.join(",")
             ));
         }
+        self.traces.iter_mut().for_each(|it| it.begin(&mut slices));
         let outcome = match (SCRIPT.product, &mut self.simulator) {
             (None, Some(Ok(simulator))) => simulator.launch(&mut slices, Limits::default()),
             (None, Some(Err(refusal))) => Err(refusal.clone()),
             _ => Ok(()),
         };
+        self.traces.iter_mut().for_each(|it| it.end(&mut slices));
         if let Some(shape) = SCRIPT.product {
             multiply(shape, &mut slices);
         }

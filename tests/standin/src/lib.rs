@@ -18,4 +18,5 @@ mod machine;
 mod memory;
 mod queue;
 mod script;
+mod trace_channel;
 mod uapi;

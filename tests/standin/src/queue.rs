@@ -11,8 +11,10 @@ use crate::script::{Fault, SCRIPT, playing};
 use crate::uapi::{self, Errno};
 use crate::{journal, machine};
 
-/// How long the driver bears with a launch before it drops it. The real one takes two seconds.
+/// How long the driver bears with a launch before it drops it, and with a hang before it resets
+/// the context. Real ones take from 2 to 60 s.
 const PATIENCE: Duration = Duration::from_millis(300);
+const HANG_LIMIT: Duration = Duration::from_secs(5);
 
 /// The process's use of resources is noted at every launch whose number is a multiple of this.
 const USAGE_INTERVAL: u64 = 1000;
@@ -66,6 +68,8 @@ pub(crate) fn submit(
 fn work(job: Job) {
     match SCRIPT.fault {
         Some(Fault::Slow(delay)) => thread::sleep(delay),
+        Some(Fault::Stall(delay)) if job.number == 0 => thread::sleep(delay),
+        Some(Fault::Doze) if job.number == 1 => thread::sleep(Duration::from_secs(1)),
         Some(Fault::Drop) => thread::sleep(PATIENCE),
         _ => {}
     }
@@ -80,15 +84,33 @@ fn work(job: Job) {
             machine::unplug();
             Some(uapi::STATE_ABORT)
         } else {
-            context.execute(&mut client.memory, job.command)
+            let state = context.execute(&mut client.memory, job.command);
+            let fails = playing!(Fault::Fail(number) if number == job.number);
+            fails.then_some(uapi::STATE_TIMEOUT).or(state)
         };
-        let Some(state) = state else { return };
+        let Some(state) = state else {
+            thread::spawn(move || reset(&job));
+            return;
+        };
         let command = client.memory.get(job.command);
         command
             .expect("the host keeps a command in flight")
             .set_state(state);
     }
     context.ended += 1;
+    ENDED.notify_all();
+}
+
+/// Ends a hung launch as the driver does, later than the tests' own time-outs.
+fn reset(job: &Job) {
+    thread::sleep(HANG_LIMIT);
+    let mut driver = driver::lock();
+    let client = driver.client(job.descriptor);
+    let command = client.memory.get(job.command);
+    (command.expect("the host keeps a command in flight")).set_state(uapi::STATE_TIMEOUT);
+    if let Some(context) = client.contexts.get_mut(&job.context) {
+        context.ended += 1;
+    }
     ENDED.notify_all();
 }
 

@@ -41,10 +41,17 @@ pub(crate) enum Fault {
     NoSubmit,
     /// `vanish=N`: the NPU leaves the bus during launch N, which is aborted.
     Vanish(u64),
+    /// `fail=N`: launch N runs, and then ends in the state of a time-out.
+    Fail(u64),
     /// `drop`: the driver gives each launch up and leaves its state as it was.
     Drop,
     /// `slow=MILLISECONDS`: each launch takes this much longer.
     Slow(Duration),
+    /// `stall=MILLISECONDS`: the first launch holds the device for this long, and others wait.
+    Stall(Duration),
+    /// `doze`: the first launch is followed by a pause of over 5 s, after which the NPU is suspended
+    /// and takes a second to wake.
+    Doze,
     /// `lose-writes=N`: syncs of data to the device do nothing once N launches were submitted.
     LoseWrites(u64),
     /// `lose-instructions`: the sync of the instructions does nothing.
@@ -72,8 +79,11 @@ impl Fault {
             "no-context" => Self::NoContext,
             "no-submit" => Self::NoSubmit,
             "vanish" => Self::Vanish(number()),
+            "fail" => Self::Fail(number()),
             "drop" => Self::Drop,
             "slow" => Self::Slow(Duration::from_millis(number())),
+            "stall" => Self::Stall(Duration::from_millis(number())),
+            "doze" => Self::Doze,
             "lose-writes" => Self::LoseWrites(number()),
             "lose-instructions" => Self::LoseInstructions,
             "lose-reads" => Self::LoseReads,

@@ -12,14 +12,21 @@ use super::device::XrtDevice;
 use super::remedy;
 use super::wait::{self, Ending};
 use crate::design::Design;
+use crate::npu::launch::driver_limit;
 use crate::npu::{Launch, Npu, NpuDetails, Unfinished};
 
 /// The kernel opcode that has the firmware run a transaction stream.
 const RUN_TRANSACTIONS: u64 = 3;
 
+const DRIVER_LIMIT: &str = driver_limit!();
+
 /// The size given to a buffer that the kernel declares and the stream never touches. The C++ host
 /// binds those too, so no firmware has had to cope with a null address there.
 const SPARE_BYTES: usize = 4;
+
+/// The driver suspends an NPU after 5 s without work. The next launch wakes it and loads the
+/// design again.
+const SURELY_AWAKE: Duration = Duration::from_secs(4);
 
 /// An NPU with a design loaded.
 pub struct XrtNpu {
@@ -28,6 +35,8 @@ pub struct XrtNpu {
     /// Why the design may be for the other generation, where its files leave that open.
     generation_warning: Option<String>,
     device: XrtDevice,
+    /// When the design was loaded, or the last launch ended.
+    idle_since: Instant,
 }
 
 impl XrtDevice {
@@ -73,6 +82,7 @@ impl XrtDevice {
             positions,
             generation_warning,
             device: self,
+            idle_since: Instant::now(),
         })
     }
 }
@@ -80,14 +90,13 @@ impl XrtDevice {
 impl XrtNpu {
     #[cold]
     fn unfinished(&self, ending: Ending, elapsed: Duration, timeout: Duration) -> Unfinished {
-        const DRIVER_LIMIT: &str = "the driver's tdr_timeout_ms or timeout_in_sec (2 s by default)";
         let (state, cause) = match ending {
             Ending::Final(State(state)) => (state, None),
             Ending::Deadline => (
                 State::TIMEOUT.0,
                 Some(format!(
                     "the NPU had not answered when the time-out of {} s ran out; suspect a deadlock or \
-                     wrong sizes, or for a long launch raise it and {DRIVER_LIMIT}",
+                     wrong sizes, or for a long launch raise it, up to {DRIVER_LIMIT}",
                     timeout.as_secs_f64()
                 )),
             ),
@@ -133,11 +142,19 @@ impl Npu for XrtNpu {
             Ok(()) => wait::until_ended(|slice| run.wait(slice), started, timeout, observer)?,
             Err(error) => return Err(self.device.failure("start the launch", &error)),
         };
-        let elapsed = started.elapsed();
+        self.idle_since = Instant::now();
+        let elapsed = self.idle_since - started;
+        if let Ending::Dropped(_) = ending {
+            self.run.write_off();
+        }
         Ok(match ending {
             Ending::Final(State::COMPLETED) => Launch::Completed(elapsed),
             ending => Launch::Unfinished(self.unfinished(ending, elapsed, timeout)),
         })
+    }
+
+    fn may_be_asleep(&self) -> bool {
+        self.idle_since.elapsed() > SURELY_AWAKE
     }
 
     fn read(&mut self, buffer: usize, offset: usize, bytes: &mut [u8]) -> Result<()> {

@@ -14,6 +14,7 @@ pub use self::checkup::{Check, Checkup};
 pub use self::device::XrtDevice;
 use self::machine::Card;
 pub use self::remedy::NoNpu;
+pub(crate) use self::wait::outwait_abandoned;
 
 /// Whether this machine is meant to have an NPU: it has one, or an XRT, even a broken one.
 pub(crate) fn shows_signs() -> bool {

@@ -26,7 +26,7 @@ const PACKAGES: &str = "libxrt2 and libxrt-npu2 on Debian and Ubuntu, xrt and xr
                         on Arch, xrt on Fedora, or a build of amd/xdna-driver";
 
 pub(super) fn for_library(error: &LoadError) -> Error {
-    let elsewhere = format!("set {} to its folder", Xrt::VARIABLE);
+    let elsewhere = "set XILINX_XRT to its prefix";
     Error::machine(error).with_remedy(match error {
         LoadError::Absent { .. } => {
             format!("install XRT with its NPU plugin ({PACKAGES}), or {elsewhere}")
@@ -129,6 +129,14 @@ pub(super) fn for_device(index: u32, error: &xrt_sys::Error) -> Error {
     }
     if let Err(cause) = examine(index) {
         return cause;
+    }
+    if error.message.contains("No such library") {
+        return Error::machine(format!("XRT cannot find its other libraries: {error}"))
+            .with_remedy(format!(
+                "set XILINX_XRT to XRT's prefix: releases before July 2026 look for them there, \
+                 whatever {} says",
+                Xrt::VARIABLE
+            ));
     }
     if error.message.contains("No such device") && error.errno.is_none() {
         return Error::machine("XRT does not see the NPU, though the driver has it").with_remedy(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use measure::observer::Observer;
 use measure::{Error, Result};
-use xrt_sys::State;
+use xrt_sys::{Run, State};
 
 /// The longest that Ctrl-C goes unnoticed. A signal does not end the driver's wait: it may go to
 /// another thread, or restart the call. The end of a launch does, so slices add nothing to a time.
@@ -14,6 +14,23 @@ const SLICE: Duration = Duration::from_millis(100);
 /// How many waits in a row must come back at once to show that the driver has let go of the
 /// command. A few can do so because of signals.
 const EMPTY_WAITS: u32 = 20;
+
+/// The most patient driver ends a launch after 60 s.
+const LONGEST_LAUNCH: Duration = Duration::from_secs(70);
+
+/// Waits for the launches that this process gave up. Each holds its columns until the driver ends
+/// it, and a sound design that needs them would meanwhile seem to hang.
+pub(crate) fn outwait_abandoned(observer: &dyn Observer) -> Result<()> {
+    let is_held = || Run::last_abandoned().is_some_and(|at| at.elapsed() < LONGEST_LAUNCH);
+    if is_held() {
+        observer.notice("waiting up to 70 s for the driver to end the launch that was given up");
+    }
+    while is_held() {
+        observer.checkpoint()?;
+        thread::sleep(SLICE);
+    }
+    Ok(())
+}
 
 /// Why the waiting stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

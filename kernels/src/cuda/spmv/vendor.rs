@@ -8,7 +8,7 @@ use cudarc::cusparse::sys::{self, cudaDataType, cusparseSpMVAlg_t};
 
 use super::method::{CardMatrix, Method};
 use crate::csr::Pattern;
-use crate::cuda::runtime::{Buffer, Gpu, Result, Sparse};
+use crate::cuda::runtime::{Buffer, Gpu, Library, Result, Sparse};
 use crate::spmv::Algorithm;
 use crate::{Complex64, Scalar, with_scalar};
 
@@ -19,7 +19,6 @@ const SYMBOLS: &[&str] = &[
     "cusparseDestroySpMat",
     "cusparseSpMV",
     "cusparseSpMV_bufferSize",
-    "cusparseSpMV_preprocess",
 ];
 
 /// Loads cuSPARSE, which takes far longer than any set-up that follows.
@@ -106,10 +105,19 @@ impl Vendor {
             sys::cusparseCreateDnVec(&mut vendor.y, rows, y, data_type).result()?;
             call!(vendor, cusparseSpMV_bufferSize, &mut bytes)?;
             vendor.workspace = on.gpu.zeros(bytes)?;
-            call!(vendor, cusparseSpMV_preprocess, pointer(&vendor.workspace))?;
+            if can_preprocess() {
+                call!(vendor, cusparseSpMV_preprocess, pointer(&vendor.workspace))?;
+            }
         }
         Ok(vendor)
     }
+}
+
+/// cuSPARSE has preprocessed since CUDA 12.4.
+fn can_preprocess() -> bool {
+    Library::Cusparse
+        .require(&["cusparseSpMV_preprocess"])
+        .is_ok()
 }
 
 fn pointer<T: bytemuck::Pod>(buffer: &Buffer<T>) -> *mut c_void {
@@ -118,10 +126,12 @@ fn pointer<T: bytemuck::Pod>(buffer: &Buffer<T>) -> *mut c_void {
 
 impl Method for Vendor {
     fn describe(&self) -> String {
-        format!(
-            "cusparseSpMV, CSR ALG{}, preprocessed",
-            self.algorithm as u8
-        )
+        let prepared = if can_preprocess() {
+            ", preprocessed"
+        } else {
+            ""
+        };
+        format!("cusparseSpMV, CSR ALG{}{prepared}", self.algorithm as u8)
     }
 
     /// The descriptors hold the vectors' addresses already.
