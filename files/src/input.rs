@@ -52,6 +52,12 @@ impl FileBytes {
     }
 }
 
+impl From<Vec<u8>> for FileBytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Storage::Read(bytes))
+    }
+}
+
 impl Deref for FileBytes {
     type Target = [u8];
 

@@ -2,6 +2,7 @@
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
 
+pub mod archive;
 pub mod input;
 pub mod npy;
 pub mod output;

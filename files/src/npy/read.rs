@@ -1,4 +1,4 @@
-//! Reads a matrix from a `.npy` file of any real type, byte order and layout.
+//! Reads a matrix of any real type, byte order and layout, from a `.npy` file or an archive.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -63,7 +63,8 @@ impl Format {
     }
 }
 
-/// A matrix in a `.npy` file, not yet converted to an element type. A vector is one column.
+/// A matrix in a file, not yet converted to an element type. A vector is one column, and an array
+/// with leading dimensions is its matrices one below the other.
 pub struct Array<Bytes = FileBytes> {
     path: PathBuf,
     bytes: Bytes,
@@ -72,21 +73,47 @@ pub struct Array<Bytes = FileBytes> {
     format: Format,
     rows: usize,
     cols: usize,
+    is_transposed: bool,
 }
 
 impl Array {
-    /// Opens the file at `path`.
+    /// Opens a `.npy` file, or `FILE:NAME` in a safetensors or `.npz` file.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = FileBytes::open(path, MAX_FILE_BYTES);
-        Self::parse(path, bytes.map_err(|error| Error::in_file(path, error))?)
+        if let Some(array) = crate::archive::open(path)? {
+            return Ok(array);
+        }
+        let unreadable = |error| Error::in_file(path, &error).caused_by(error);
+        Self::parse(
+            path,
+            FileBytes::open(path, MAX_FILE_BYTES).map_err(unreadable)?,
+        )
+    }
+
+    /// Row-major `bytes` that are described elsewhere.
+    pub(crate) fn headless(
+        path: &Path,
+        bytes: FileBytes,
+        descr: &str,
+        shape: &[usize],
+    ) -> Result<Self> {
+        let header = Header {
+            descr: descr.into(),
+            fortran_order: false,
+            shape: shape.into(),
+        };
+        Self::new(path, bytes, header, 0)
     }
 }
 
 impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
     /// Reads the contents of a file; `path` names it in errors.
     pub fn parse(path: &Path, bytes: Bytes) -> Result<Self> {
+        let (header, start) = Header::parse(&bytes).map_err(|text| Error::in_file(path, text))?;
+        Self::new(path, bytes, header, start)
+    }
+
+    fn new(path: &Path, bytes: Bytes, header: Header, start: usize) -> Result<Self> {
         let fail = |message: String| Error::in_file(path, message);
-        let (header, start) = Header::parse(&bytes).map_err(fail)?;
         let format = Format::of(&header.descr).ok_or_else(|| {
             fail(format!(
                 "expected integers or real floats, found elements of type {:?}",
@@ -95,7 +122,9 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
         })?;
         let (rows, cols) = match header.shape[..] {
             [rows @ (1..)] => (rows, 1),
-            [rows @ (1..), cols @ (1..)] => (rows, cols),
+            [ref leading @ .., cols @ (1..)] if !leading.contains(&0) => {
+                (leading.iter().copied().fold(1, usize::saturating_mul), cols)
+            }
             _ => {
                 return Err(fail(format!(
                     "expected a matrix, found shape {:?}",
@@ -120,10 +149,32 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
             format,
             rows,
             cols,
+            is_transposed: false,
         })
     }
 
-    /// The file's name and hash.
+    /// The same elements with rows and columns exchanged.
+    #[must_use]
+    pub fn transposed(self) -> Self {
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            is_transposed: !self.is_transposed,
+            ..self
+        }
+    }
+
+    /// The dimensions that the file gives.
+    pub fn shape(&self) -> &[usize] {
+        &self.header.shape
+    }
+
+    /// The elements as the file holds them.
+    pub fn data(&self) -> &[u8] {
+        &self.bytes[self.start..][..self.rows * self.cols * self.format.bytes]
+    }
+
+    /// The file's name and hash. Of an archive, only this array is hashed.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::new(&self.path, &self.bytes)
     }
@@ -151,10 +202,22 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
     /// The element at `row` and `col`, whichever way the file lies.
     #[inline]
     pub fn get(&self, row: usize, col: usize) -> f64 {
-        let index = if self.header.fortran_order {
-            col * self.rows + row
-        } else {
-            row * self.cols + col
+        let (mut row, col, rows, cols) = match self.is_transposed {
+            true => (col, row, self.cols, self.rows),
+            false => (row, col, self.rows, self.cols),
+        };
+        let index = match (self.header.fortran_order, &self.header.shape[..]) {
+            (false, _) => row * cols + col,
+            (true, [leading @ .., _, _, _]) => {
+                // In the file the first dimension runs fastest, and in `row` the last.
+                let sizes = self.header.shape[..leading.len() + 2].iter().rev();
+                sizes.fold(col, |index, size| {
+                    let at = row % size;
+                    row /= size;
+                    index * size + at
+                })
+            }
+            (true, _) => col * rows + row,
         };
         (self.format.decode)(&self.bytes[self.start + index * self.format.bytes..])
     }

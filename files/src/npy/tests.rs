@@ -43,6 +43,18 @@ fn big_endian_fortran_order_reads_as_its_logical_shape() {
 }
 
 #[test]
+fn leading_dimensions_are_stacked_in_either_order() {
+    let rising = Vec::from_iter((0..12).map(f64::from));
+    for (fortran_order, data) in [
+        (false, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]),
+        (true, [0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11]),
+    ] {
+        let array = parse(file("|i1", fortran_order, &[2, 3, 2], &data)).unwrap();
+        assert_eq!((array.rows(), elements(&array)), (6, rising.clone()));
+    }
+}
+
+#[test]
 fn other_files_are_named() {
     let cases = [
         (Vec::new(), "the file is empty"),
@@ -52,7 +64,7 @@ fn other_files_are_named() {
             "cut short",
         ),
         (file("<c8", false, &[1], &[0; 8]), "\"<c8\""),
-        (file("<i2", false, &[1, 2, 2], &[0; 8]), "shape [1, 2, 2]"),
+        (file("<i2", false, &[0, 2, 2], &[]), "shape [0, 2, 2]"),
     ];
     for (bytes, expected) in cases {
         let message = parse(bytes).err().unwrap().to_string();
