@@ -21,6 +21,7 @@ mod named;
 mod operation;
 mod pdi;
 mod problem;
+pub mod program;
 pub mod registers;
 mod stream;
 mod target;

@@ -35,6 +35,14 @@ impl Target {
         }
     }
 
+    /// The instruction set of its cores.
+    pub const fn cores(self) -> isa::Generation {
+        match self {
+            Self::Npu1 => isa::Generation::Aie2,
+            Self::Npu2 => isa::Generation::Aie2p,
+        }
+    }
+
     /// The cores' clock, as in published figures.
     pub const fn clock_ghz(self) -> f64 {
         match self {
