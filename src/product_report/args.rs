@@ -10,9 +10,9 @@ use verify::{Mode, Settings, Tolerance};
 #[group(skip)]
 pub(crate) struct VerifyArgs {
     /// full compares every element with a reference product; stochastic is Freivalds' check, or
-    /// samples of every tile if floats are rounded; auto picks by cost
-    #[arg(long, value_name = "auto|full|stochastic", default_value_t, help_heading = HEADING)]
-    verify_mode: Mode,
+    /// samples of every tile if floats are rounded; auto picks by cost [default: auto]
+    #[arg(long, value_name = "auto|full|stochastic", help_heading = HEADING)]
+    verify_mode: Option<Mode>,
 
     /// The fewest elements that stochastic mode compares if floats are rounded [default: enough
     /// to reach every row and column of every tile]
@@ -42,18 +42,27 @@ const HEADING: &str = "Verification";
 impl VerifyArgs {
     /// `design_bfp16` holds unless the user said otherwise.
     pub(crate) fn settings(&self, tile: Option<Shape>, design_bfp16: bool, seed: u64) -> Settings {
+        self.over(Settings {
+            tile,
+            bfp16: design_bfp16,
+            seed,
+            ..Settings::default()
+        })
+    }
+
+    /// `defaults`, with whatever the user has given in their place.
+    pub(crate) fn over(&self, defaults: Settings) -> Settings {
         let tolerance = self.abs_tol.or(self.rel_tol).map(|_| Tolerance {
             absolute: self.abs_tol.unwrap_or(0.0),
             relative: self.rel_tol.unwrap_or(0.0),
         });
         Settings {
-            mode: self.verify_mode,
-            samples: self.samples.map(NonZeroUsize::get),
-            tile,
-            rounding: self.rounding,
-            bfp16: self.bfp16.unwrap_or(design_bfp16),
-            tolerance,
-            seed,
+            mode: self.verify_mode.unwrap_or(defaults.mode),
+            samples: self.samples.map(NonZeroUsize::get).or(defaults.samples),
+            rounding: self.rounding.or(defaults.rounding),
+            bfp16: self.bfp16.unwrap_or(defaults.bfp16),
+            tolerance: tolerance.or(defaults.tolerance),
+            ..defaults
         }
     }
 }

@@ -207,3 +207,59 @@ fn files_that_do_not_make_a_product_are_refused() {
         .exits(2)
         .tells("gone.npy");
 }
+
+#[test]
+fn a_saved_run_gets_its_verdict_again_with_no_flags() {
+    let types = "--dtype-in bf16 --dtype-out f32";
+    let scratch = Scratch::with_design(&format!("--target npu2 {types} --bfp16 true"));
+    let run = format!("{types} --init uniform --save .");
+    scratch.run_design(&run).exits(0);
+    let record = check(&scratch, "--json -").exits(0).record();
+    assert_eq!(record["problem"]["tile"], serde_json::json!([32, 32, 32]));
+    check(&scratch, "--bfp16 false").exits(1);
+    scratch
+        .run_design(&format!("{run} --rel-tol 1e-9"))
+        .exits(1);
+    check(&scratch, "").exits(1).prints("given tolerances");
+
+    // The note is about its own operands only, and a damaged one is passed over.
+    save_product(&scratch, [5, 7, 3], Dtype::I16, Dtype::I32);
+    check(&scratch, "").exits(0).prints("i16 to i32");
+    scratch.write("verify.json", "{");
+    check(&scratch, "").exits(0).tells("verify.json");
+}
+
+#[test]
+fn own_operands_are_followed_by_an_exact_launch_that_is_saved_only_if_wrong() {
+    let scratch = Scratch::with_design("-M 64 -K 64 -N 64");
+    let ones = Matrix::from_fn(Dtype::I16, 64, 64, |_, _| 1.0);
+    verify::npy::write_matrix(&scratch.path("ones.npy"), &ones).unwrap();
+    let run = "--a ones.npy --b ones.npy --save out";
+    scratch
+        .run_design(run)
+        .exits(0)
+        .tells("cannot show a misplaced row")
+        .prints("In untimed exact launch 1:");
+    assert_eq!(scratch.read("out/a.npy"), scratch.read("ones.npy"));
+    let check = "check --a out/a.npy --b out/b.npy --c out/c.npy";
+    scratch.run(check).exits(0);
+    scratch
+        .run_design(&format!("{run} --inject tiles-swapped"))
+        .exits(1)
+        .prints("Wrong result in untimed exact launch 1");
+    scratch.run(check).exits(1);
+}
+
+/// amd-shark-ai pull request 1619.
+#[test]
+fn bf16_bits_in_integer_files_are_refused_and_not_blamed_on_the_device() {
+    let scratch = Scratch::new();
+    let bits = |value: f32| ((value.to_bits() >> 16) as u16).to_le_bytes().repeat(4);
+    for (name, value) in [("a.npy", 1.5), ("b.npy", -2.0), ("c.npy", -6.0)] {
+        scratch.write(name, npy_file("<i2", "False", "(2, 2)", bits(value)));
+    }
+    for flags in ["", "--dtype-in bf16 --dtype-out bf16"] {
+        check(&scratch, flags).exits(2).tells("bf16 bits");
+    }
+    check(&scratch, "--dtype-in i16").exits(1);
+}

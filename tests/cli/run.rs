@@ -221,11 +221,8 @@ fn the_users_own_operands_are_multiplied() {
     scratch
         .run_design("--a a.npy --b b.npy --save out")
         .exits(0);
-    let unseen = scratch.run_design("--a a.npy --b b.npy --inject previous-result --json -");
-    assert_eq!(
-        unseen.tells("does not show").record()["operands"]["b"]["path"],
-        "b.npy"
-    );
+    let stale = scratch.run_design("--a a.npy --b b.npy --inject previous-result --json -");
+    assert_eq!(stale.exits(1).record()["operands"]["b"]["path"], "b.npy");
     assert_eq!(matrix(&scratch, "out/a.npy", Dtype::I32), a);
     assert_saved_product(&scratch);
     scratch

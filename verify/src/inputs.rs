@@ -14,8 +14,11 @@ use super::exact::{BFP16_LARGEST, largest_exact_sum};
 use super::settings::{RandomUse, Settings};
 use crate::matrix::Matrix;
 
-/// The rows in which every k is covered when the tile is not known.
-const ASSUMED_TILE_ROWS: usize = 32;
+/// The rows and columns in which every k is covered when the tile is not known.
+const ASSUMED_TILE_SIDE: usize = 32;
+
+/// The launches that exact inputs may need to cover every k, before B is thinned to save some.
+const USUAL_ROUNDS: usize = 4;
 
 /// The values that A and B are filled with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize)]
@@ -90,7 +93,7 @@ impl Inputs {
     /// How many consecutive launches it takes for every k to count in every tile of C.
     pub fn rounds(&self) -> u64 {
         match self.has_exact_floats() {
-            true => self.run_length().div_ceil(self.fewest_tile_rows()) as u64,
+            true => self.part_length().div_ceil(self.fewest_tile_rows()) as u64,
             false => 1,
         }
     }
@@ -123,8 +126,17 @@ impl Inputs {
         self.problem.shape.k.div_ceil(limit)
     }
 
+    /// A run is cut into parts of this length, each with a non-zero of its own in every row of A.
+    /// A pair of columns of B is zero in all parts but one, so a tile must have a pair for each.
+    fn part_length(&self) -> usize {
+        let width = self.settings.tile.map_or(ASSUMED_TILE_SIDE, |tile| tile.n);
+        let pairs = ((self.problem.shape.n - 1) % width).div_ceil(2).max(1);
+        let wanted = (self.run_length()).div_ceil(USUAL_ROUNDS * self.fewest_tile_rows());
+        self.run_length().div_ceil(wanted.min(pairs))
+    }
+
     fn fewest_tile_rows(&self) -> usize {
-        let height = self.settings.tile.map_or(ASSUMED_TILE_ROWS, |tile| tile.m);
+        let height = self.settings.tile.map_or(ASSUMED_TILE_SIDE, |tile| tile.m);
         (self.problem.shape.m - 1) % height + 1
     }
 
@@ -163,26 +175,33 @@ impl Inputs {
         self.fill(|| signed(1, largest, random))
     }
 
-    /// B is dense ±1, and a row of A has one ±1 in each run. Its place in the run moves on with
-    /// each row, and by a tile's rows with each launch.
+    /// A row of A has one ±1 in each part of a run, and B is ±1 in one part. The place in the part
+    /// moves on with each row, and by a tile's rows with each launch.
     fn sparse(&self, index: u64, random: &mut Random) -> Operands {
         let (Shape { m, k, n }, dtype) = (self.problem.shape, self.problem.dtype_in);
-        let run = self.run_length();
-        let turn = (index % run as u64) as usize * self.fewest_tile_rows();
+        let part = self.part_length();
+        let parts = self.run_length().div_ceil(part);
+        let turn = (index % part as u64) as usize * self.fewest_tile_rows();
         let mut offsets = self.settings.random(RandomUse::Offsets, 0);
-        let starts: Vec<u64> = (0..k.div_ceil(run))
-            .map(|_| offsets.random_range(0..run as u64))
+        let starts: Vec<u64> = (0..k.div_ceil(part))
+            .map(|_| offsets.random_range(0..part as u64))
             .collect();
         let mut a = Matrix::zeros(dtype, m, k);
         for row in 0..m {
             for (number, &start) in starts.iter().enumerate() {
-                let col = number * run + (start as usize + turn + row) % run;
+                let col = number * part + (start as usize + turn + row) % part;
                 if col < k {
                     a.set(row, col, signed(1, 1, random));
                 }
             }
         }
-        let b = Matrix::from_fn(dtype, k, n, |_, _| signed(1, 1, random));
+        let mut b = Matrix::zeros(dtype, k, n);
+        for row in 0..k {
+            let pairs = (row / part % parts * 2..n).step_by(2 * parts);
+            for col in pairs.flat_map(|first| first..n.min(first + 2)) {
+                b.set(row, col, signed(1, 1, random));
+            }
+        }
         Operands { a, b }
     }
 

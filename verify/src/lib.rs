@@ -9,6 +9,7 @@
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
 
+mod caveats;
 mod context;
 mod diagnosis;
 mod exact;
@@ -19,11 +20,13 @@ pub mod npy;
 mod operands;
 mod poison;
 mod rounded;
+mod saved;
 mod selection;
 mod settings;
 mod simd;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tiles;
 
 use std::time::Instant;
@@ -36,6 +39,7 @@ pub use inputs::{Extra, Init, Inputs};
 pub use judgement::{Accuracy, Comparison, Findings, Judgement, Mismatch};
 pub use operands::Operands;
 pub use poison::{Arrival, arrival, poison};
+pub use saved::Saved;
 pub use settings::{Mode, Settings, Tolerance};
 pub use tiles::TileMap;
 
@@ -80,6 +84,18 @@ pub fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Judgement 
         Exactness::Selection => exact::judge_selection(operands, c),
         Exactness::Rounded { unit } => rounded::judge(operands, c, settings, unit),
     };
+    judgement.seconds = start.elapsed().as_secs_f64();
+    judgement
+}
+
+/// As [`judge`], for operands that [`Inputs`] did not make. A pass then comes with warnings of the
+/// faults that they cannot show, and of integer sums that have wrapped.
+pub fn judge_own(operands: &Operands, c: &Matrix, settings: &Settings) -> Judgement {
+    let start = Instant::now();
+    let mut judgement = judge(operands, c, settings);
+    if judgement.passed() {
+        (judgement.findings.warnings).extend(caveats::caveats(operands, c, settings));
+    }
     judgement.seconds = start.elapsed().as_secs_f64();
     judgement
 }

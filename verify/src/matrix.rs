@@ -72,8 +72,18 @@ macro_rules! element {
 element!(i8, I8, |value| value as i8);
 element!(i16, I16, |value| value as i16);
 element!(i32, I32, |value| value as i32);
-element!(bf16, Bf16, bf16::from_f64);
+element!(bf16, Bf16, nearest_bf16);
 element!(f32, F32, |value| value as f32);
+
+/// `bf16::from_f64` ignores the lower half of an f64, and so takes values just past a tie for ties.
+#[inline]
+fn nearest_bf16(value: f64) -> bf16 {
+    // An inexact f32 is made odd, toward the value. It is then no tie, and on the right side of any.
+    let single = value as f32;
+    let (given, held) = (value.abs(), f64::from(single).abs());
+    let bits = single.to_bits() - u32::from(held > given);
+    bf16::from_f32(f32::from_bits(bits | u32::from(held != given)))
+}
 
 /// A matrix in its logical shape, stored row by row whatever its layout on the device.
 #[derive(Clone, Debug, PartialEq)]

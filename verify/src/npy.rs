@@ -47,12 +47,15 @@ fn convert(
     dtype: Dtype,
     may_round: bool,
 ) -> Result<(Matrix, usize)> {
-    if dtype == Dtype::Bf16 && array.descr().ends_with("u2") {
-        return Err(Error::in_file(
-            array.path(),
-            "uint16 elements could be bf16 bits or numbers",
-        )
-        .with_remedy("save the values as float32"));
+    if may_hold_bits(array, dtype) {
+        let message = format!(
+            "these integers (type {}) could be numbers or the bits of floats, such as bf16 bits",
+            array.descr()
+        );
+        return Err(Error::in_file(array.path(), message).with_remedy(
+            "save the values as float32; bf16 bits become those with \
+             (x.astype('uint32') << 16).view('float32')",
+        ));
     }
     let (rows, cols) = (array.rows(), array.cols());
     memory::require(
@@ -77,6 +80,32 @@ fn convert(
         rounded += 1;
     }
     Ok((matrix, rounded))
+}
+
+/// Whether a file of integers that is wanted as floats may hold their bits, as NumPy's lack of
+/// bf16 makes people do. Taken as integers, the bits of all but absurd floats are large.
+fn may_hold_bits(array: &Array<impl Deref<Target = [u8]>>, dtype: Dtype) -> bool {
+    let large = match (
+        array.descr().trim_start_matches(['<', '>', '|', '=']),
+        dtype,
+    ) {
+        ("u2", Dtype::Bf16) => return true,
+        ("i2" | "u2", Dtype::Bf16 | Dtype::F32) | ("i4" | "u4" | "i8" | "u8", Dtype::Bf16) => {
+            1 << 10
+        }
+        ("i4" | "u4", Dtype::F32) => 1 << 26,
+        _ => return false,
+    };
+    let values =
+        (0..array.rows()).flat_map(|row| (0..array.cols()).map(move |col| array.get(row, col)));
+    let vote = |value: f64| {
+        if value.abs() > f64::from(large) {
+            1i64
+        } else {
+            -1
+        }
+    };
+    values.filter(|&value| value != 0.0).map(vote).sum::<i64>() > 0
 }
 
 /// Writes a matrix in its logical shape. NumPy has no bf16, so that is widened to f32.
@@ -142,14 +171,35 @@ mod tests {
     }
 
     #[test]
+    fn floats_go_to_the_nearest_bf16_however_near_a_tie() {
+        let tie = 1.0 + 1.0 / 256.0;
+        let above = 1.0 + 1.0 / 128.0;
+        for (given, nearest) in [
+            (tie, 1.0),
+            (f64::from(f32::from_bits(0x3F80_8001)), above),
+            (tie + 1e-15, above),
+            (-tie - 1e-15, -above),
+            (tie + 1.0 / 128.0 - 1e-15, above),
+            (1e-300, 0.0),
+        ] {
+            let matrix = column(&[given]).to_rounded_matrix(Dtype::Bf16).unwrap().0;
+            assert_eq!(matrix.get(0, 0), nearest, "{given}");
+        }
+        assert!(column(&[1e300]).to_rounded_matrix(Dtype::Bf16).is_err());
+    }
+
+    #[test]
     fn bits_are_not_taken_for_numbers() {
-        let array = column(&[0x3F80u16]);
-        assert!(
-            array
-                .to_rounded_matrix(Dtype::Bf16)
-                .unwrap_err()
-                .to_string()
-                .contains("bf16 bits")
-        );
+        for (array, dtype) in [
+            (column(&[0x3F80u16]), Dtype::Bf16),
+            (column(&[0, 0, 0x3F80, 0xBF80u16 as i16]), Dtype::Bf16),
+            (column(&[0x3F80i16]), Dtype::F32),
+            (column(&[0xBF80i32]), Dtype::Bf16),
+            (column(&[0x3F80_0000i32]), Dtype::F32),
+        ] {
+            let error = array.to_rounded_matrix(dtype).unwrap_err().to_string();
+            assert!(error.contains("bf16 bits"), "{error}");
+        }
+        assert!(column(&[-3i16, 0, 256]).to_matrix(Dtype::Bf16).is_ok());
     }
 }

@@ -3,11 +3,13 @@
 use designs::{Rounding, Shape};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 /// How much work a check does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = unknown_mode)]
@@ -26,7 +28,7 @@ fn unknown_mode(_: &str) -> String {
 }
 
 /// The user's own limit on a rounded element: |C - reference| <= absolute + relative |reference|.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tolerance {
     /// In the units of C.
     pub absolute: f64,
@@ -35,7 +37,8 @@ pub struct Tolerance {
 }
 
 /// How to judge.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     /// Whether to compare in full.
     pub mode: Mode,
@@ -43,6 +46,9 @@ pub struct Settings {
     pub samples: Option<usize>,
     /// The design's tile, if it is known.
     pub tile: Option<Shape>,
+    /// The terms in each launch, if the host has added up several along K: it keeps their sum in a
+    /// wider type than C's, and rounds that once.
+    pub k_block: Option<usize>,
     /// The rounding that the design is declared to use.
     pub rounding: Option<Rounding>,
     /// Whether the design converts its inputs to block floats.

@@ -23,7 +23,7 @@ pub struct Job {
     pub settings: Settings,
     /// The kind of operands to make.
     pub init: Init,
-    /// The user's own A and B, which then serve every launch.
+    /// The user's own A and B, which then serve every warm-up and timed launch.
     pub operands: Option<Operands>,
     /// Where to save A, B and C: those of the first wrong launch, or else of the last.
     pub save: Option<PathBuf>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use measure::observer::Observer;
 use measure::{Call, Result, measure};
 use verify::matrix::Matrix;
-use verify::{Arrival, Context, Extra, Inputs, Judgement, Operands};
+use verify::{Arrival, Context, Extra, Init, Inputs, Judgement, Operands, Saved};
 
 use super::job::{Event, Job, Wrong};
 use super::plan::RunPlan;
@@ -17,6 +17,7 @@ use crate::npu::{Launch, Unfinished};
 /// Which operands a launch gets. They can be made again from this, so none need be kept.
 #[derive(Clone, Copy, PartialEq)]
 enum Draw {
+    Own,
     Round(u64),
     Extra(Extra),
 }
@@ -45,11 +46,12 @@ impl<'a> Launches<'a> {
         observer: &'a dyn Observer,
         narrate: &'a mut dyn FnMut(Event),
     ) -> Self {
+        let init = job.operands.as_ref().map_or(job.init, |_| Init::Exact);
         Self {
             session,
             plan,
             job,
-            inputs: Inputs::new(&plan.problem, job.init, &job.settings),
+            inputs: Inputs::new(&plan.problem, init, &job.settings),
             observer,
             narrate,
             launches: 0,
@@ -69,7 +71,7 @@ impl<'a> Launches<'a> {
         let samples = measure(job.calls, "Launching", self.observer, |call| match call {
             Call::Warmup(index) => self.warm_up(varies, index + 1 == job.calls.warmup),
             Call::Timed(index) => {
-                let draw = Draw::Round(if varies { index } else { 0 });
+                let draw = self.draw(index);
                 self.checked_launch(draw, &format!("timed launch {}", index + 1))
             }
         })?;
@@ -78,18 +80,23 @@ impl<'a> Launches<'a> {
             .placement
             .fault
             .map_or(1, |(fault, _)| fault.launches_needed() as u64);
-        let rounds = if varies {
-            for_fault.max(self.inputs.rounds())
-        } else {
-            1
+        let rounds = for_fault.max(self.inputs.rounds());
+        // The user's operands may hide a fault, so exact ones follow. They are saved only if wrong.
+        let own_result = (self.previous.as_ref())
+            .filter(|_| !varies && job.save.is_some())
+            .cloned();
+        let (rounds, kind) = match (job.verify, varies) {
+            (true, true) => (timed..rounds, "untimed"),
+            (true, false) => (0..rounds, "untimed exact"),
+            (false, _) => (0..0, ""),
         };
         let extras = if varies {
             self.inputs.extras()
         } else {
             Vec::new()
         };
-        let rounds = (timed..rounds)
-            .map(|round| (Draw::Round(round), format!("untimed launch {}", round + 1)));
+        let rounds =
+            rounds.map(|round| (Draw::Round(round), format!("{kind} launch {}", round + 1)));
         let extras = extras
             .into_iter()
             .map(|extra| (Draw::Extra(extra), format!("the untimed {extra} launch")));
@@ -100,15 +107,24 @@ impl<'a> Launches<'a> {
             self.observer.checkpoint()?;
             self.checked_launch(draw, &name)?;
         }
-        if let (Some((draw, c)), None) = (&self.previous, &self.tally.wrong) {
+        let last = own_result.as_ref().or(self.previous.as_ref());
+        if let (Some((draw, c)), None) = (last, &self.tally.wrong) {
             self.save(&self.operands(*draw), c)?;
         }
         Ok(samples.hot_us)
     }
 
+    /// The operands of a warm-up or a timed launch.
+    fn draw(&self, round: u64) -> Draw {
+        match self.job.operands {
+            Some(_) => Draw::Own,
+            None => Draw::Round(if self.job.verify { round } else { 0 }),
+        }
+    }
+
     /// The warm-up has operands of its own, so that a device which keeps them is found out.
     fn warm_up(&mut self, varies: bool, is_last: bool) -> Result<Duration> {
-        let draw = Draw::Round(if varies { u64::from(u32::MAX) } else { 0 });
+        let draw = self.draw(u32::MAX.into());
         if self.on_device != Some(draw) {
             let operands = self.operands(draw);
             self.write(draw, &operands)?;
@@ -139,10 +155,14 @@ impl<'a> Launches<'a> {
         }
         let elapsed = self.launch()?;
         let c = self.session.read_c()?;
-        let judgement = verify::judge(&operands, &c, &self.job.settings);
+        let judge = match draw {
+            Draw::Own if is_first => verify::judge_own,
+            _ => verify::judge,
+        };
+        let judgement = judge(&operands, &c, &self.job.settings);
         (self.narrate)(Event::Judged(&judgement));
-        self.tally
-            .count(name, &judgement, is_first || matches!(draw, Draw::Extra(_)));
+        let is_new_kind = is_first || matches!(draw, Draw::Extra(_) | Draw::Round(0));
+        self.tally.count(name, &judgement, is_new_kind);
         if judgement.passed() || self.tally.wrong.is_some() {
             self.previous = Some((draw, c));
         } else {
@@ -198,9 +218,10 @@ impl<'a> Launches<'a> {
 
     fn operands(&self, draw: Draw) -> Cow<'a, Operands> {
         match (&self.job.operands, draw) {
-            (Some(own), _) => Cow::Borrowed(own),
-            (None, Draw::Round(round)) => Cow::Owned(self.inputs.operands(round)),
-            (None, Draw::Extra(extra)) => Cow::Owned(self.inputs.extra(extra)),
+            (Some(own), Draw::Own) => Cow::Borrowed(own),
+            (_, Draw::Extra(extra)) => Cow::Owned(self.inputs.extra(extra)),
+            (_, Draw::Round(round)) => Cow::Owned(self.inputs.operands(round)),
+            (None, Draw::Own) => unreachable!("only a job with operands draws them"),
         }
     }
 
@@ -265,6 +286,7 @@ impl<'a> Launches<'a> {
         };
         [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
             .into_iter()
-            .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))
+            .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))?;
+        Saved::new(operands, c, &self.job.settings).write(&folder.join(Saved::FILE))
     }
 }

@@ -117,6 +117,28 @@ fn the_rounds_cover_every_k_in_every_tile() {
 }
 
 #[test]
+fn a_very_long_k_needs_few_rounds_and_each_is_exact() {
+    let (shape, tile) = (Shape::new(4, 51_200, 40), Shape::new(4, 64, 20));
+    let settings = Settings {
+        tile: Some(tile),
+        ..Settings::default()
+    };
+    let inputs = Inputs::new(&problem(shape, BF16), Init::Exact, &settings);
+    assert_eq!(inputs.rounds(), 5);
+    let mut counted = vec![[false; 2]; shape.k];
+    for operands in (0..5).map(|round| inputs.operands(round)) {
+        for (k, tiles) in counted.iter_mut().enumerate() {
+            let is_met = (0..shape.m).any(|row| operands.a.get(row, k) != 0.0);
+            (0..shape.n).for_each(|col| tiles[col / 20] |= is_met && operands.b.get(k, col) != 0.0);
+        }
+        let c = Device::stock(Dtype::Bf16, 1).multiply(&operands);
+        let judgement = judge(&operands, &c, &settings);
+        assert!(judgement.passed() && judgement.findings.comparison == Comparison::Exact);
+    }
+    assert!(!counted.as_flattened().contains(&false));
+}
+
+#[test]
 fn an_extra_launch_shows_a_lost_low_bit_that_exact_inputs_hide() {
     for (dtype_out, extra) in [
         (Dtype::Bf16, Extra::LowBits),
