@@ -27,6 +27,7 @@ fn remedy(error: &Error) -> Option<String> {
     if let Some(refusal) = source.downcast_ref() {
         return Some(match refusal {
             Refusal::Contradicted | Refusal::Misfit => format!("{plain}, or pass --force"),
+            Refusal::NoInstructions => format!("{plain}, with -i"),
             Refusal::MixedTypes => "give both --dtype-in and --dtype-out".into(),
             Refusal::Unmodelled => {
                 format!("{plain}; `npu-matmul inspect` shows what is known of it")

@@ -89,7 +89,7 @@ fn decode_command(command: &[u32], payload: &[u32]) -> Option<Operation> {
     })
 }
 
-/// Writes a CDO. Patches and waits have no form in one, and are left out.
+/// Writes a CDO. Patches, waits and loads have no form in one, and are left out.
 pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
     let mut body = Vec::new();
     for operation in operations {
@@ -113,7 +113,9 @@ pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
                 body.extend(words);
                 continue;
             }
-            Operation::Patch { .. } | Operation::Wait { .. } => continue,
+            Operation::Patch { .. } | Operation::Wait { .. } | Operation::LoadPdi { .. } => {
+                continue;
+            }
         };
         push_command(&mut body, id, &payload);
     }

@@ -1,4 +1,4 @@
-//! Reads and writes AIE artefacts: xclbins, instruction streams and trace packets.
+//! Reads and writes AIE artefacts: xclbins, instruction streams, ELFs and trace packets.
 //!
 //! An internal part of `npu-matmul`, with no stable API. Programs use `npu-matmul-host`.
 //!
@@ -9,6 +9,7 @@
 mod bytes;
 mod cdo;
 pub mod dataflow;
+pub mod elf;
 mod error;
 mod field;
 pub mod generate;
@@ -29,6 +30,7 @@ mod tile;
 pub mod trace;
 mod xclbin;
 
+pub use elf::CONTROL_BUFFER;
 pub use error::{FileError, FormatError};
 pub use loader::{Container, DecodedDesign};
 pub use operation::Operation;

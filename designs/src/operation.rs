@@ -1,8 +1,10 @@
 //! What a CDO or an instruction stream asks of the array, whatever its encoding.
 
+use std::sync::Arc;
+
 use crate::error::{FormatError, malformed};
 use crate::registers::Channel;
-use crate::{Address, Tile};
+use crate::{Address, Configuration, Tile};
 
 /// The most operations of a stream or a CDO. A 4096-cubed design has a few thousand.
 const MAX_OPERATIONS: usize = 1 << 22;
@@ -81,6 +83,14 @@ pub enum Operation {
         /// The rectangle's height.
         rows: u8,
     },
+    /// Resets the partition and configures it anew. The firmware skips a load of the PDI that it
+    /// loaded last. Only a full ELF's stream has these.
+    LoadPdi {
+        /// The number by which the stream knows the PDI.
+        id: u16,
+        /// What the PDI does.
+        configuration: Arc<Configuration>,
+    },
     /// An operation whose length is known but whose effect is not decoded. An NPU runs it.
     Other {
         /// What to call it in a message, such as `load PDI`.
@@ -94,6 +104,14 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// The operations of the PDI that this one loads, or else itself.
+    pub fn expanded(&self) -> &[Self] {
+        match self {
+            Self::LoadPdi { configuration, .. } => &configuration.operations,
+            other => std::slice::from_ref(other),
+        }
+    }
+
     /// Each word that this operation writes, as (address, value, mask of the bits that change).
     pub fn writes(&self) -> impl Iterator<Item = (Address, u32, u32)> + '_ {
         let (address, values, mask) = match self {

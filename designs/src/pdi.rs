@@ -64,7 +64,7 @@ impl Configuration {
     }
 
     /// A PDI of one image with one partition, which is this configuration's CDO.
-    pub(crate) fn to_pdi(&self) -> Vec<u8> {
+    pub fn to_pdi(&self) -> Vec<u8> {
         const IMAGE: u32 = 0x24;
         const PARTITION: u32 = 0x34;
         const DATA: u32 = 0x54;
@@ -105,10 +105,13 @@ impl Configuration {
 /// Whether `operations` write a core's program memory, or might.
 pub(crate) fn may_load_program(operations: &[Operation]) -> bool {
     let is_program = |(address, _, _)| matches!(Register::at(address), Some(Register::Program(_)));
-    operations.iter().any(|operation| {
-        matches!(operation, Operation::Other { inert: false, .. })
-            || operation.writes().any(is_program)
-    })
+    operations
+        .iter()
+        .flat_map(Operation::expanded)
+        .any(|operation| {
+            matches!(operation, Operation::Other { inert: false, .. })
+                || operation.writes().any(is_program)
+        })
 }
 
 pub(crate) fn is_pdi(bytes: &[u8]) -> bool {

@@ -114,7 +114,7 @@ fn flip(operation: &mut Operation, word: u8, bits: u32) {
             ];
             return *fields[usize::from(word) % 5] ^= bits as u8;
         }
-        Operation::Other { .. } => return,
+        Operation::Other { .. } | Operation::LoadPdi { .. } => return,
     };
     let index = usize::from(word) % fields.len();
     *fields[index] ^= bits;

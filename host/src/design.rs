@@ -1,23 +1,25 @@
-//! A design: an xclbin, the kernel in it, and an instruction stream.
+//! A design: an xclbin with an instruction stream, or a full ELF, and the kernel in it.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use designs::generate::Generated;
-use designs::{Container, DecodedDesign, FileError, KernelSignature, Stream, Xclbin};
+use designs::{DecodedDesign, FileError, Stream};
 use files::input::Fingerprint;
 use measure::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-/// An xclbin and its instruction stream, read and checked.
+use crate::matmul::Refusal;
+
+/// An xclbin and its instructions, or a full ELF, read and checked.
 #[derive(Clone, Debug)]
 pub struct Design {
-    /// It has both a container and a stream.
+    /// It has a stream, and an xclbin or a full ELF.
     decoded: Arc<DecodedDesign>,
     pub(crate) files: Files,
 }
 
-const WHOLE: &str = "a design is made from an xclbin and a stream";
+const WHOLE: &str = "a design is made from an xclbin and a stream, or a full ELF";
 
 /// Opens whichever files of a design are given.
 pub fn decode(
@@ -34,26 +36,40 @@ pub fn decode(
 /// Where a design came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Files {
-    /// The xclbin.
+    /// The xclbin, or the full ELF.
     pub xclbin: Fingerprint,
-    /// The instruction stream.
+    /// The instruction stream, or the ELF that holds it.
     pub insts: Fingerprint,
 }
 
 impl Design {
-    /// Reads the pair of files that mlir-aie builds.
+    /// Reads the pair of files that mlir-aie builds. The instructions may be text, binary or an
+    /// instruction ELF.
     pub fn open(xclbin: impl AsRef<Path>, instructions: impl AsRef<Path>) -> Result<Self> {
         Self::open_kernel(xclbin.as_ref(), instructions.as_ref(), None)
     }
 
-    /// As [`Self::open`], for the first kernel whose name starts with `prefix`.
+    /// Reads a full ELF, which holds a whole design. `kernel` is `kernel:instance` or the start
+    /// of that; the default is `main`, or else the only kernel that loads a PDI.
+    pub fn open_elf(path: impl AsRef<Path>, kernel: Option<&str>) -> Result<Self> {
+        Self::open_kernel(path.as_ref(), None, kernel)
+    }
+
+    /// Either of those, for the first kernel whose name starts with `prefix`.
     #[doc(hidden)]
-    pub fn open_kernel(
-        xclbin_path: &Path,
-        stream_path: &Path,
+    pub fn open_kernel<'a>(
+        path: &Path,
+        instructions: impl Into<Option<&'a Path>>,
         prefix: Option<&str>,
     ) -> Result<Self> {
-        decode(Some(xclbin_path), Some(stream_path), prefix).map(Self::whole)
+        let decoded = decode(Some(path), instructions.into(), prefix)?;
+        if decoded.stream.is_none() {
+            let error =
+                Error::in_file(path, "an xclbin holds no instructions, as a full ELF would");
+            let error = error.with_remedy("give its instruction file too");
+            return Err(error.caused_by(Refusal::NoInstructions));
+        }
+        Ok(Self::whole(decoded))
     }
 
     /// A design that was never written to files.
@@ -63,9 +79,14 @@ impl Design {
     }
 
     fn whole(decoded: Arc<DecodedDesign>) -> Self {
+        let insts = decoded.stream_file.as_ref().expect(WHOLE);
         let files = Files {
-            xclbin: decoded.container.as_ref().expect(WHOLE).file.clone(),
-            insts: decoded.stream_file.clone().expect(WHOLE),
+            xclbin: decoded
+                .container
+                .as_ref()
+                .map_or(insts, |it| &it.file)
+                .clone(),
+            insts: insts.clone(),
         };
         Self { decoded, files }
     }
@@ -86,15 +107,11 @@ impl Design {
         &self.decoded
     }
 
-    pub(crate) fn xclbin(&self) -> &Xclbin {
-        &self.container().xclbin
-    }
-
-    pub(crate) fn kernel(&self) -> &KernelSignature {
-        &self.container().kernel
-    }
-
-    fn container(&self) -> &Container {
-        self.decoded.container.as_ref().expect(WHOLE)
+    /// The name by which XRT knows the kernel that is launched.
+    pub(crate) fn kernel_name(&self) -> &str {
+        match &self.decoded.container {
+            Some(container) => &container.kernel.name,
+            None => &self.decoded.full_elf().expect(WHOLE).kernel.name,
+        }
     }
 }

@@ -4,6 +4,7 @@ mod asum;
 mod bad_files;
 mod baseline;
 mod check;
+mod elf;
 mod faults;
 mod gemm;
 mod generate;

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use files::input::{mistaken_for_input, plain_text};
 
+pub(crate) use self::transaction::LOAD_PDI;
 use crate::error::{FileError, FormatError, malformed, read_file};
 use crate::hex::HexWords;
 use crate::{Operation, Target, hex};
@@ -126,14 +127,8 @@ impl Stream {
     /// Reads the contents of an instruction file, text or binary.
     pub fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
         if let Some(what) = mistaken_for_input(bytes) {
-            let advice = match bytes {
-                [0x7F, ..] => {
-                    " (the toolchain also writes the plain stream, insts.bin or insts.txt)"
-                }
-                _ => "",
-            };
             return Err(malformed!(
-                "expected an instruction stream, but the file is {what}{advice}"
+                "expected an instruction stream, but the file is {what}"
             ));
         }
         let words = match Encoding::of(bytes) {
@@ -199,6 +194,17 @@ impl Stream {
             Encoding::Text => hex::to_text(&self.words),
             Encoding::Binary => crate::bytes::from_words(&self.words),
         }
+    }
+
+    /// The same words, to which what is around them gives this meaning.
+    #[must_use]
+    pub fn meaning(self, operations: Vec<Operation>) -> Self {
+        Self { operations, ..self }
+    }
+
+    /// The words of each operation of a transaction, as they were read.
+    pub(crate) fn operation_spans(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        transaction::spans(self.format, &self.words)
     }
 
     /// The words, exactly as read.

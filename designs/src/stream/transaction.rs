@@ -1,5 +1,7 @@
 //! The transaction formats, 0.1 and 1.0, as `xaiegbl.h` of Xilinx/aie-rt lays them out.
 
+use std::ops::Range;
+
 use super::{StreamFormat, StreamHeader, operation_words};
 use crate::error::{FormatError, malformed};
 use crate::operation::check_count;
@@ -11,6 +13,7 @@ const HEADER_WORDS: usize = 4;
 const WRITE: u8 = 0x00;
 const BLOCK_WRITE: u8 = 0x01;
 const MASKED_WRITE: u8 = 0x03;
+pub(crate) const LOAD_PDI: u8 = 0x08;
 const WAIT: u8 = 0x80;
 const PATCH: u8 = 0x81;
 
@@ -32,7 +35,7 @@ fn describe(opcode: u8) -> Option<(&'static str, bool, [Length; 2])> {
         0x04 | 0x07 => ("mask poll", false, [SizeAt(6), Words(4)]),
         0x05 => ("no-op", true, [Words(1); 2]),
         0x06 => ("preempt", true, [Words(1); 2]),
-        0x08 => ("load PDI", false, [Words(4); 2]),
+        LOAD_PDI => ("load PDI", false, [Words(4); 2]),
         0x09 => ("load program memory", false, [Words(2); 2]),
         0x0A => ("create scratchpad", false, [Words(4); 2]),
         0x0B => ("update state table", false, [Words(2); 2]),
@@ -93,6 +96,16 @@ pub(super) fn decode(
         memory_rows,
     };
     Ok((header, operations))
+}
+
+/// Where each operation lies in `words`, which [`decode`] has accepted.
+pub(super) fn spans(format: StreamFormat, words: &[u32]) -> impl Iterator<Item = Range<usize>> {
+    let mut position = HEADER_WORDS;
+    (0..words[2]).map_while(move |_| {
+        let start = position;
+        position += decode_operation(format, &words[start..], start).ok()?.1;
+        Some(start..position)
+    })
 }
 
 /// The operation that opens `rest`, and its length in words.
@@ -250,6 +263,9 @@ fn encode_operation(compact: bool, operation: &Operation, words: &mut Vec<u32>) 
         } => {
             let [place, extent] = encode_wait(tile, channel, columns, rows);
             put(WAIT, &[16, place, extent], &[16, place, extent]);
+        }
+        Operation::LoadPdi { id, .. } => {
+            words.extend([u32::from(LOAD_PDI) | u32::from(id) << 16, 0, 0, 0])
         }
         Operation::Other { words: ref raw, .. } => words.extend(raw),
     }

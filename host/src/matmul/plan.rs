@@ -144,7 +144,7 @@ impl RunPlan {
             target: self.analysis.dataflow().generation.target,
             cores: self.analysis.dataflow().cores.len(),
             peak_gops: self.peak_gops(),
-            kernel: design.kernel().name.clone(),
+            kernel: design.kernel_name().into(),
             inferred: self.inferred.clone(),
             assumed: self.assumed.clone(),
         }

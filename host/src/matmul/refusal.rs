@@ -9,6 +9,9 @@ pub enum Refusal {
     /// The design does not show its sizes, but it reaches outside operands of the given ones.
     #[error("the design cannot have been built for these sizes and types")]
     Misfit,
+    /// An xclbin came without its instructions.
+    #[error("an xclbin needs instructions")]
+    NoInstructions,
     /// One type is an integer and the other a float.
     #[error("the types are of two kinds")]
     MixedTypes,

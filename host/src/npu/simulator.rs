@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use designs::Target;
+use designs::{CONTROL_BUFFER, DecodedDesign, Target};
 use measure::observer::Observer;
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
@@ -28,9 +28,19 @@ impl SimulatedNpu {
             options,
             simulator: Simulator::load(analysis, options).map_err(refusal)?,
             target: analysis.dataflow().generation.target,
-            buffers: buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect(),
+            buffers: allocate(&analysis.design, buffer_bytes),
         })
     }
+}
+
+/// The host's buffers, and the design's control packets under their own number.
+fn allocate(design: &DecodedDesign, buffer_bytes: &[usize]) -> Vec<Vec<u8>> {
+    let mut buffers: Vec<_> = buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect();
+    if !design.control_data().is_empty() {
+        buffers.resize(CONTROL_BUFFER as usize, Vec::new());
+        buffers.push(design.control_data().to_vec());
+    }
+    buffers
 }
 
 fn refusal(failure: Failure) -> Error {

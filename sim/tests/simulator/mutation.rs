@@ -64,7 +64,7 @@ fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
             ];
             *fields.into_iter().nth(other % 5).unwrap() ^= 1 << rng.random_range(0..8);
         }
-        Operation::Other { .. } => {}
+        Operation::Other { .. } | Operation::LoadPdi { .. } => {}
     }
 }
 

@@ -24,13 +24,13 @@ Examples:
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The design's xclbin
+    /// The design's xclbin, or a full ELF
     #[arg(short, long, value_name = "FILE")]
     xclbin: PathBuf,
-    /// Its instruction stream, without which M, K and N are unknown
+    /// The xclbin's instruction stream or ELF, without which M, K and N are unknown
     #[arg(short, long = "instr", value_name = "FILE")]
     instructions: Option<PathBuf>,
-    /// The first kernel whose name starts with this [default: the first that takes instructions]
+    /// The kernel whose name starts with this [default: the first that takes instructions; in a full ELF, main]
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
 }

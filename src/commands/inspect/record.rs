@@ -2,6 +2,7 @@
 //! read there are no keys.
 
 use designs::dataflow::{Endpoint, Route};
+use designs::elf::Elf;
 use designs::{Container, Dtype, Layout, Shape, Target, Tile};
 use measure::record::{Empty, Record, Workload};
 use serde::Serialize;
@@ -60,6 +61,8 @@ pub(crate) struct DesignKeys {
     target_evidence: String,
     floors: Option<Floors>,
     xclbin: Option<XclbinKeys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    elf: Option<ElfKeys>,
     insts: Option<StreamKeys>,
     buffers: Vec<BufferKeys>,
     trace: Vec<TraceKeys>,
@@ -77,6 +80,23 @@ struct XclbinKeys {
     data_buffers: usize,
     columns: u16,
     start_columns: Vec<u16>,
+}
+
+#[derive(Serialize)]
+struct ElfKeys {
+    form: &'static str,
+    control_bytes: usize,
+    #[serde(flatten)]
+    full: Option<FullElfKeys>,
+}
+
+#[derive(Serialize)]
+struct FullElfKeys {
+    kernel: String,
+    kernels: Vec<String>,
+    data_buffers: usize,
+    columns: u16,
+    pdi_loads: usize,
 }
 
 #[derive(Serialize)]
@@ -162,6 +182,7 @@ pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
         target_evidence: dataflow.generation.evidence.clone(),
         floors: analysis.workload().map(|workload| workload.floors()),
         xclbin: design.container.as_ref().map(xclbin),
+        elf: design.elf.as_ref().map(elf),
         insts: stream.map(|(file, stream)| StreamKeys {
             path: file.path.clone(),
             format: stream.format().to_string(),
@@ -208,6 +229,20 @@ fn xclbin(
         data_buffers: kernel.data_arguments().len(),
         columns: xclbin.partition.columns,
         start_columns: xclbin.partition.start_columns.clone(),
+    }
+}
+
+fn elf(elf: &Elf) -> ElfKeys {
+    ElfKeys {
+        form: elf.full.as_ref().map_or("instruction", |_| "full"),
+        control_bytes: elf.control_data.len(),
+        full: elf.full.as_ref().map(|full| FullElfKeys {
+            kernel: full.kernel.name.clone(),
+            kernels: full.kernels.iter().map(|it| it.name.clone()).collect(),
+            data_buffers: full.kernel.buffers,
+            columns: full.columns,
+            pdi_loads: full.pdi_loads,
+        }),
     }
 }
 

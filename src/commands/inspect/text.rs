@@ -11,6 +11,7 @@ pub(super) fn print(analysis: &Analysis, console: &Console) {
     let has_stream = design.stream.is_some();
     let paragraphs = [
         ("xclbin", design.container.iter().map(xclbin).collect()),
+        ("ELF", elf(design)),
         ("stream", stream(design).into_iter().collect()),
         ("device", vec![device(&dataflow.generation)]),
         ("product", vec![product(analysis)]),
@@ -75,6 +76,34 @@ fn xclbin(
         kernel.data_arguments().len(),
         xclbin.partition.columns
     )
+}
+
+fn elf(design: &DecodedDesign) -> Vec<String> {
+    let Some((elf, file)) = design.elf.as_ref().zip(design.stream_file.as_ref()) else {
+        return Vec::new();
+    };
+    let mut lines = vec![match &elf.full {
+        None => format!("{}: an instruction ELF", file.path),
+        Some(full) => format!(
+            "{}: a full ELF, kernel {} with {} data buffers, partition width {}, PDI loads {}",
+            file.path,
+            full.kernel.name.escape_debug(),
+            full.kernel.buffers,
+            full.columns,
+            full.pdi_loads
+        ),
+    }];
+    if let Some(full) = &elf.full {
+        let others = full.kernels.iter().filter(|&it| *it != full.kernel);
+        lines.extend(others.map(|it| format!("also kernel {}", it.name.escape_debug())));
+    }
+    if !elf.control_data.is_empty() {
+        lines.push(format!(
+            "{} bytes of control packets",
+            elf.control_data.len()
+        ));
+    }
+    lines
 }
 
 fn stream(design: &DecodedDesign) -> Option<String> {

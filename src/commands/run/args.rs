@@ -21,19 +21,13 @@ const DEFAULT_SEED: u64 = 1_726_250_518;
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// The design's xclbin
+    /// The design's xclbin, or a full ELF
     #[arg(short = 'x', long, value_name = "FILE", required = true)]
     pub(super) xclbin: Option<PathBuf>,
-    /// Its instruction stream, as hex text or binary
-    #[arg(
-        short = 'i',
-        long,
-        alias = "insts",
-        value_name = "FILE",
-        required = true
-    )]
+    /// The xclbin's instruction stream: hex text, binary or an instruction ELF
+    #[arg(short = 'i', long, alias = "insts", value_name = "FILE")]
     pub(super) instr: Option<PathBuf>,
-    /// Use the first kernel whose name starts with this [default: the first that takes instructions]
+    /// Use the kernel whose name starts with this [default: the first that takes instructions; in a full ELF, main]
     #[arg(short, long, value_name = "NAME")]
     pub(super) kernel: Option<String>,
     /// Rows of A and C [default: the design's, or 512]

@@ -20,11 +20,11 @@ use crate::advice;
 use crate::console::Console;
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
-    let (Some(xclbin), Some(instructions)) = (&args.xclbin, &args.instr) else {
-        return Err(Error::input("both -x and -i are needed"));
+    let Some(xclbin) = &args.xclbin else {
+        return Err(Error::input("-x is needed"));
     };
     console.set_strict(args.launch.strict);
-    let design = Design::open_kernel(xclbin, instructions, args.kernel.as_deref())?;
+    let design = Design::open_kernel(xclbin, args.instr.as_deref(), args.kernel.as_deref())?;
     let own = args
         .a
         .as_deref()

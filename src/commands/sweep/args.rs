@@ -23,7 +23,7 @@ Examples:
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A build folder: each final*.xclbin runs with the insts* of the same suffix
+    /// A build folder: each final*.xclbin runs with the insts* of the same suffix, and each full ELF alone
     #[arg(value_name = "DIR", conflicts_with_all = ["m", "k", "n", "size", "xclbin", "build"])]
     #[arg(required_unless_present_any = ["m", "k", "n", "size"])]
     pub(super) folder: Option<PathBuf>,
@@ -39,10 +39,10 @@ pub(crate) struct Args {
     /// The values of M, K and N together, for square products
     #[arg(long, value_name = "SIZES", conflicts_with_all = ["m", "k", "n"])]
     pub(super) size: Option<Sizes>,
-    /// Each point's xclbin; {M}, {K} and {N} stand for its sizes [default: a generated design]
-    #[arg(short = 'x', long, value_name = "PATTERN", requires = "instr")]
+    /// Each point's xclbin or full ELF; {M}, {K} and {N} stand for its sizes [default: a generated design]
+    #[arg(short = 'x', long, value_name = "PATTERN")]
     pub(super) xclbin: Option<String>,
-    /// Each point's instruction stream, likewise
+    /// The instructions of each point's xclbin, likewise
     #[arg(
         short = 'i',
         long,
@@ -51,6 +51,9 @@ pub(crate) struct Args {
         requires = "xclbin"
     )]
     pub(super) instr: Option<String>,
+    /// The kernel whose name starts with this [default: as in a run]
+    #[arg(long, short = 'k', value_name = "NAME")]
+    pub(super) kernel: Option<String>,
     /// A shell command that makes those files; it also gets M, K and N in its environment
     #[arg(long, value_name = "COMMAND", requires = "xclbin")]
     pub(super) build: Option<String>,

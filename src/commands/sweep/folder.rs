@@ -3,13 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use designs::elf::is_full_elf;
 use measure::observer::Observer;
 use measure::{Error, Result};
 
 /// What the toolchain has called a stream's file, in order of preference.
-const STREAM_EXTENSIONS: [&str; 4] = [".txt", ".bin", ".hex", ""];
+const STREAM_EXTENSIONS: [&str; 5] = [".txt", ".bin", ".hex", "", ".elf"];
 
 /// Each `final*.xclbin` with the `insts*` of the same suffix, by rising sizes in their names.
+/// Each full ELF follows, paired with itself.
 pub(super) fn pairs(folder: &Path, observer: &dyn Observer) -> Result<Vec<(PathBuf, PathBuf)>> {
     let list = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
@@ -42,10 +44,14 @@ pub(super) fn pairs(folder: &Path, observer: &dyn Observer) -> Result<Vec<(PathB
             )),
         }
     }
+    let mut elves: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
+    elves.retain(|path| path.extension().is_some_and(|it| it == "elf") && is_full_elf(path));
+    elves.sort();
+    pairs.extend(elves.into_iter().map(|elf| (elf.clone(), elf)));
     if pairs.is_empty() {
         return Err(Error::in_file(
             folder,
-            "no final*.xclbin here has an insts* file of the same suffix",
+            "no final*.xclbin here has an insts* file of the same suffix, and there is no full ELF",
         ));
     }
     Ok(pairs)

@@ -14,7 +14,7 @@ use super::build::Built;
 use super::{build, folder};
 
 pub(super) enum Point {
-    /// A pair of files, run at the shape that they show.
+    /// A pair of files, or a full ELF as both, run at the shape that they show.
     Pair {
         xclbin: PathBuf,
         instructions: PathBuf,
@@ -83,15 +83,15 @@ impl Point {
 
     pub(super) fn prepare(&self, args: &Args, observer: &dyn Observer) -> Result<Prepared> {
         let ready = |design| Prepared::Ready(Box::new(design));
+        let kernel = args.kernel.as_deref();
         let shape = match self {
             Self::Pair {
                 xclbin,
                 instructions,
-            } => return Design::open(xclbin, instructions).map(ready),
+            } => return Design::open_kernel(xclbin, &**instructions, kernel).map(ready),
             Self::Sized(shape) => *shape,
         };
-        let patterns = args.xclbin.as_deref().zip(args.instr.as_deref());
-        let Some((xclbin, instructions)) = patterns else {
+        let Some(xclbin) = &args.xclbin else {
             return Ok(generate(args, shape)?
                 .map_or_else(Prepared::Illegal, |design| ready(Design::generated(design))));
         };
@@ -101,9 +101,10 @@ impl Point {
         {
             return Ok(Prepared::Illegal(reason));
         }
-        let [xclbin, instructions] =
-            [xclbin, instructions].map(|pattern| build::fill_in(pattern, shape));
-        let open = || Design::open(Path::new(&xclbin), Path::new(&instructions));
+        let xclbin = build::fill_in(xclbin, shape);
+        let instructions = args.instr.as_ref().map(|it| build::fill_in(it, shape));
+        let instructions = instructions.as_deref().map(Path::new);
+        let open = || Design::open_kernel(Path::new(&xclbin), instructions, kernel);
         if let Some(command) = &args.build {
             if let Some(design) = open()
                 .ok()

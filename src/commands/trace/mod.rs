@@ -37,9 +37,12 @@ pub(crate) struct Args {
     /// The design's instruction file, which names the slots and ports
     #[arg(short = 'i', long = "instr", alias = "insts", value_name = "INSTS")]
     insts: Option<PathBuf>,
-    /// The design's xclbin, which gives the tile, the type and the device for MACs a cycle
+    /// The design's xclbin or full ELF, which gives the tile, the type and the device for MACs a cycle
     #[arg(short = 'x', long)]
     xclbin: Option<PathBuf>,
+    /// The kernel whose name starts with this [default: as in a run]
+    #[arg(short, long, value_name = "NAME")]
+    kernel: Option<String>,
     /// Write the events as JSON for ui.perfetto.dev, which shows a cycle as a microsecond
     #[arg(short, long, value_name = "PERFETTO.json")]
     output: Option<PathBuf>,
@@ -92,13 +95,18 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Decoding>)
 
 impl Args {
     fn context(&self, console: &Console) -> Result<Context> {
-        let design = decode(self.xclbin.as_deref(), self.insts.as_deref(), None)?;
+        let design = decode(
+            self.xclbin.as_deref(),
+            self.insts.as_deref(),
+            self.kernel.as_deref(),
+        )?;
         let stream = design.stream.as_ref();
         let config = stream.map(TraceConfig::from_stream);
-        if let (Some(path), Some([])) = (&self.insts, config.as_ref().map(|c| &c.units[..])) {
+        if let (Some(file), Some([])) = (&design.stream_file, config.as_ref().map(|c| &c.units[..]))
+        {
             console.warn(&format!(
                 "{} sets up no trace unit: is it from a build without tracing?",
-                path.display()
+                file.path
             ));
         }
         let declared = Declared {
@@ -111,7 +119,7 @@ impl Args {
         if tile.is_none() && (self.xclbin.is_some() || self.dtype_in.is_some()) {
             console.notice("no tile is known, so there are no MACs a cycle; give it with --tile");
         }
-        let built_for = match design.container {
+        let built_for = match design.declared_buffers() {
             Some(_) => Some(design.dataflow.generation.target),
             None => stream.and_then(Stream::announced_target),
         };

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use designs::KernelSignature;
 use measure::{Error, Result};
 
 use crate::design::Design;
@@ -18,8 +19,8 @@ pub(super) struct Positions {
 
 impl Positions {
     /// Reads them from the xclbin, and checks that there is room for `buffers` data buffers.
-    pub(super) fn of(design: &Design, buffers: usize) -> Result<Self> {
-        let (kernel, files) = (design.kernel(), &design.files);
+    pub(super) fn of(design: &Design, kernel: &KernelSignature, buffers: usize) -> Result<Self> {
+        let files = &design.files;
         let data = kernel.data_arguments();
         let all_buffers = kernel.arguments[data.clone()].iter().all(|it| it.is_buffer);
         let Some(instructions) = kernel.instruction_argument().filter(|_| all_buffers) else {

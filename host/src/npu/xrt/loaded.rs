@@ -44,17 +44,20 @@ impl XrtDevice {
     /// the last that the stream touches; the kernel may declare more.
     pub fn load(self, design: &Design, buffer_bytes: &[usize]) -> Result<XrtNpu> {
         let generation_warning = self.check_generation(design)?;
-        let positions = Positions::of(design, buffer_bytes.len())?;
+        let (Some(container), None) = (&design.decoded().container, &design.decoded().elf) else {
+            return Err(Error::input("an ELF can be run only in the simulator"));
+        };
+        let positions = Positions::of(design, &container.kernel, buffer_bytes.len())?;
 
         let path = &design.files.xclbin.path;
         let rejected = |error| Error::input(format!("{path}: XRT rejects it: {error}"));
-        let xclbin = Xclbin::parse(self.xrt, design.xclbin().bytes()).map_err(rejected)?;
+        let xclbin = Xclbin::parse(self.xrt, container.xclbin.bytes()).map_err(rejected)?;
         let columns = self.details.columns.filter(|&columns| columns > 0);
         let context = Context::new(&self.handle, &xclbin).map_err(|error| {
-            remedy::for_context(&error, design.xclbin().partition.columns, columns)
+            remedy::for_context(&error, container.xclbin.partition.columns, columns)
                 .unwrap_or_else(|| rejected(error))
         })?;
-        let kernel = Kernel::open(&context, &design.kernel().name).map_err(rejected)?;
+        let kernel = Kernel::open(&context, &container.kernel.name).map_err(rejected)?;
 
         let words = design.stream().words();
         let instructions: &[u8] = bytemuck::cast_slice(words);
