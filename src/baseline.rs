@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use files::input::{FileBytes, mistaken_for_input, plain_text};
+use measure::gate::{Basis, Comparison};
 use measure::observer::Observer;
 use measure::record::{Record, SCHEMA, Workload};
 use measure::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-
-use measure::gate::Comparison;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
@@ -23,12 +22,28 @@ struct Stored {
     device: Option<Map<String, Value>>,
     problem: Map<String, Value>,
     results: Vec<StoredResult>,
+    simulation: Option<StoredSimulation>,
+}
+
+#[derive(Debug, Deserialize)]
+struct StoredSimulation {
+    cores: String,
+    cycles: Option<u64>,
 }
 
 #[derive(Debug, Deserialize)]
 struct StoredResult {
     name: String,
     samples_us: Vec<f64>,
+    /// Of a sweep's point.
+    cycles: Option<u64>,
+}
+
+impl Stored {
+    fn cycles(&self, result: &StoredResult) -> Option<u64> {
+        let executed = self.simulation.as_ref().filter(|it| it.cores == "executed");
+        executed.map_or(result.cycles, |simulation| simulation.cycles)
+    }
 }
 
 /// An earlier record that holds timings of a right result.
@@ -125,7 +140,9 @@ impl Baseline {
                 .iter()
                 .find(|old| old.name == result.name);
             match old.and_then(|old| {
-                Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)
+                let by_time =
+                    Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)?;
+                Some(by_time.with_cycles(self.stored.cycles(old), record.details.cycles(result)))
             }) {
                 Some(comparison) => comparisons.push(comparison),
                 None => observer.warn(&format!("the baseline has no timing of {}", result.name)),
@@ -137,9 +154,15 @@ impl Baseline {
                 "the baseline and this run have no timed kernel in common",
             ));
         }
+        if comparisons.iter().any(|it| it.basis == Basis::Nothing) {
+            observer.warn(
+                "only one of the baseline and this run executed its cores, so their speed is not \
+                 gated; record the baseline again, or give both the same --cores",
+            );
+        }
         if comparisons
             .iter()
-            .any(|comparison| !comparison.noise_measured)
+            .any(|it| it.basis == Basis::Time && !it.noise_measured)
         {
             observer.warn(
                 "too few samples to tell a slowdown from noise, so only a gross one counts; \

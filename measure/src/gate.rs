@@ -1,6 +1,6 @@
 //! Decides whether one set of samples is really slower than another.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::stats::{median, rank_shift};
 
@@ -10,7 +10,7 @@ const SIGMAS: f64 = 2.326;
 const ASSUMED_NOISE: f64 = 0.25;
 
 /// One kernel against its baseline.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     /// The kernel.
     pub name: String,
@@ -24,6 +24,26 @@ pub struct Comparison {
     pub noise_measured: bool,
     /// Whether it is slower than the threshold and noise allow.
     pub regressed: bool,
+    /// What decided that.
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+/// What a [`Comparison`] goes by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "gated_on", rename_all = "lowercase")]
+pub enum Basis {
+    /// The samples of both runs.
+    Time,
+    /// The cycles of executed cores, which have no noise.
+    Cycles {
+        /// Those of a launch then.
+        baseline_cycles: u64,
+        /// Those of a launch now.
+        cycles: u64,
+    },
+    /// Only one run executed its cores, so the two have no measure in common.
+    Nothing,
 }
 
 impl Comparison {
@@ -50,7 +70,28 @@ impl Comparison {
             threshold,
             noise_measured,
             regressed,
+            basis: Basis::Time,
         })
+    }
+
+    /// Goes by the cycles of executed cores instead, if either run has them.
+    pub fn with_cycles(self, old: Option<u64>, new: Option<u64>) -> Self {
+        let (basis, regressed) = match (old, new) {
+            (None, None) => return self,
+            (Some(baseline_cycles), Some(cycles)) => (
+                Basis::Cycles {
+                    baseline_cycles,
+                    cycles,
+                },
+                cycles as f64 > baseline_cycles as f64 * (1.0 + self.threshold),
+            ),
+            _ => (Basis::Nothing, false),
+        };
+        Self {
+            basis,
+            regressed,
+            ..self
+        }
     }
 }
 
@@ -97,6 +138,18 @@ mod tests {
             assert!(false_alarms * 100 < TRIALS);
             assert!(caught * 100 > TRIALS * 95);
         }
+    }
+
+    #[test]
+    fn cycles_decide_whatever_the_times_are() {
+        let gate = |time, old, new| {
+            let by_time = Comparison::new("", &[100.0], &[time], 0.05).unwrap();
+            by_time.with_cycles(old, new).regressed
+        };
+        assert!(!gate(900.0, Some(1000), Some(1050)));
+        assert!(gate(10.0, Some(1000), Some(1051)));
+        assert!(!gate(900.0, None, Some(1000)) && !gate(900.0, Some(1000), None));
+        assert!(gate(900.0, None, None));
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! The record of one command, which every output format renders.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use strum::{Display, EnumString, IntoStaticStr};
 
 use crate::Error;
@@ -26,6 +25,11 @@ pub trait Workload: Serialize + Default {
     /// Whether a kernel is another's, timed as a yardstick for ours.
     fn is_peer(_result: &Measurement<Self::Rating>) -> bool {
         false
+    }
+
+    /// The cycles of one launch of a kernel, if the simulator executed its cores.
+    fn cycles(&self, _result: &Measurement<Self::Rating>) -> Option<u64> {
+        None
     }
 
     /// The runs that the record sums up, where it is of many.
@@ -63,61 +67,10 @@ impl Workload for Empty {
     type Rating = Self;
 }
 
-#[allow(missing_docs)]
-mod untyped {
-    use super::*;
-    /// JSON keys that only some workloads or devices have, in the order in which they were set.
-    #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-    pub struct Details(serde_json::Map<String, Value>);
-
-    impl Details {
-        pub fn set(&mut self, key: &str, value: impl Serialize) -> &mut Self {
-            self.0
-                .insert(key.into(), serde_json::to_value(value).unwrap_or_default());
-            self
-        }
-
-        /// Sets a key for each field of the struct `fields`.
-        pub fn merge(&mut self, fields: impl Serialize) -> &mut Self {
-            if let Ok(Value::Object(fields)) = serde_json::to_value(fields) {
-                self.0.extend(fields);
-            }
-            self
-        }
-
-        pub fn get(&self, key: &str) -> Option<&Value> {
-            self.0.get(key)
-        }
-
-        /// The value of `key`, if it is text.
-        pub fn text(&self, key: &str) -> Option<&str> {
-            self.get(key)?.as_str()
-        }
-
-        pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
-            self.0.iter()
-        }
-    }
-
-    impl Workload for Details {
-        type Problem = Self;
-        type Device = Self;
-        type Checks = Self;
-        type Rating = Self;
-
-        fn is_peer(result: &Measurement) -> bool {
-            let is_vendors =
-                result.name.starts_with("cublas") || result.name.starts_with("cusparse");
-            is_vendors || result.details.get("peer").is_some()
-        }
-    }
-}
-pub use untyped::Details;
-
 /// Everything that one command found out.
 #[derive(Clone, Serialize)]
 #[serde(bound = "")]
-pub struct Record<W: Workload = Details> {
+pub struct Record<W: Workload> {
     /// [`SCHEMA`], when it was written.
     pub schema: u32,
     /// `matmul`, or the subcommand's name.
@@ -236,7 +189,7 @@ pub enum Verdict {
 
 /// The device that did the work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct DeviceInfo<D = Details> {
+pub struct DeviceInfo<D> {
     /// Hardware, or the software in its place.
     pub kind: DeviceKind,
     /// What it calls itself.
@@ -281,7 +234,7 @@ impl DeviceKind {
 
 /// What was checked, and what the check found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verification<C = Details> {
+pub struct Verification<C> {
     /// How it was checked; `off` if it was not.
     pub mode: String,
     /// The wrong elements.
@@ -316,7 +269,7 @@ pub struct Work {
 
 /// The timing of one kernel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Measurement<R = Details> {
+pub struct Measurement<R> {
     /// The kernel.
     pub name: String,
     /// Every timed call, in order.

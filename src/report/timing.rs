@@ -1,6 +1,6 @@
 //! What is said about the timings of any workload once they are in.
 
-use measure::gate::Comparison;
+use measure::gate::{Basis, Comparison};
 use measure::observer::Observer;
 use measure::record::{Record, Workload};
 
@@ -42,20 +42,32 @@ pub(super) fn print_comparisons(comparisons: &[Comparison], console: &Console) {
 
 pub(super) fn describe(comparison: &Comparison) -> String {
     let Comparison {
-        name,
+        ref name,
         baseline_median_us: old,
         median_us: new,
         threshold,
         ..
-    } = comparison;
-    format!(
-        "Baseline {name}: median {old:.1} us then, {new:.1} us now ({:+.1}%): {} {}% and noise allow",
-        (new / old - 1.0) * 100.0,
-        if comparison.regressed {
-            "SLOWER than"
-        } else {
-            "within what"
-        },
-        (threshold * 1e4).round() / 1e2,
-    )
+    } = *comparison;
+    let percent = |old: f64, new: f64| format!("{:+.1}%", (new / old - 1.0) * 100.0);
+    let times = format!(
+        "median {old:.1} us then, {new:.1} us now ({})",
+        percent(old, new)
+    );
+    let side = if comparison.regressed {
+        "SLOWER than"
+    } else {
+        "within what"
+    };
+    let allowed = (threshold * 1e4).round() / 1e2;
+    match comparison.basis {
+        Basis::Time => format!("Baseline {name}: {times}: {side} {allowed}% and noise allow"),
+        Basis::Cycles {
+            baseline_cycles: old,
+            cycles: new,
+        } => format!(
+            "Baseline {name}: {old} predicted cycles then, {new} now ({}): {side} {allowed}% allows",
+            percent(old as f64, new as f64)
+        ),
+        Basis::Nothing => format!("Baseline {name}: {times}: not gated"),
+    }
 }
