@@ -89,7 +89,7 @@ fn decode_command(command: &[u32], payload: &[u32]) -> Option<Operation> {
     })
 }
 
-/// Writes a CDO. Patches, waits and loads have no form in one, and are left out.
+/// Writes a CDO. Patches, polls, waits and loads have no form in one, and are left out.
 pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
     let mut body = Vec::new();
     for operation in operations {
@@ -113,7 +113,7 @@ pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
                 body.extend(words);
                 continue;
             }
-            Operation::Patch { .. } | Operation::Wait { .. } | Operation::LoadPdi { .. } => {
+            Operation::Patch { .. } | Operation::MaskPoll { .. } | Operation::Wait { .. } | Operation::LoadPdi { .. } => {
                 continue;
             }
         };

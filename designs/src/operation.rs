@@ -55,6 +55,15 @@ pub enum Operation {
         /// The bits that change.
         mask: u32,
     },
+    /// Waits until some bits of a register have a value.
+    MaskPoll {
+        /// Where.
+        address: Address,
+        /// The value of those bits.
+        value: u32,
+        /// The bits that count.
+        mask: u32,
+    },
     /// Sets consecutive words.
     BlockWrite {
         /// Where the first word goes.

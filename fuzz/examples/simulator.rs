@@ -89,6 +89,11 @@ fn flip(operation: &mut Operation, word: u8, bits: u32) {
             address,
             value,
             mask,
+        }
+        | Operation::MaskPoll {
+            address,
+            value,
+            mask,
         } => vec![value, mask, &mut address.0],
         Operation::BlockWrite { address, data } => {
             data.iter_mut().chain([&mut address.0]).collect()

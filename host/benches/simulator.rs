@@ -64,7 +64,7 @@ fn compare(label: &str, recipe: Recipe, rounds: usize) -> f64 {
     for _ in 0..rounds {
         let buffers = &mut [&mut a[..], &mut b, &mut c];
         launch = launch.min(milliseconds(|| {
-            simulator.launch(buffers, Limits::default()).unwrap()
+            simulator.launch(buffers, Limits::default()).unwrap();
         }));
         let (input, product) = (
             MatRef::row_major(&input, side, side),

@@ -1,6 +1,6 @@
 //! The caller's buffers as host memory. The shims read and write them in place.
 
-use designs::dataflow::Endpoint;
+use designs::dataflow::{Endpoint, TraceRegion};
 
 use crate::Failure;
 use crate::array::{Host, Transfer};
@@ -9,8 +9,27 @@ use crate::copy::{Copying, Word};
 pub(crate) struct Buffers<'a, 'b>(pub(crate) &'a mut [&'b mut [u8]]);
 
 impl Buffers<'_, '_> {
+    /// Puts `packets` at the start of `region`.
+    pub(crate) fn store_trace(
+        &mut self,
+        region: TraceRegion,
+        packets: &[u8],
+    ) -> Result<(), Failure> {
+        let start = region.offset as usize;
+        if !packets.is_empty() {
+            self.span(
+                region.channel,
+                region.argument,
+                start,
+                start + packets.len(),
+            )?
+            .copy_from_slice(packets);
+        }
+        Ok(())
+    }
+
     /// The bytes `start..reach` of a buffer, which a descriptor of `endpoint` touches.
-    pub(crate) fn span(
+    fn span(
         &mut self,
         endpoint: Endpoint,
         argument: usize,

@@ -1,6 +1,9 @@
 //! The ways in which a simulated launch ends without completing.
 
+use designs::Tile;
 use designs::dataflow::Endpoint;
+
+use crate::{Position, Trap};
 
 /// Why a launch did not complete.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,16 +29,50 @@ pub enum Failure {
         size: u64,
     },
     /// Nothing can move. The first line is about the instruction stream, and each further one
-    /// about whoever the line before depends on.
+    /// about whoever the line before depends on. The last say where executed cores stand.
     #[error("deadlock: {}", .0.join("\n  "))]
     Deadlock(Vec<String>),
-    /// The DMAs move far more data than the product needs, so some of them loop for ever.
+    /// A core cannot go on.
+    #[error("{core}{} {}", at(.position), .trap.what)]
+    Trap {
+        /// Which.
+        core: Tile,
+        /// Where it stands.
+        position: Option<Position>,
+        /// Why.
+        trap: Trap,
+    },
+    /// A core runs on and on, and nothing else moves.
+    #[error("{core} spins{}: it has run for {cycles} cycles in which no data moved", at(.position))]
+    Spin {
+        /// Which.
+        core: Tile,
+        /// A bundle of its loop.
+        position: Option<Position>,
+        /// The cycles after which the launch was stopped.
+        cycles: u64,
+    },
+    /// A tile got a control packet that makes no sense.
+    #[error("a control packet for {tile} {what}")]
+    ControlPacket {
+        /// The tile.
+        tile: Tile,
+        /// What is wrong with it.
+        what: String,
+    },
+    /// Data goes round and round without bringing the launch nearer its end.
     #[error(
-        "the DMAs run without end: they moved more than {limit} words, far more than this product needs"
+        "the DMAs run without end: {limit} words or cycles have passed with no progress in the stream's transfers"
     )]
     Runaway {
-        /// The words after which the launch was stopped.
+        /// The words or cycles after which the launch was stopped.
         limit: u64,
+    },
+    /// The launch needs more bundles than it was allowed.
+    #[error("the launch would take about {bundles} bundles")]
+    TooLong {
+        /// For the whole launch, at its pace so far.
+        bundles: u64,
     },
     /// The deadline passed.
     #[error("the launch did not finish before its deadline")]
@@ -46,4 +83,11 @@ pub enum Failure {
     /// The launch ended in this XRT command state, as an injected fault asked.
     #[error("the launch ended in command state {0}")]
     State(u32),
+}
+
+fn at(position: &Option<Position>) -> String {
+    position
+        .as_ref()
+        .map(|position| format!(" at {position}"))
+        .unwrap_or_default()
 }

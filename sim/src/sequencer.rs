@@ -1,65 +1,44 @@
 //! Executes an instruction stream against the array.
 //!
-//! The stream runs ahead of the data, as it does on the chip. The array catches up only where the
-//! stream waits for a token, meets a full queue or rewrites a descriptor that is in use. So a
-//! stream that ends without waiting for C leaves C unwritten.
+//! The stream runs ahead of the data, as it does on the chip, and its operations take no cycles.
+//! Time passes only where it waits for a token, polls a register, meets a full queue or rewrites
+//! a descriptor that is in use. So a stream that ends without waiting for C leaves C unwritten.
 
-use std::time::Instant;
-
-use designs::dataflow::Endpoint;
 use designs::dataflow::grid::in_array;
+use designs::dataflow::{Endpoint, Terminal};
 use designs::registers::Register;
-use designs::{Address, Operation};
+use designs::{Address, Operation, TileKind};
 
 use crate::Failure;
 use crate::array::Array;
 use crate::buffers::Buffers;
-use crate::processor::MatmulCore;
+use crate::watchdog::Watchdog;
 
-/// What ends a launch early.
-#[derive(Clone, Copy, Default)]
-pub struct Limits<'a> {
-    /// The launch fails with [`Failure::Timeout`] once this has passed.
-    pub deadline: Option<Instant>,
-    /// The launch fails with [`Failure::Cancelled`] once this returns true. It is asked often.
-    pub cancel: Option<&'a (dyn Fn() -> bool + Sync)>,
-}
-
-impl Limits<'_> {
-    fn check(&self) -> Result<(), Failure> {
-        if self.cancel.is_some_and(|is_cancelled| is_cancelled()) {
-            Err(Failure::Cancelled)
-        } else if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() >= deadline)
-        {
-            Err(Failure::Timeout)
-        } else {
-            Ok(())
-        }
-    }
-}
+/// The most cycles that the array runs on by itself before the host acts: some tens of
+/// microseconds, as a host needs to hear of a launch's end.
+const IDLE_CYCLES: u64 = 1 << 16;
 
 /// One launch.
 pub(crate) struct Sequencer<'a, 'b> {
     pub(crate) array: &'a mut Array,
-    pub(crate) cores: &'a mut [MatmulCore],
     pub(crate) buffers: Buffers<'a, 'b>,
-    pub(crate) limits: Limits<'a>,
-    /// The most [`Array::work`] that the launch may take.
-    pub(crate) work_limit: u64,
+    pub(crate) watchdog: Watchdog<'a>,
     /// The channels that receive trace packets, which do not flow through the array here.
     pub(crate) trace_channels: &'a [Endpoint],
 }
 
 impl Sequencer<'_, '_> {
     pub(crate) fn run(&mut self, operations: &[Operation]) -> Result<(), Failure> {
-        self.array.work = 0;
         for (position, operation) in operations.iter().enumerate() {
-            match operation {
+            match *operation {
                 Operation::Wait { .. } => self.wait(position, operation)?,
+                Operation::MaskPoll {
+                    address,
+                    value,
+                    mask,
+                } => self.poll(position, address, value, mask)?,
                 Operation::Patch { address, .. } => {
-                    self.before_write(position, *address)?;
+                    self.before_write(position, address)?;
                     self.array.apply(operation);
                 }
                 _ => {
@@ -74,14 +53,62 @@ impl Sequencer<'_, '_> {
         Ok(())
     }
 
+    /// Lets the array run while the host does something else.
+    pub(crate) fn idle(&mut self) -> Result<(), Failure> {
+        let horizon = self.array.now() + IDLE_CYCLES;
+        while self.tick(horizon)? {}
+        Ok(())
+    }
+
+    fn tick(&mut self, horizon: u64) -> Result<bool, Failure> {
+        self.watchdog.check(self.array)?;
+        self.array.tick(&mut self.buffers, horizon)
+    }
+
+    /// Runs the array until `is_met`. False if it comes to a standstill first.
+    fn run_until(
+        &mut self,
+        mut is_met: impl FnMut(&mut Array) -> Result<bool, Failure>,
+    ) -> Result<bool, Failure> {
+        self.array.catch_up();
+        while !is_met(self.array)? {
+            if !self.tick(u64::MAX)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn wait(&mut self, position: usize, operation: &Operation) -> Result<(), Failure> {
-        self.settle()?;
         for endpoint in Endpoint::awaited_by(operation).map_while(Result::ok) {
-            if !self.array.take_token(endpoint) {
-                return Err(self.deadlock(position, "a token from", endpoint));
+            if !self.run_until(|array| Ok(array.take_token(endpoint)))? {
+                let what = format!("a token from {endpoint}");
+                return Err(self.deadlock(position, &what, Some(Terminal::Channel(endpoint))));
             }
         }
         Ok(())
+    }
+
+    fn poll(
+        &mut self,
+        position: usize,
+        address: Address,
+        value: u32,
+        mask: u32,
+    ) -> Result<(), Failure> {
+        if self.run_until(|array| Ok(array.read(address)? & mask == value))? {
+            return Ok(());
+        }
+        let (tile, found) = (address.tile(), self.array.read(address)? & mask);
+        let writer = match Register::at(address) {
+            Some(Register::ChannelStatus(channel)) => {
+                Some(Terminal::Channel(Endpoint { tile, channel }))
+            }
+            _ => (tile.kind() == TileKind::Core).then_some(Terminal::Core(tile)),
+        };
+        let what =
+            format!("the bits {mask:#x} at {address:?} to change from {found:#x} to {value:#x}");
+        Err(self.deadlock(position, &what, writer))
     }
 
     /// Lets the array catch up if a write to `address` needs that. False if it is to be skipped.
@@ -89,18 +116,23 @@ impl Sequencer<'_, '_> {
         let tile = address.tile();
         match Register::at(address).filter(|_| in_array(tile)) {
             Some(Register::Descriptor { id, .. }) if self.array.is_in_use(tile, id) => {
-                self.settle()?
+                // Only the end of a task can free it.
+                let mut tasks = self.array.meter.tasks;
+                self.run_until(|array| {
+                    let has_ended = std::mem::replace(&mut tasks, array.meter.tasks) != tasks;
+                    Ok(has_ended && !array.is_in_use(tile, id))
+                })?;
             }
             Some(Register::TaskQueue(channel)) => {
                 let endpoint = Endpoint { tile, channel };
                 if self.trace_channels.contains(&endpoint) {
                     return Ok(false);
                 }
-                if !self.array.has_room(endpoint) {
-                    self.settle()?;
-                }
-                if !self.array.has_room(endpoint) {
-                    return Err(self.deadlock(position, "room in the queue of", endpoint));
+                if !self.array.has_room(endpoint)
+                    && !self.run_until(|array| Ok(array.has_room(endpoint)))?
+                {
+                    let what = format!("room in the queue of {endpoint}");
+                    return Err(self.deadlock(position, &what, Some(Terminal::Channel(endpoint))));
                 }
             }
             _ => {}
@@ -108,24 +140,16 @@ impl Sequencer<'_, '_> {
         Ok(true)
     }
 
-    /// Runs the array until nothing can move.
-    fn settle(&mut self) -> Result<(), Failure> {
-        loop {
-            self.limits.check()?;
-            if self.array.work > self.work_limit {
-                return Err(Failure::Runaway {
-                    limit: self.work_limit,
-                });
-            }
-            if !self.array.sweep(&mut self.buffers, self.cores)? {
-                return Ok(());
-            }
-        }
-    }
-
-    fn deadlock(&self, position: usize, what: &str, endpoint: Endpoint) -> Failure {
-        let first =
-            format!("operation {position} of the instruction stream waits for {what} {endpoint}");
-        Failure::Deadlock([vec![first], self.array.who_waits(endpoint, self.cores)].concat())
+    fn deadlock(&mut self, position: usize, what: &str, provider: Option<Terminal>) -> Failure {
+        let mut lines = vec![format!(
+            "operation {position} of the instruction stream waits for {what}"
+        )];
+        lines.extend(
+            provider
+                .into_iter()
+                .flat_map(|first| self.array.who_waits(first)),
+        );
+        lines.extend(self.array.where_cores_stand());
+        Failure::Deadlock(lines)
     }
 }

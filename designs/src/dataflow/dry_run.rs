@@ -1,19 +1,27 @@
 //! A dry run of a design's writes: which tasks are queued where, with no data moving.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use super::endpoint::Endpoint;
 use super::grid::{in_array, tiles};
+use super::padding::Padding;
+use super::path::Terminal;
 use super::peculiarity::{MAX_QUEUED_DESCRIPTORS, Peculiarity};
 use super::register_file::{Link, RegisterFile};
-use super::routes::Route;
+use super::routes::{DeadEnd, Route};
 use super::script::Script;
 use crate::registers::{Direction, Register, Task};
 use crate::{Address, Operation, Tile, TileKind};
 
 /// How many of the words that a stream writes to one core's memory are kept.
 const MAX_PARAMETERS: usize = 16;
+
+/// The most settings of the switches that are followed.
+const MAX_SURVEYS: usize = 256;
+
+/// The bits of an S2MM channel's control for out-of-order descriptors and for "finish on TLAST".
+const CHANNEL_MODES: u32 = 1 << 3 | 3 << 16;
 
 /// What a dry run gathers. [`Dataflow`](super::Dataflow) explains the fields.
 #[derive(Default)]
@@ -26,22 +34,59 @@ pub(super) struct DryRun {
     pub(super) parameters: BTreeMap<Tile, Vec<u32>>,
     pub(super) peculiarities: Vec<Peculiarity>,
     queued_descriptors: usize,
+    /// What data has ever had a way to.
+    fed: BTreeSet<Terminal>,
+    surveys: usize,
+    /// Whether a switch or a core's control was written since the last survey.
+    reconfigured: bool,
 }
 
 impl DryRun {
     pub(super) fn of(configuration: &[Operation], stream: &[Operation]) -> Self {
         let (mut run, mut registers) = (Self::default(), RegisterFile::new());
-        let (setup, rest) = split_at_first_wait(stream);
         run.perform(configuration, &mut registers);
         run.parameters.clear();
-        run.perform(setup, &mut registers);
-        run.routes = registers.routes();
-        run.cores = tiles()
-            .filter(|&tile| registers.core_is_enabled(tile))
-            .collect();
-        run.perform(rest, &mut registers);
+        run.perform(stream, &mut registers);
+        run.survey(&registers);
         run.separate_traces();
         run
+    }
+
+    /// Adds the routes and the cores that are there now.
+    fn survey(&mut self, registers: &RegisterFile) {
+        if !std::mem::take(&mut self.reconfigured) || self.surveys == MAX_SURVEYS {
+            return;
+        }
+        self.surveys += 1;
+        for route in registers.routes() {
+            self.fed
+                .extend(route.sinks.iter().copied().map(Terminal::Channel));
+            if self.routes.iter().all(|known| known.source != route.source) {
+                self.routes.push(route);
+            }
+        }
+        for tile in tiles() {
+            let sources = [Terminal::Core(tile), Terminal::Control(tile)];
+            let paths = sources
+                .into_iter()
+                .flat_map(|source| registers.paths(source));
+            self.fed.extend(
+                paths
+                    .flat_map(|path| path.arrivals)
+                    .map(|arrival| arrival.sink),
+            );
+            if registers.core_is_enabled(tile) && !self.cores.contains(&tile) {
+                self.cores.push(tile);
+            }
+        }
+    }
+
+    /// Whether control packets may set up what the writes do not show.
+    fn sends_control_packets(&self) -> bool {
+        self.routes.iter().any(|route| {
+            matches!(route.dead_end, Some(DeadEnd::Feeds(Terminal::Control(_))))
+                && self.scripts.contains_key(&route.source)
+        })
     }
 
     fn note(&mut self, new: Peculiarity) {
@@ -53,11 +98,12 @@ impl DryRun {
 
     fn perform(&mut self, operations: &[Operation], registers: &mut RegisterFile) {
         for operation in operations {
-            if let Operation::Other {
-                name, inert: false, ..
-            } = operation
-            {
-                self.note(Peculiarity::Undecoded(name));
+            match operation {
+                Operation::Other {
+                    name, inert: false, ..
+                } => self.note(Peculiarity::Undecoded(name)),
+                Operation::Wait { .. } | Operation::MaskPoll { .. } => self.survey(registers),
+                _ => {}
             }
             if !registers.patch(operation) {
                 self.note(Peculiarity::StrayPatch);
@@ -97,6 +143,14 @@ impl DryRun {
                 let words = self.parameters.entry(tile).or_default();
                 words.extend((words.len() < MAX_PARAMETERS).then_some(word));
             }
+            Some((Register::ChannelControl(channel), word))
+                if channel.direction == Direction::S2mm && word & CHANNEL_MODES != 0 =>
+            {
+                self.note(Peculiarity::ChannelMode(Endpoint { tile, channel }));
+            }
+            Some((register, _)) => {
+                self.reconfigured |= register.sets_routes() || register == Register::CoreControl
+            }
             None if !in_array(tile) => self.note(Peculiarity::WriteOutside(tile)),
             _ => {}
         }
@@ -107,8 +161,11 @@ impl DryRun {
         self.queued_descriptors += links.len();
         for link in &links {
             registers.skip_runs(endpoint.tile, link.id, u32::from(task.repeat) + 1);
-            if link.descriptor.pads_or_compresses {
-                self.note(Peculiarity::PadsOrCompresses(endpoint, link.id));
+            if link.descriptor.compresses {
+                self.note(Peculiarity::Compresses(endpoint, link.id));
+            }
+            if Padding::of(&link.descriptor).is_some() {
+                self.note(Peculiarity::Pads(endpoint, link.id));
             }
             if link.descriptor.packet.is_some() && endpoint.channel.direction == Direction::Mm2s {
                 self.note(Peculiarity::SendsPackets(endpoint));
@@ -124,9 +181,10 @@ impl DryRun {
     /// The shim channels that are told to send but have no route, as when the stream was built
     /// for more columns than the xclbin. Without any routes there is nothing to compare with.
     pub(super) fn unrouted_senders(&self) -> impl Iterator<Item = Endpoint> {
-        self.scripts.keys().copied().filter(|&endpoint| {
+        let routes_are_known = !self.routes.is_empty() && !self.sends_control_packets();
+        self.scripts.keys().copied().filter(move |&endpoint| {
             endpoint.channel.direction == Direction::Mm2s
-                && !self.routes.is_empty()
+                && routes_are_known
                 && self.routes.iter().all(|route| route.source != endpoint)
         })
     }
@@ -137,10 +195,7 @@ impl DryRun {
         let foreign: Vec<_> = self.unrouted_senders().map(|sender| sender.tile).collect();
         let is_routed = |tile| self.routes.iter().any(|route| route.source.tile == tile);
         let is_trace = |endpoint: &Endpoint, script: &mut Script| {
-            let is_fed = self
-                .routes
-                .iter()
-                .any(|route| route.sinks.contains(endpoint));
+            let is_fed = self.fed.contains(&Terminal::Channel(*endpoint));
             let is_foreign = foreign.contains(&endpoint.tile) && !is_routed(endpoint.tile);
             endpoint.channel.direction == Direction::S2mm
                 && !is_fed

@@ -9,7 +9,7 @@ use crate::{Operation, Tile, TileKind};
 const CHANNELS_PER_TILE: usize = 2 * TileKind::Memory.channels() as usize;
 
 /// A DMA channel of one tile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Endpoint {
     /// The tile.
     pub tile: Tile,

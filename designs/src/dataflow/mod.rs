@@ -7,6 +7,8 @@ mod dry_run;
 mod endpoint;
 mod generation;
 pub mod grid;
+mod padding;
+mod path;
 mod peculiarity;
 mod reach;
 mod register_file;
@@ -20,6 +22,8 @@ use std::collections::BTreeMap;
 pub(crate) use dry_run::split_at_first_wait;
 pub use endpoint::Endpoint;
 pub use generation::Generation;
+pub use padding::{Padding, Stretch};
+pub use path::{Arrival, Hop, Path, Terminal};
 pub use peculiarity::Peculiarity;
 pub use reach::{BufferUse, TraceRegion};
 pub use register_file::{Link, ReadyLink, RegisterFile};
@@ -35,9 +39,9 @@ use crate::{Configuration, Stream, Tile, Xclbin};
 pub struct Dataflow {
     /// The device that the design was built for.
     pub generation: Generation,
-    /// The circuit routes at the stream's first wait, or at its end.
+    /// The first route of each channel that has one at a wait of the stream, or at its end.
     pub routes: Vec<Route>,
-    /// The cores that are enabled then.
+    /// The cores that are enabled at any of those times.
     pub cores: Vec<Tile>,
     /// The descriptors of the first task of each channel outside the shims.
     pub rings: BTreeMap<Endpoint, Vec<Link>>,
@@ -60,6 +64,13 @@ pub struct Dataflow {
 }
 
 impl Dataflow {
+    /// The words of data that pass the shims in a launch.
+    pub fn host_words(&self) -> u64 {
+        self.scripts
+            .values()
+            .fold(0, |words, script| words.saturating_add(script.words))
+    }
+
     /// Follows whichever parts of a design are at hand.
     pub(crate) fn of(
         xclbin: Option<&Xclbin>,

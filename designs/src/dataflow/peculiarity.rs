@@ -24,10 +24,16 @@ pub enum Peculiarity {
     /// The dry run stopped early, so the dataflow is incomplete.
     #[error("it queues more than {MAX_QUEUED_DESCRIPTORS} descriptors, which is the limit")]
     TooManyDescriptors,
-    /// A descriptor, by its number, whose stream holds other words than its memory.
-    #[error("descriptor {1} of {0} pads or compresses its data")]
-    PadsOrCompresses(Endpoint, u8),
-    /// A channel whose words follow no [`Route`](super::Route).
-    #[error("{0} sends packets, and only circuit routes are modelled")]
+    /// A descriptor, by its number, that compresses.
+    #[error("descriptor {1} of {0} compresses its data")]
+    Compresses(Endpoint, u8),
+    /// A channel that does not simply fill its descriptors in turn.
+    #[error("{0} is set to take descriptors out of order, or to end them with each packet")]
+    ChannelMode(Endpoint),
+    /// A descriptor, by its number, whose stream holds zeros that its memory does not.
+    #[error("descriptor {1} of {0} pads its data")]
+    Pads(Endpoint, u8),
+    /// A channel whose words need not all go the same way.
+    #[error("{0} sends packets")]
     SendsPackets(Endpoint),
 }

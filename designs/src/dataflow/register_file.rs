@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::grid::{TILES, in_array, tile_index};
+use super::padding::Padding;
 use super::walk::Walk;
 use crate::registers::{Descriptor, RESET, Register};
 use crate::{Address, Operation, Tile, TileKind};
@@ -37,6 +38,13 @@ impl Link {
         Walk::new(dimensions.map(|dimension| (dimension.wrap as usize, dimension.step as usize)))
     }
 
+    /// How far one run reaches from its base, in words.
+    fn span(&self) -> usize {
+        let length = self.descriptor.length as usize;
+        let data = Padding::of(&self.descriptor).map(|padding| padding.stretch(length).data_before);
+        self.walk().reach(data.unwrap_or(length))
+    }
+
     /// The first word of the run that comes `run` runs from now.
     #[inline]
     pub fn base(&self, run: u64) -> u64 {
@@ -49,7 +57,7 @@ impl Link {
     pub fn reach(&self, runs: u64) -> u64 {
         let iteration = self.descriptor.iteration;
         let until_wrap = u64::from(iteration.wrap - iteration.current % iteration.wrap);
-        match self.walk().reach(self.descriptor.length as usize) {
+        match self.span() {
             0 => 0,
             words => self.base(runs.min(until_wrap) - 1) + words as u64,
         }
@@ -126,6 +134,8 @@ impl RegisterFile {
             }
             Register::Master(_)
             | Register::Slave(_)
+            | Register::PacketSlot(..)
+            | Register::CascadeControl
             | Register::ShimMux
             | Register::ShimDemux
             | Register::CoreControl => self.others.entry((tile, register)).or_default(),
@@ -176,8 +186,14 @@ impl RegisterFile {
         true
     }
 
-    pub(super) fn stored(&self, tile: Tile, register: Register) -> u32 {
-        self.others.get(&(tile, register)).copied().unwrap_or(0)
+    /// What was written to a register that is stored here; 0 for any other.
+    pub fn stored(&self, tile: Tile, register: Register) -> u32 {
+        match register {
+            Register::Descriptor { id, word } => {
+                self.slots[slot_index(tile, id)].words[usize::from(word)]
+            }
+            _ => self.others.get(&(tile, register)).copied().unwrap_or(0),
+        }
     }
 
     /// Whether the core of `tile` is enabled and out of reset.
@@ -203,8 +219,7 @@ impl RegisterFile {
     pub fn ready(&mut self, tile: Tile, id: u8) -> &mut ReadyLink {
         let cached = self.slot(tile, id).decoded.take().unwrap_or_else(|| {
             let link = self.link(tile, id);
-            let walk = link.walk();
-            let span = walk.reach(link.descriptor.length as usize);
+            let (walk, span) = (link.walk(), link.span());
             Box::new(ReadyLink { link, walk, span })
         });
         self.slot(tile, id).decoded.insert(cached)

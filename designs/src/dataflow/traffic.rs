@@ -23,7 +23,8 @@ pub(super) fn words_by_channel(run: &DryRun) -> BTreeMap<Endpoint, u64> {
         let route = run
             .routes
             .iter()
-            .find(|route| route.source == endpoint || route.sinks.contains(&endpoint));
+            .find(|route| route.source == endpoint || route.sinks.contains(&endpoint))
+            .filter(|route| !route.packets);
         let ends = route
             .into_iter()
             .flat_map(|route| route.sinks.iter().chain([&route.source]));

@@ -106,3 +106,33 @@ impl Task {
         u32::from(self.descriptor) | Self::REPEAT.put(self.repeat) | Self::TOKEN.put(self.token)
     }
 }
+
+/// What a [`Register::ChannelStatus`] shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ChannelStatus {
+    /// The descriptor in progress, if the channel runs.
+    pub descriptor: Option<u8>,
+    /// The tasks that wait behind the one in progress.
+    pub queued: u8,
+    /// Whether it waits for a lock.
+    pub lock_stall: bool,
+    /// Whether it waits for its stream.
+    pub stream_stall: bool,
+}
+
+impl ChannelStatus {
+    /// The bits that count the tasks that wait.
+    pub const QUEUED_MASK: u32 = 7 << 20;
+
+    /// The register's value.
+    pub fn encode(self) -> u32 {
+        const RUNNING: u8 = 2;
+        let running = self.descriptor.map_or(0, |id| {
+            bits(29, 24).put(id) | bit(19).put(true) | bits(1, 0).put(RUNNING)
+        });
+        running
+            | bits(22, 20).put(self.queued)
+            | bit(4).put(self.stream_stall)
+            | bit(2).put(self.lock_stall)
+    }
+}

@@ -1,6 +1,6 @@
 //! Buffer descriptors: what a DMA channel moves, in which order, and under which locks.
 
-use super::Register;
+use super::{Packet, Register};
 use crate::field::{Field, bits};
 use crate::{Operation, Tile, TileKind};
 
@@ -28,8 +28,13 @@ pub struct Descriptor {
     pub next: Option<u8>,
     /// The header that an MM2S channel puts before the data.
     pub packet: Option<Packet>,
-    /// Whether it asks for zero padding or compression. Decoded only, never encoded.
-    pub pads_or_compresses: bool,
+    /// Whether the packet goes on after its last word.
+    pub continues_packet: bool,
+    /// What an MM2S channel of a memory tile puts round the data, innermost first. The length
+    /// counts these zeros too.
+    pub padding: [Zeros; 3],
+    /// Whether it asks for compression.
+    pub compresses: bool,
     /// A shim's burst length: 64 bytes shifted left by this.
     pub burst: u8,
     /// A shim's AXI cache attributes.
@@ -70,13 +75,13 @@ pub struct LockAction {
     pub value: i8,
 }
 
-/// The routing fields of a packet header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Packet {
-    /// What the switches route by.
-    pub id: u8,
-    /// The packet type.
-    pub kind: u8,
+/// The steps of one dimension that hold zeros, and that its wrap does not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Zeros {
+    /// Before the data.
+    pub before: u8,
+    /// After the data.
+    pub after: u8,
 }
 
 /// Invalid, linear and empty: what all-zero registers mean.
@@ -125,7 +130,12 @@ impl Descriptor {
                 id: byte(layout.packet[1]),
                 kind: byte(layout.packet[2]),
             }),
-            pads_or_compresses: layout.reshaping.iter().any(|&place| get(place) != 0),
+            continues_packet: get(layout.continues_packet) != 0,
+            padding: std::array::from_fn(|level| {
+                let [before, after] = layout.padding.map_or([0; 2], |all| all[level].map(byte));
+                Zeros { before, after }
+            }),
+            compresses: layout.compresses.is_some_and(|place| get(place) != 0),
             burst: layout.bus.map_or(0, |[burst, _]| byte(burst)),
             cache: layout.bus.map_or(0, |[_, cache]| byte(cache)),
         }
@@ -167,6 +177,14 @@ impl Descriptor {
             put(layout.packet[0], 1);
             put(layout.packet[1], packet.id.into());
             put(layout.packet[2], packet.kind.into());
+        }
+        put(layout.continues_packet, self.continues_packet.into());
+        for ([before, after], zeros) in layout.padding.into_iter().flatten().zip(self.padding) {
+            put(before, zeros.before.into());
+            put(after, zeros.after.into());
+        }
+        if let Some(compresses) = layout.compresses {
+            put(compresses, self.compresses.into());
         }
         if let Some([burst, cache]) = layout.bus {
             put(burst, self.burst.into());
@@ -227,8 +245,10 @@ struct Layout {
     next: Place,
     /// Enable, id, type.
     packet: [Place; 3],
-    /// Zero padding and compression.
-    reshaping: &'static [Place],
+    continues_packet: Place,
+    /// Before and after, for each dimension.
+    padding: Option<[[Place; 2]; 3]>,
+    compresses: Option<Place>,
     /// Burst, cache.
     bus: Option<[Place; 2]>,
 }
@@ -257,7 +277,9 @@ const SHIM: Layout = Layout {
     chains: at(7, 26, 26),
     next: at(7, 30, 27),
     packet: [at(2, 30, 30), at(2, 23, 19), at(2, 18, 16)],
-    reshaping: &[],
+    continues_packet: at(7, 31, 31),
+    padding: None,
+    compresses: None,
     bus: Some([at(4, 31, 30), at(5, 27, 24)]),
 };
 
@@ -275,7 +297,13 @@ const MEMORY: Layout = Layout {
     chains: at(1, 19, 19),
     next: at(1, 25, 20),
     packet: [at(0, 31, 31), at(0, 27, 23), at(0, 30, 28)],
-    reshaping: &[at(1, 31, 26), at(3, 31, 27), at(4, 31, 27), at(5, 31, 17)],
+    continues_packet: at(2, 31, 31),
+    padding: Some([
+        [at(1, 31, 26), at(5, 22, 17)],
+        [at(3, 31, 27), at(5, 27, 23)],
+        [at(4, 30, 27), at(5, 31, 28)],
+    ]),
+    compresses: Some(at(4, 31, 31)),
     bus: None,
 };
 
@@ -293,6 +321,8 @@ const CORE: Layout = Layout {
     chains: at(5, 26, 26),
     next: at(5, 30, 27),
     packet: [at(1, 30, 30), at(1, 23, 19), at(1, 18, 16)],
-    reshaping: &[at(1, 31, 31)],
+    continues_packet: at(5, 31, 31),
+    padding: None,
+    compresses: Some(at(1, 31, 31)),
     bus: None,
 };

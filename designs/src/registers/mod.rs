@@ -4,12 +4,14 @@
 
 mod channel;
 mod descriptor;
+mod packet;
 mod switch;
 #[cfg(test)]
 mod tests;
 
-pub use channel::{Channel, Direction, TASK_QUEUE_DEPTH, Task};
-pub use descriptor::{Descriptor, Dimension, Iteration, LockAction, Packet};
+pub use channel::{Channel, ChannelStatus, Direction, TASK_QUEUE_DEPTH, Task};
+pub use descriptor::{Descriptor, Dimension, Iteration, LockAction, Zeros};
+pub use packet::{ControlWord, Packet};
 pub use switch::{Master, PacketRule, Port, Slave};
 
 use crate::{Address, Operation, Tile, TileKind};
@@ -20,8 +22,11 @@ pub const LOCK_MAX: u8 = 63;
 /// Bit 1 of the control register of a core, or of a channel outside the shims.
 pub const RESET: u32 = 2;
 
+/// The bit of a core's status that says that its program is over.
+pub const CORE_DONE: u32 = 1 << 20;
+
 /// The size of a core's program memory.
-const PROGRAM_BYTES: u32 = 16 << 10;
+pub const PROGRAM_BYTES: u32 = 16 << 10;
 
 /// A word of a tile's address space that matters to the flow of data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +46,8 @@ pub enum Register {
     ChannelControl(Channel),
     /// A channel's queue. Each write adds a [`Task`].
     TaskQueue(Channel),
+    /// A channel's status, which can only be read; see [`ChannelStatus`].
+    ChannelStatus(Channel),
     /// A lock's value.
     Lock(u8),
     /// A switch output; see [`Master`].
@@ -51,6 +58,11 @@ pub enum Register {
     PacketSlot(Port, u8),
     /// A core's control register. Bit 0 enables the core and bit 1 resets it.
     CoreControl,
+    /// A core's status, which can only be read: the bits of its control, and [`CORE_DONE`].
+    CoreStatus,
+    /// The directions of a core's cascade. Bit 0 takes input from the west and not the north,
+    /// and bit 1 sends to the east and not the south.
+    CascadeControl,
     /// Chooses what feeds a shim's southern slaves; see [`Channel::shim_selector`].
     ShimMux,
     /// Chooses what a shim's southern masters feed; see [`Channel::shim_selector`].
@@ -61,12 +73,16 @@ pub enum Register {
 struct Map {
     descriptors: u32,
     channels: u32,
+    /// Of the S2MM channels and of the MM2S channels.
+    statuses: [u32; 2],
     locks: u32,
     switch: u32,
 }
 
 const PROGRAM: u32 = 0x2_0000;
 const CORE_CONTROL: u32 = 0x3_2000;
+const CORE_STATUS: u32 = 0x3_2004;
+const CASCADE_CONTROL: u32 = 0x3_6060;
 const SHIM_MUX: u32 = 0x1_F000;
 const SHIM_DEMUX: u32 = 0x1_F004;
 /// From the start of the switch's registers.
@@ -79,9 +95,15 @@ const fn map(kind: TileKind) -> Map {
         TileKind::Memory => (0xA_0000, 0xA_0600, 0xC_0000, 0xB_0000),
         TileKind::Core => (0x1_D000, 0x1_DE00, 0x1_F000, 0x3_F000),
     };
+    let statuses = match kind {
+        TileKind::Shim => [0x1_D220, 0x1_D228],
+        TileKind::Memory => [0xA_0660, 0xA_0680],
+        TileKind::Core => [0x1_DF00, 0x1_DF10],
+    };
     Map {
         descriptors,
         channels,
+        statuses,
         locks,
         switch,
     }
@@ -97,6 +119,8 @@ impl Register {
         match (kind, offset) {
             _ if offset < kind.memory_bytes() => return Some(Self::Memory(offset / 4)),
             (TileKind::Core, CORE_CONTROL) => return Some(Self::CoreControl),
+            (TileKind::Core, CORE_STATUS) => return Some(Self::CoreStatus),
+            (TileKind::Core, CASCADE_CONTROL) => return Some(Self::CascadeControl),
             (TileKind::Core, PROGRAM..) if offset < PROGRAM + PROGRAM_BYTES => {
                 return Some(Self::Program((offset - PROGRAM) / 4));
             }
@@ -122,6 +146,10 @@ impl Register {
             Some([Self::ChannelControl, Self::TaskQueue][usize::from(word)](
                 channel,
             ))
+        } else if let Some((index, _)) = entry(map.statuses[0], channels.into(), 4) {
+            Some(Self::ChannelStatus(Channel::s2mm(index)))
+        } else if let Some((index, _)) = entry(map.statuses[1], channels.into(), 4) {
+            Some(Self::ChannelStatus(Channel::mm2s(index)))
         } else if let Some((id, 0)) = entry(map.locks, kind.locks().into(), 16) {
             Some(Self::Lock(id))
         } else if let Some((index, _)) = entry(map.switch, masters.len(), 4) {
@@ -134,8 +162,20 @@ impl Register {
         }
     }
 
+    /// Whether writing it can change where a stream goes.
+    pub fn sets_routes(self) -> bool {
+        matches!(
+            self,
+            Self::Master(_)
+                | Self::Slave(_)
+                | Self::PacketSlot(..)
+                | Self::ShimMux
+                | Self::ShimDemux
+        )
+    }
+
     /// The operation that sets this register of `tile`.
-    pub(crate) fn write(self, tile: Tile, value: u32) -> Operation {
+    pub fn write(self, tile: Tile, value: u32) -> Operation {
         let address = self.address(tile);
         Operation::Write { address, value }
     }
@@ -163,6 +203,9 @@ impl Register {
             }
             Self::ChannelControl(channel) => control(channel),
             Self::TaskQueue(channel) => control(channel) + 4,
+            Self::ChannelStatus(Channel { direction, index }) => {
+                map.statuses[direction as usize] + 4 * u32::from(index)
+            }
             Self::Lock(id) => map.locks + 16 * u32::from(id),
             Self::Master(port) => map.switch + 4 * port.index_in(Port::masters(kind)),
             Self::Slave(port) => map.switch + SLAVES + 4 * port.index_in(Port::slaves(kind)),
@@ -170,6 +213,8 @@ impl Register {
                 map.switch + SLOTS + 16 * port.index_in(Port::slaves(kind)) + 4 * u32::from(slot)
             }
             Self::CoreControl => CORE_CONTROL,
+            Self::CoreStatus => CORE_STATUS,
+            Self::CascadeControl => CASCADE_CONTROL,
             Self::ShimMux => SHIM_MUX,
             Self::ShimDemux => SHIM_DEMUX,
         })

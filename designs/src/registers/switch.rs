@@ -226,6 +226,21 @@ impl PacketRule {
     const ENABLE: Field = bit(8);
     const SELECT: Field = bits(5, 4);
 
+    /// Reads a [`super::Register::PacketSlot`]; `None` if it is off.
+    pub fn decode(word: u32) -> Option<Self> {
+        Self::ENABLE.is_set(word).then(|| Self {
+            id: Self::ID.byte(word),
+            mask: Self::MASK.byte(word),
+            arbiter: ARBITER.byte(word),
+            select: Self::SELECT.byte(word),
+        })
+    }
+
+    /// Whether it applies to packets with this id.
+    pub fn matches(self, id: u8) -> bool {
+        (id ^ self.id) & self.mask == 0
+    }
+
     /// The value of a [`super::Register::PacketSlot`].
     pub fn encode(self) -> u32 {
         Self::ENABLE.put(true)

@@ -127,8 +127,7 @@ fn any_descriptor_that_was_read_can_be_written() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     for kind in [TileKind::Shim, TileKind::Memory, TileKind::Core] {
         for _ in 0..500 {
-            let mut descriptor = Descriptor::decode(kind, &random.random());
-            descriptor.pads_or_compresses = false;
+            let descriptor = Descriptor::decode(kind, &random.random());
             let words = descriptor.encode(kind).unwrap();
             assert_eq!(Descriptor::decode(kind, &words), descriptor);
         }

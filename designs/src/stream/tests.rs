@@ -118,13 +118,35 @@ fn a_masked_write_has_its_value_before_its_mask() {
 }
 
 #[test]
+fn a_mask_poll_is_read_in_each_of_its_forms() {
+    let poll = Operation::MaskPoll {
+        address: Address(0x1_D220),
+        value: 4,
+        mask: 0x78_003C,
+    };
+    for (version, words) in [
+        (0x0604_0100, &[4, 0, 0x1_D220, 0, 4, 0x78_003C, 28][..]),
+        (0x0604_0100, &[7, 0, 0x1_D220, 0, 4, 0x78_003C, 32, 0]),
+        (0x0603_0001, &[4, 0x1_D220, 4, 0x78_003C]),
+    ] {
+        let stream = transaction(version, &[words]).unwrap();
+        assert_eq!(stream.operations(), std::slice::from_ref(&poll));
+        let again = Stream::encode(
+            stream.format(),
+            stream.header().unwrap(),
+            stream.operations(),
+        );
+        assert_eq!(again.unwrap().operations(), stream.operations());
+    }
+}
+
+#[test]
 fn operations_that_are_not_decoded_are_kept() {
     let stream = transaction(
         0x0604_0100,
         &[
             &[0x206],
             &[0x1_0008, 4096, 0, 0],
-            &[4, 0, 0x1_D220, 0, 0, 0x78_003C, 32, 0],
             &[0x83, 12, 7],
             &[0x9A, 8],
         ],
@@ -141,7 +163,6 @@ fn operations_that_are_not_decoded_are_kept() {
     let expected = [
         ("preempt", true),
         ("load PDI", false),
-        ("mask poll", false),
         ("record timer", true),
         ("custom operation", false),
     ];

@@ -13,6 +13,9 @@ const HEADER_WORDS: usize = 4;
 const WRITE: u8 = 0x00;
 const BLOCK_WRITE: u8 = 0x01;
 const MASKED_WRITE: u8 = 0x03;
+const MASK_POLL: u8 = 0x04;
+/// The same, but the firmware does nothing else meanwhile.
+const BUSY_MASK_POLL: u8 = 0x07;
 pub(crate) const LOAD_PDI: u8 = 0x08;
 const WAIT: u8 = 0x80;
 const PATCH: u8 = 0x81;
@@ -32,7 +35,7 @@ fn describe(opcode: u8) -> Option<(&'static str, bool, [Length; 2])> {
         WRITE => ("write", false, [SizeAt(5), Words(3)]),
         BLOCK_WRITE => ("block write", false, [SizeAt(3), SizeAt(2)]),
         MASKED_WRITE => ("masked write", false, [SizeAt(6), Words(4)]),
-        0x04 | 0x07 => ("mask poll", false, [SizeAt(6), Words(4)]),
+        MASK_POLL | BUSY_MASK_POLL => ("mask poll", false, [SizeAt(6), Words(4)]),
         0x05 => ("no-op", true, [Words(1); 2]),
         0x06 => ("preempt", true, [Words(1); 2]),
         LOAD_PDI => ("load PDI", false, [Words(4); 2]),
@@ -147,6 +150,16 @@ fn decode_operation(
             value,
             mask,
         },
+        (MASK_POLL | BUSY_MASK_POLL, true, &[_, address, value, mask])
+        | (
+            MASK_POLL | BUSY_MASK_POLL,
+            false,
+            &[_, _, address, _, value, mask, _] | &[_, _, address, _, value, mask, _, _],
+        ) => Operation::MaskPoll {
+            address: Address(address),
+            value,
+            mask,
+        },
         (BLOCK_WRITE, true, [_, address, _, data @ ..])
         | (BLOCK_WRITE, false, [_, _, address, _, data @ ..]) => Operation::BlockWrite {
             address: Address(*address),
@@ -231,6 +244,15 @@ fn encode_operation(compact: bool, operation: &Operation, words: &mut Vec<u32>) 
             mask,
         } => put(
             MASKED_WRITE,
+            &[0, address.0, 0, value, mask, 28],
+            &[address.0, value, mask],
+        ),
+        Operation::MaskPoll {
+            address,
+            value,
+            mask,
+        } => put(
+            MASK_POLL,
             &[0, address.0, 0, value, mask, 28],
             &[address.0, value, mask],
         ),

@@ -16,6 +16,9 @@ pub(crate) const EVENTS: [u32; 2] = [0x10, 0x14];
 const EVENTS_PER_MONITOR: u8 = 4;
 const MONITORS: usize = 8;
 
+/// A memory tile's `DMA_Event_Channel_Selection`.
+const CHANNEL_SELECTION: u32 = 0xA_06A0;
+
 impl UnitKind {
     /// The offset of `Trace_Control0`.
     pub(crate) const fn control(self) -> u32 {
@@ -71,6 +74,8 @@ pub struct UnitConfig {
     pub events: [u8; SLOTS],
     /// For each slot with a `PORT_*` event, the port, if the stream selects one.
     pub monitors: [Option<Monitor>; SLOTS],
+    /// The S2MM and the MM2S channels that a memory tile's events call `SEL0` and `SEL1`.
+    pub channels: [[u8; 2]; 2],
 }
 
 /// The trace units that an instruction stream sets up.
@@ -90,7 +95,7 @@ impl TraceConfig {
             for &module in UnitKind::of_tile(tile.kind()) {
                 let within = offset.wrapping_sub(module.control());
                 let selects_ports = module.port_selection() == Some(offset & !4);
-                if within > EVENTS[1] && !selects_ports {
+                if within > EVENTS[1] && !selects_ports && offset != CHANNEL_SELECTION {
                     continue;
                 }
                 let is_new = !registers.contains_key(&(tile, offset));
@@ -148,6 +153,8 @@ impl UnitConfig {
             mode: mode.and_then(Mode::from_bits).unwrap_or_default(),
             events,
             monitors: events.map(monitor),
+            channels: [[0, 1], [2, 3]]
+                .map(|pair| pair.map(|index| byte(CHANNEL_SELECTION, index).unwrap_or(0) & 7)),
         }
     }
 }

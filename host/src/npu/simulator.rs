@@ -67,16 +67,20 @@ impl Npu for SimulatedNpu {
         let limits = Limits {
             deadline: started.checked_add(timeout),
             cancel: Some(&|| observer.is_cancelled()),
+            ..Limits::default()
         };
         let outcome = self.simulator.launch(&mut buffers, limits);
         let elapsed = started.elapsed();
         observer.checkpoint()?;
         let (state, cause) = match outcome {
-            Ok(()) => return Ok(Launch::Completed(elapsed)),
+            Ok(_) => return Ok(Launch::Completed(elapsed)),
             Err(Failure::State(state)) => (state, None),
-            Err(failure @ (Failure::Deadlock(_) | Failure::Runaway { .. } | Failure::Timeout)) => {
-                (State::TIMEOUT.0, Some(failure.to_string()))
-            }
+            Err(
+                failure @ (Failure::Deadlock(_)
+                | Failure::Runaway { .. }
+                | Failure::Spin { .. }
+                | Failure::Timeout),
+            ) => (State::TIMEOUT.0, Some(failure.to_string())),
             Err(failure @ (Failure::Unmodelled(_) | Failure::InapplicableFault(_))) => {
                 return Err(refusal(failure));
             }

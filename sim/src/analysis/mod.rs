@@ -7,7 +7,7 @@
 mod cores;
 mod geometry;
 mod model;
-mod obstacle;
+pub(crate) mod obstacle;
 mod probe;
 mod recognition;
 mod shape;
@@ -56,7 +56,7 @@ impl Analysis {
                 .into_iter()
                 .flat_map(|model| warnings::of(dataflow, model)),
         );
-        let mut obstacle = obstacle::first(dataflow, recognised);
+        let mut obstacle = obstacle::first(design, recognised);
         if let Some(error) = &design.unreadable {
             let reason = format!("its configuration cannot be read: {error}");
             (model, obstacle) = (Err(reason.clone()), Some(reason));

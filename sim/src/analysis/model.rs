@@ -101,8 +101,6 @@ impl Model {
             column: ports.tile().column,
             row: ports.tile().row,
             c_tiles,
-            channels: ports.0.each_ref().map(|ring| ring.endpoint.channel.index),
-            buffers: ports.0.each_ref().map(|ring| ring.bases.len()),
         };
         Workload {
             target,

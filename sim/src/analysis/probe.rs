@@ -7,10 +7,10 @@
 use designs::dataflow::Endpoint;
 use designs::dataflow::grid::COLUMNS;
 use designs::registers::{Channel, Descriptor, Direction, Register, Task};
-use designs::{Operation, Tile, TileKind};
+use designs::{Operation, Target, Tile, TileKind};
 
 use crate::Failure;
-use crate::array::{Array, Bus, CORE_WORDS, Host, Processor, Transfer};
+use crate::array::{Array, CORE_WORDS, Host, Transfer};
 use crate::copy::Word;
 use crate::processor::CorePorts;
 
@@ -101,7 +101,7 @@ pub(super) fn probe<'a>(
     operations: impl Iterator<Item = &'a Operation>,
     cores: Vec<CorePorts>,
 ) -> Vec<Sampled> {
-    let mut array = Array::new();
+    let mut array = Array::new(Target::Npu1, |_| None);
     for (address, value, mask) in operations.flat_map(Operation::writes) {
         let is_task = matches!(Register::at(address), Some(Register::TaskQueue(_)));
         if !(is_task && address.tile().kind() == TileKind::Shim) {
@@ -112,7 +112,7 @@ pub(super) fn probe<'a>(
     let mut cores: Vec<_> = cores
         .into_iter()
         .enumerate()
-        .map(|(number, ports)| Sampler::new(number, ports, &mut array))
+        .map(|(number, ports)| Sampler::new(number, ports))
         .collect();
     let outputs: Vec<_> = cores
         .iter()
@@ -127,10 +127,14 @@ pub(super) fn probe<'a>(
             .iter()
             .any(|core| core.turns[0].min(core.turns[1]) < TURNS)
     };
-    while (host.missing > 0 || inputs_missing(&cores))
-        && array.work < WORK_LIMIT
-        && array.sweep(&mut host, &mut cores) == Ok(true)
-    {}
+    while (host.missing > 0 || inputs_missing(&cores)) && array.meter.work < WORK_LIMIT {
+        let turned = cores
+            .iter_mut()
+            .fold(false, |turned, core| core.run(&mut array) | turned);
+        if array.tick(&mut host, u64::MAX) != Ok(true) && !turned {
+            break;
+        }
+    }
     let finish = |(mut core, output): (Sampler, _)| {
         core.sampled.places[2] = output;
         core.sampled
@@ -220,9 +224,7 @@ struct Sampler {
 }
 
 impl Sampler {
-    /// Also enables the core, so that one left disabled shows as a deadlock of the real launch.
-    fn new(number: usize, ports: CorePorts, array: &mut Array) -> Self {
-        array.write(Register::CoreControl.address(ports.tile()), 1, u32::MAX);
+    fn new(number: usize, ports: CorePorts) -> Self {
         let places = ports
             .0
             .each_ref()
@@ -233,39 +235,33 @@ impl Sampler {
             turns: [0; 3],
         }
     }
-}
 
-impl Processor for Sampler {
-    fn tile(&self) -> Tile {
-        self.sampled.tile()
-    }
-
-    fn run(&mut self, bus: &mut Bus) -> bool {
+    /// Takes a turn at each ring that has a buffer for it. False if none has.
+    fn run(&mut self, array: &mut Array) -> bool {
         let before = self.turns;
         let Sampled { ports, places } = &mut self.sampled;
-        for ((ring, places), turns) in ports.0.iter().zip(places).zip(&mut self.turns) {
-            if *turns == MAX_TURNS || !bus.try_acquire(ring.acquire) {
-                continue;
-            }
-            let buffer = &mut bus.memory[ring.buffer(*turns)];
-            match (ring.endpoint.channel.direction, places.get_mut(*turns)) {
-                (Direction::S2mm, Some(places)) => {
-                    *places = buffer
-                        .iter()
-                        .map(|&word| Place(u32::from_le_bytes(word)))
-                        .collect()
-                }
-                (Direction::S2mm, None) => {}
-                (Direction::Mm2s, Some(_)) => {
-                    let first = FROM_CORE + (self.number * TURNS + *turns) * CORE_WORDS;
-                    for (label, word) in (first..).zip(buffer) {
-                        *word = (label as u32).to_le_bytes();
+        let rings = ports.0.iter().zip(places).zip(&mut self.turns);
+        for ((ring, places), turns) in rings.filter(|(_, turns)| **turns < MAX_TURNS) {
+            array.with_lock(ring.endpoint.tile, [ring.acquire, ring.release], |memory| {
+                let buffer = &mut memory[ring.buffer(*turns)];
+                match (ring.endpoint.channel.direction, places.get_mut(*turns)) {
+                    (Direction::S2mm, Some(places)) => {
+                        *places = buffer
+                            .iter()
+                            .map(|&word| Place(u32::from_le_bytes(word)))
+                            .collect();
                     }
+                    (Direction::S2mm, None) => {}
+                    (Direction::Mm2s, Some(_)) => {
+                        let first = FROM_CORE + (self.number * TURNS + *turns) * CORE_WORDS;
+                        for (label, word) in (first..).zip(buffer) {
+                            *word = (label as u32).to_le_bytes();
+                        }
+                    }
+                    (Direction::Mm2s, None) => buffer.fill(Word::default()),
                 }
-                (Direction::Mm2s, None) => buffer.fill(Word::default()),
-            }
-            bus.release(ring.release);
-            *turns += 1;
+                *turns += 1;
+            });
         }
         self.turns != before
     }

@@ -1,35 +1,31 @@
 //! Explains a standstill by following who waits for whom.
 
-use designs::dataflow::grid::tile_index;
-use designs::dataflow::{Endpoint, Route};
+use designs::dataflow::{Endpoint, Terminal};
 use designs::registers::Direction;
 use designs::{Tile, TileKind};
 
 use super::Array;
-use super::bus::Processor;
-use super::dma::{State, Transfer};
+use super::cores::{Activity, neighbours};
+use super::dma::State;
+use super::flow::Blocker;
 use super::locks::LockUse;
+use super::memory::{CORES, core_index};
+use super::transfer::Transfer;
+use crate::seam::Wait;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Actor {
-    Channel(Endpoint),
-    Core(Tile),
-}
-
-/// What an actor waits for, and who could provide it.
-type Wait = (String, Option<Actor>);
+/// What somebody waits for, and who could provide it. A core stands for its whole processor.
+type Need = (String, Option<Terminal>);
 
 impl Array {
     /// A line for `first`, then one for whoever it waits for, and so on to the cause or until
     /// the waits form a circle.
-    pub(crate) fn who_waits(&self, first: Endpoint, cores: &[impl Processor]) -> Vec<String> {
-        let routes = self.registers.routes();
+    pub(crate) fn who_waits(&mut self, first: Terminal) -> Vec<String> {
         let (mut lines, mut seen) = (Vec::new(), Vec::new());
-        let mut next = Some(Actor::Channel(first));
+        let mut next = Some(first);
         while let Some(actor) = next {
             let name = match actor {
-                Actor::Channel(endpoint) => endpoint.to_string(),
-                Actor::Core(tile) => tile.to_string(),
+                Terminal::Core(tile) => tile.to_string(),
+                _ => actor.to_string(),
             };
             if seen.contains(&actor) {
                 lines.push(format!("that needs {name}, which closes the circle"));
@@ -37,8 +33,9 @@ impl Array {
             }
             seen.push(actor);
             let (wait, provider) = match actor {
-                Actor::Channel(endpoint) => self.channel_wait(endpoint, &routes),
-                Actor::Core(tile) => self.core_wait(tile, cores),
+                Terminal::Channel(endpoint) => self.channel_need(endpoint),
+                Terminal::Core(tile) => self.core_need(tile),
+                Terminal::Control(_) => self.sender_need(actor),
             };
             lines.push(format!("{name} {wait}"));
             next = provider;
@@ -46,26 +43,64 @@ impl Array {
         lines
     }
 
-    fn channel_wait(&self, endpoint: Endpoint, routes: &[Route]) -> Wait {
-        match &self.dmas[endpoint.index()].state {
-            State::Idle | State::Next(_) => ("has no task left".to_owned(), None),
+    /// Where each core with a program stands. Those that stand alike share a line.
+    pub(crate) fn where_cores_stand(&mut self) -> Vec<String> {
+        let mut groups: Vec<(String, Vec<String>)> = Vec::new();
+        for index in 0..CORES {
+            let core = &self.cores[index];
+            let (Some(position), Tile { column, row }) = (core.position(), core.tile) else {
+                continue;
+            };
+            let doing = match core.link.wait {
+                Some(Wait::Lock(lock)) => format!("waits for the lock that it calls {}", lock.id),
+                Some(Wait::StreamGet { .. } | Wait::StreamPut { .. }) => {
+                    "waits for its stream".to_owned()
+                }
+                Some(_) => "waits for the cascade".to_owned(),
+                None => self.core_need(core.tile).0,
+            };
+            let (stand, place) = (
+                format!("at {position}, and {doing}"),
+                format!("({column},{row})"),
+            );
+            match groups.iter_mut().find(|(known, _)| *known == stand) {
+                Some((_, places)) => places.push(place),
+                None => groups.push((stand, vec![place])),
+            }
+        }
+        let line = |(stand, places): (_, Vec<_>)| {
+            let subject = if places.len() == 1 {
+                "core"
+            } else {
+                "each of the cores"
+            };
+            format!("{subject} {} stands {stand}", places.join(" "))
+        };
+        groups.into_iter().map(line).collect()
+    }
+
+    fn channel_need(&mut self, endpoint: Endpoint) -> Need {
+        match self.dmas[endpoint.index()].state {
+            State::Idle => ("has no task left".to_owned(), None),
             State::Halted(id, why) => (format!("stopped at descriptor {id}, which {why}"), None),
             State::Busy(Transfer {
                 acquire: Some(lock),
                 id,
                 ..
             }) => {
-                let core = (lock.tile.kind() == TileKind::Core).then_some(Actor::Core(lock.tile));
                 let wait = format!(
                     "waits for {} to start descriptor {id}",
-                    self.describe(*lock)
+                    self.describe(lock, endpoint.tile)
                 );
-                (wait, self.releaser(*lock).or(core))
+                (wait, self.releaser(lock, None))
             }
             State::Busy(Transfer {
                 done, length, id, ..
             }) => {
-                let (wait, provider) = self.stream_wait(endpoint, routes);
+                let (wait, provider) = match endpoint.channel.direction {
+                    Direction::S2mm => self.receiver_need(Terminal::Channel(endpoint)),
+                    Direction::Mm2s => self.sender_need(Terminal::Channel(endpoint)),
+                };
                 (
                     format!("{wait}, after {done} of {length} words of descriptor {id}"),
                     provider,
@@ -74,80 +109,127 @@ impl Array {
         }
     }
 
-    fn stream_wait(&self, endpoint: Endpoint, routes: &[Route]) -> Wait {
-        let route = routes
-            .iter()
-            .find(|route| route.source == endpoint || route.sinks.contains(&endpoint));
-        match (endpoint.channel.direction, route) {
-            (Direction::S2mm, None) => {
-                ("waits for data, but no route leads to it".to_owned(), None)
-            }
-            (Direction::Mm2s, None) => ("cannot send: it has no route".to_owned(), None),
-            (Direction::S2mm, Some(Route { source, .. })) => (
-                format!("waits for data from {source}"),
-                Some(Actor::Channel(*source)),
-            ),
-            (
-                Direction::Mm2s,
-                Some(Route {
-                    dead_end: Some(end),
-                    ..
-                }),
-            ) => (format!("cannot send: its route {end}"), None),
-            (Direction::Mm2s, Some(Route { sinks, .. })) => {
-                match sinks
-                    .iter()
-                    .find(|sink| self.dmas[sink.index()].ready_words() == 0)
-                {
-                    Some(&sink) => (
-                        format!("waits for {sink} to take its data"),
-                        Some(Actor::Channel(sink)),
-                    ),
-                    None => ("is ready to send".to_owned(), None),
-                }
-            }
+    fn receiver_need(&self, sink: Terminal) -> Need {
+        let trying = self.senders_to(sink).map(|(source, _)| source);
+        match { trying }
+            .find(|&source| self.offered(source) > 0)
+            .or_else(|| self.registers.feeder(sink))
+        {
+            Some(source) => (format!("waits for data from {source}"), Some(source)),
+            None => ("waits for data, but no route leads to it".to_owned(), None),
         }
     }
 
-    fn core_wait(&self, tile: Tile, cores: &[impl Processor]) -> Wait {
-        let awaited = cores
-            .iter()
-            .find(|core| core.tile() == tile)
-            .and_then(Processor::awaited);
-        match awaited.filter(|_| self.enabled[tile_index(tile)]) {
-            Some((action, purpose)) => {
-                let lock = LockUse {
-                    tile,
-                    id: action.id,
-                    value: action.value,
-                };
+    fn sender_need(&mut self, source: Terminal) -> Need {
+        match self.next_move(source) {
+            Ok(_) => ("is ready to send".to_owned(), None),
+            Err(Blocker::NothingToSend) => ("has nothing to send".to_owned(), None),
+            Err(Blocker::NoRoute) => ("cannot send: it has no route".to_owned(), None),
+            Err(Blocker::Unconnected(tile, port)) => {
+                let route = self.packet_of(source).map_or("its route".to_owned(), |id| {
+                    format!("the route of packet id {id}")
+                });
                 (
-                    format!("waits for {} to get {purpose}", self.describe(lock)),
-                    self.releaser(lock),
+                    format!("cannot send: {route} ends at port {port} of {tile}"),
+                    None,
                 )
             }
-            None => ("is not running".to_owned(), None),
+            Err(Blocker::Packet(holder)) => (
+                format!("waits for a packet from {holder} to end"),
+                Some(holder),
+            ),
+            Err(Blocker::Receiver(sink)) => {
+                (format!("waits for {sink} to take its data"), Some(sink))
+            }
         }
     }
 
-    /// A channel whose tasks would release `lock`.
-    fn releaser(&self, lock: LockUse) -> Option<Actor> {
+    fn core_need(&mut self, tile: Tile) -> Need {
+        let core = &self.cores[core_index(tile)];
+        let stands = |what: &str| (what.to_owned(), None);
+        let cascade = |what: &str, peer: Option<Tile>| match peer {
+            Some(peer) => (
+                format!("waits for {peer} to {what} its cascade"),
+                Some(Terminal::Core(peer)),
+            ),
+            None => (
+                format!("waits on its cascade, which no core is set to {what}"),
+                None,
+            ),
+        };
+        match (core.activity, core.link.wait) {
+            (Activity::Off, _)
+                if self.registers.core_is_enabled(tile) && core.processor.is_some() =>
+            {
+                stands("has no program")
+            }
+            (Activity::Off, _) => stands("is not running"),
+            (Activity::Done, _) => stands("has come to the end of its program"),
+            (_, None) => stands("is running"),
+            (_, Some(Wait::Lock(action))) => {
+                let Some(lock) = LockUse::of_program(tile, action) else {
+                    return stands("waits for a lock that does not exist");
+                };
+                let purpose = core.processor.as_ref().and_then(|core| core.purpose());
+                let purpose = purpose
+                    .map(|purpose| format!(" to get {purpose}"))
+                    .unwrap_or_default();
+                (
+                    format!("waits for {}{purpose}", self.describe(lock, tile)),
+                    self.releaser(lock, Some(tile)),
+                )
+            }
+            (_, Some(Wait::StreamGet { .. })) => self.receiver_need(Terminal::Core(tile)),
+            (_, Some(Wait::StreamPut { .. })) => self.sender_need(Terminal::Core(tile)),
+            (_, Some(Wait::CascadeGet)) => cascade("feed", self.cascade_sender(tile)),
+            (_, Some(Wait::CascadePut(_))) => cascade("read", self.cascade_receiver(tile)),
+        }
+    }
+
+    /// A channel whose tasks would release `lock`, or else the likeliest core but `waiter`: that
+    /// of the lock's tile, or the only other one that reaches it and has used a neighbour.
+    fn releaser(&self, lock: LockUse, waiter: Option<Tile>) -> Option<Terminal> {
         let releases = |&endpoint: &Endpoint| {
             let actions = self
                 .pending_links(endpoint)
                 .filter_map(|link| link.descriptor.release);
-            let mut released = actions.filter_map(|action| LockUse::resolve(endpoint.tile, action));
+            let mut released = actions.filter_map(|action| LockUse::of_dma(endpoint.tile, action));
             released.any(|released| (released.tile, released.id) == (lock.tile, lock.id))
         };
-        self.started
+        let channel = self
+            .started
             .iter()
             .copied()
             .find(releases)
-            .map(Actor::Channel)
+            .map(Terminal::Channel);
+        let owner =
+            Some(lock.tile).filter(|&tile| tile.kind() == TileKind::Core && Some(tile) != waiter);
+        let borrowers = self
+            .cores
+            .iter()
+            .filter(|core| core.link.borrows && neighbours(core.tile).contains(&Some(lock.tile)));
+        let borrower = match borrowers.collect::<Vec<_>>()[..] {
+            [only] => Some(only.tile),
+            _ => None,
+        };
+        channel.or(owner.or(borrower).map(Terminal::Core))
     }
 
-    fn describe(&self, lock: LockUse) -> String {
-        let (held, needed) = (self.locks.value(lock), lock.value.unsigned_abs());
-        format!("lock {} (it holds {held}, {needed} needed)", lock.id)
+    /// The lock, as `tile` would speak of it.
+    fn describe(&self, lock: LockUse, tile: Tile) -> String {
+        let (held, needed) = (
+            self.lock_value(lock.tile, lock.id),
+            lock.value.unsigned_abs(),
+        );
+        let whose = if lock.tile == tile {
+            String::new()
+        } else {
+            format!(" of {}", lock.tile)
+        };
+        let exactly = if lock.value < 0 { "" } else { "exactly " };
+        format!(
+            "lock {}{whose} (it holds {held}, {exactly}{needed} needed)",
+            lock.id
+        )
     }
 }

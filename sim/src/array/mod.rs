@@ -1,151 +1,164 @@
-//! The tile array: registers, memories, locks, and the DMAs that move words between them.
+//! The tile array: registers, memories, locks, DMAs, streams and cores, under one clock.
+//!
+//! It knows nothing of what a design computes. Time passes from one event to the next, and each
+//! event moves as many words as all ends of a stream are ready for.
 
-mod bus;
+mod clock;
+mod control;
+mod cores;
 mod deadlock;
 mod dma;
+mod flow;
+mod listening;
 mod locks;
+mod memory;
+mod registers;
+mod requests;
+mod terminals;
+mod transfer;
 
-use designs::dataflow::grid::{COLUMNS, TILES, tile_index};
-use designs::dataflow::{Endpoint, RegisterFile, Route};
-use designs::registers::{RESET, Register, Task};
-use designs::{Address, FIRST_CORE_ROW, Operation, ROWS, Tile, TileKind};
+use designs::Target;
+use designs::dataflow::{Endpoint, RegisterFile};
 
-pub(crate) use bus::{Bus, Processor};
-pub(crate) use dma::{DESCRIPTOR_WORK, Host, Transfer};
+pub(crate) use self::memory::CORE_WORDS;
+pub(crate) use self::transfer::{Host, Transfer};
 
+use self::clock::{Clock, Event};
+use self::cores::CoreTile;
 use self::dma::Dma;
+use self::flow::Switches;
 use self::locks::Locks;
+use self::memory::Memory;
 use crate::Failure;
 use crate::copy::Word;
+use crate::seam::Core;
+use crate::tracing::Tracer;
 
-const MEMORY_TILE_WORDS: usize = TileKind::Memory.memory_bytes() as usize / 4;
-const CORE_ROWS: usize = (ROWS - FIRST_CORE_ROW) as usize;
-
-/// The size of a core's data memory.
-pub(crate) const CORE_WORDS: usize = TileKind::Core.memory_bytes() as usize / 4;
-
-/// Where a tile's memory starts in [`Array::memory`]: the memory tiles come first, side by side
-/// as their DMAs see them, and then the cores.
-fn memory_start(tile: Tile) -> usize {
-    let column = usize::from(tile.column);
-    match tile.row.checked_sub(FIRST_CORE_ROW) {
-        None => column * MEMORY_TILE_WORDS,
-        Some(row) => {
-            usize::from(COLUMNS) * MEMORY_TILE_WORDS
-                + (column * CORE_ROWS + usize::from(row)) * CORE_WORDS
-        }
-    }
-}
-
-/// Everything on the chip but the cores' processors. It lasts from one launch to the next.
+/// Everything on the chip. It lasts from one launch to the next.
 pub(crate) struct Array {
+    target: Target,
+    clock: Clock,
     registers: RegisterFile,
-    memory: Vec<Word>,
+    memory: Memory,
     locks: Locks,
     /// By [`Endpoint::index`].
     dmas: Vec<Dma>,
     /// The channels that have ever had a task.
     started: Vec<Endpoint>,
-    /// `None` after a write to a switch.
-    routes: Option<Vec<Route>>,
-    /// By tile: whether its core is enabled, and whether it was reset since it last ran.
-    enabled: [bool; TILES],
-    was_reset: [bool; TILES],
-    /// The words in flight on one route.
+    /// The channel of each task that was queued since the array last ran.
+    kicked: Vec<Endpoint>,
+    switches: Switches,
+    cores: Vec<CoreTile>,
+    /// The earliest cycle at which a core can run.
+    cores_due: u64,
+    /// The words of the move that is being made.
     chunk: Vec<Word>,
-    /// Words sent so far, plus a charge for each descriptor so that empty ones count too.
+    /// The image that was loaded last, by its id.
+    image: Option<u16>,
+    tracer: Option<Tracer>,
+    /// The cycles of the present launch, as far as they are known.
+    window: std::ops::Range<u64>,
+    pub(crate) meter: Meter,
+}
+
+/// Totals by which a launch is watched. They only rise.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Meter {
+    /// Words moved, plus a charge for each move, descriptor and step so that small ones count.
     pub(crate) work: u64,
+    /// Words moved to or from host memory.
+    pub(crate) host_words: u64,
+    /// The cycles that executed cores have run.
+    pub(crate) core_cycles: u64,
+    /// The cycle at which a DMA last moved anything.
+    pub(crate) moved_at: u64,
+    /// Tasks that have ended.
+    pub(crate) tasks: u64,
+}
+
+impl Meter {
+    /// About what handling an event costs, in words moved.
+    const EVENT_WORK: u64 = 128;
 }
 
 impl Array {
-    pub(crate) fn new() -> Self {
+    /// As after power-on, with the processor that `processor` gives for each core tile.
+    pub(crate) fn new(
+        target: Target,
+        processor: impl FnMut(designs::Tile) -> Option<Box<dyn Core>>,
+    ) -> Self {
         Self {
+            target,
+            clock: Clock::default(),
             registers: RegisterFile::new(),
-            memory: vec![[0; 4]; memory_start(Tile::new(COLUMNS, FIRST_CORE_ROW))],
+            memory: Memory::new(),
             locks: Locks::new(),
             dmas: (0..Endpoint::COUNT).map(|_| Dma::default()).collect(),
             started: Vec::new(),
-            routes: None,
-            enabled: [false; TILES],
-            was_reset: [false; TILES],
-            chunk: vec![[0; 4]; dma::CHUNK_WORDS],
-            work: 0,
+            kicked: Vec::new(),
+            switches: Switches::new(),
+            cores: CoreTile::all(processor),
+            cores_due: u64::MAX,
+            chunk: vec![Word::default(); flow::CHUNK_WORDS],
+            image: None,
+            tracer: None,
+            window: 0..0,
+            meter: Meter::default(),
         }
     }
 
-    /// Performs an operation's writes and patch at once, with nothing moving in between.
-    pub(crate) fn apply(&mut self, operation: &Operation) {
-        self.registers.patch(operation);
-        for (address, value, mask) in operation.writes() {
-            self.write(address, value, mask);
-        }
+    /// The present cycle.
+    pub(crate) fn now(&self) -> u64 {
+        self.clock.now
     }
 
-    /// Sets the bits of `mask`. A task for a full queue is lost, as it is on the chip.
-    pub(crate) fn write(&mut self, address: Address, value: u32, mask: u32) {
-        let Some((register, merged)) = self.registers.write(address, value, mask) else {
-            return;
-        };
-        let tile = address.tile();
-        match register {
-            Register::Memory(word) => {
-                let word = &mut self.memory[memory_start(tile) + word as usize];
-                *word = (u32::from_le_bytes(*word) & !mask | merged).to_le_bytes();
-            }
-            Register::Lock(id) => self.locks.set(tile, id, merged, mask),
-            Register::TaskQueue(channel) => {
-                self.enqueue(
-                    Endpoint { tile, channel },
-                    Task::decode(tile.kind(), merged),
-                );
-            }
-            Register::ChannelControl(channel)
-                if tile.kind() != TileKind::Shim && merged & RESET != 0 =>
-            {
-                self.dmas[Endpoint { tile, channel }.index()] = Dma::default();
-            }
-            Register::CoreControl => {
-                self.enabled[tile_index(tile)] = self.registers.core_is_enabled(tile);
-                self.was_reset[tile_index(tile)] |= value & mask & RESET != 0;
-            }
-            Register::Master(_) | Register::Slave(_) | Register::ShimMux | Register::ShimDemux => {
-                self.routes = None
-            }
-            _ => {}
+    /// Does all that happens in the next cycle in which anything does. False if there is none
+    /// before `horizon`.
+    pub(crate) fn tick(&mut self, host: &mut dyn Host, horizon: u64) -> Result<bool, Failure> {
+        self.catch_up();
+        let next = self.clock.next().min(self.cores_due);
+        if next >= horizon {
+            return Ok(false);
         }
+        self.clock.now = next;
+        while let Some(event) = self.clock.take_due() {
+            self.meter.work += Meter::EVENT_WORK;
+            match event {
+                Event::Release(core) => self.apply_releases(core)?,
+                Event::Move(flow) => self.finish_move(flow, host)?,
+                Event::Request(core) => self.reach_request(core)?,
+            }
+        }
+        if self.cores_due <= next {
+            self.run_cores()?;
+        }
+        Ok(true)
     }
 
-    /// Lets every channel, route and core take a step. False means that nothing can move.
-    pub(crate) fn sweep(
-        &mut self,
-        host: &mut dyn Host,
-        cores: &mut [impl Processor],
-    ) -> Result<bool, Failure> {
-        let mut moved = false;
-        for index in 0..self.started.len() {
-            moved |= self.advance(self.started[index]);
+    /// Acts on the writes since the array last ran. They take no time, and so act together.
+    pub(crate) fn catch_up(&mut self) {
+        if self.switches.changed {
+            self.reroute();
         }
-        let routes = self
-            .routes
-            .take()
-            .unwrap_or_else(|| self.registers.routes());
-        for route in &routes {
-            moved |= self.send(route, host)?;
+        for index in 0..self.kicked.len() {
+            self.advance(self.kicked[index]);
         }
-        self.routes = Some(routes);
-        for core in cores {
-            let tile = core.tile();
-            if std::mem::take(&mut self.was_reset[tile_index(tile)]) {
-                core.restart();
-            }
-            if self.enabled[tile_index(tile)] {
-                let memory = &mut self.memory[memory_start(tile)..][..CORE_WORDS];
-                moved |= core.run(&mut Bus {
-                    locks: self.locks.of(tile),
-                    memory,
-                });
-            }
-        }
-        Ok(moved)
+        self.kicked.clear();
+    }
+
+    /// Starts a launch at the present cycle.
+    pub(crate) fn begin_launch(&mut self, tracer: Option<Tracer>) {
+        self.window = self.now()..u64::MAX;
+        self.meter.moved_at = self.now();
+        self.release_held_tasks();
+        self.listen(tracer);
+    }
+
+    /// Ends it, and gives its cycles and its tracer.
+    pub(crate) fn end_launch(&mut self) -> (u64, Option<Tracer>) {
+        self.window.end = self.now();
+        self.hold_new_tasks();
+        self.close_stalls();
+        (self.window.end - self.window.start, self.listen(None))
     }
 }

@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use designs::{Layout, Shape};
+use designs::Layout;
+use designs::dataflow::Dataflow;
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 use super::kind::Fault;
 use super::result::{Block, Product, transpose};
 use crate::analysis::Model;
+use crate::array::Array;
 use crate::kernel::Arithmetic;
-use crate::processor::{MatmulCore, Slip};
-use crate::{Failure, StockKernel};
+use crate::processor::{MatmulCore, ModelledCores, Slip};
+use crate::{Analysis, Failure, StockKernel};
 
 const B: usize = 1;
 const C: usize = 2;
@@ -26,6 +28,8 @@ const SCALE: f64 = 1.08;
 pub(crate) struct FaultInjector {
     fault: Fault,
     seed: u64,
+    model: Model,
+    kernel: StockKernel,
     /// C as it was before the launch.
     c_before: Vec<u8>,
     /// B as the caller gave it, while the launch sees it transposed.
@@ -36,15 +40,43 @@ pub(crate) struct FaultInjector {
 }
 
 impl FaultInjector {
-    pub(crate) fn new(fault: Fault, seed: u64) -> Self {
-        Self {
+    /// Plants it in `cores` if it belongs there. Refuses one that cannot apply.
+    pub(crate) fn new(
+        fault: Fault,
+        seed: u64,
+        analysis: &Analysis,
+        cores: Option<&mut ModelledCores>,
+    ) -> Result<Self, Failure> {
+        let inapplicable =
+            |why| Failure::InapplicableFault(format!("the fault {fault} needs {why}"));
+        let model = analysis
+            .model()
+            .map_err(|why| inapplicable(format!("a stock matmul, but {why}")))?;
+        let kernel = analysis.declared.overriding(model.kernel);
+        fault.check(model, &kernel)?;
+        match (fault, cores) {
+            (_, None) if fault.needs_model() => {
+                return Err(inapplicable("modelled cores".to_owned()));
+            }
+            (Fault::Unsigned, Some(cores)) => {
+                cores.numerics.arithmetic = Arithmetic::UnsignedInputs
+            }
+            (Fault::Saturate, Some(cores)) => cores.numerics.arithmetic = Arithmetic::Saturating,
+            (Fault::I16AsBf16, Some(cores)) => {
+                cores.kernel = kernel.reinterpreted().unwrap_or(kernel)
+            }
+            _ => {}
+        }
+        Ok(Self {
             fault,
             seed,
+            model: model.clone(),
+            kernel,
             c_before: Vec::new(),
             b_given: Vec::new(),
             last_result: Vec::new(),
             stale: None,
-        }
+        })
     }
 
     /// A number below `count` that depends only on the seed and on `purpose`.
@@ -60,28 +92,24 @@ impl FaultInjector {
         [first, (first + 1 + self.pick(1, count - 1)) % count]
     }
 
-    /// What the cores run in place of `kernel`, and how they treat integers.
-    pub(crate) fn core_kernel(&self, kernel: StockKernel) -> (StockKernel, Arithmetic) {
-        match self.fault {
-            Fault::Unsigned => (kernel, Arithmetic::UnsignedInputs),
-            Fault::Saturate => (kernel, Arithmetic::Saturating),
-            Fault::I16AsBf16 => (
-                kernel.reinterpreted().unwrap_or(kernel),
-                Arithmetic::Wrapping,
-            ),
-            _ => (kernel, Arithmetic::Wrapping),
-        }
-    }
-
-    /// Prepares a launch. The buffers hold at least the model's three operands.
+    /// Prepares a launch.
     pub(crate) fn before(
         &mut self,
-        model: &Model,
-        cores: &mut [MatmulCore],
+        array: &mut Array,
         buffers: &mut [&mut [u8]],
-    ) {
-        let problem = &model.problem;
+    ) -> Result<(), Failure> {
+        let (model, problem) = (&self.model, self.model.problem);
         let sizes = problem.operand_bytes();
+        if (0..3).any(|operand| {
+            buffers
+                .get(operand)
+                .is_none_or(|buffer| buffer.len() < sizes[operand])
+        }) {
+            return Err(Failure::InapplicableFault(format!(
+                "a fault needs buffers that hold the design's whole {} product",
+                problem.shape
+            )));
+        }
         self.c_before = buffers[C][..sizes[C]].to_vec();
         match self.fault {
             Fault::BLayout => {
@@ -100,13 +128,11 @@ impl FaultInjector {
                 );
             }
             Fault::KDropped | Fault::KDoubled => {
-                let mut working: Vec<_> = cores
-                    .iter_mut()
-                    .zip(&model.c_tiles)
-                    .filter(|(_, tiles)| **tiles > 0)
-                    .collect();
-                let victim = self.pick(0, working.len());
-                if let Some((core, tiles)) = working.get_mut(victim) {
+                let working = model.cores.iter().zip(&model.c_tiles);
+                let working: Vec<_> = working.filter(|(_, tiles)| **tiles > 0).collect();
+                if let Some((ports, tiles)) = working.get(self.pick(0, working.len()))
+                    && let Some(core) = array.processor::<MatmulCore>(ports.tile())
+                {
                     let times = if self.fault == Fault::KDropped { 0 } else { 2 };
                     core.slip = Some(Slip {
                         after_tiles: self.pick(1, **tiles),
@@ -117,6 +143,7 @@ impl FaultInjector {
             }
             _ => {}
         }
+        Ok(())
     }
 
     /// Gives the caller its inputs back, however the launch ended.
@@ -125,15 +152,17 @@ impl FaultInjector {
         buffers[B][..given.len()].copy_from_slice(&given);
     }
 
-    /// Spoils the result of a launch that completed. `used` is the part of C's buffer that the
-    /// design may write, trace included.
+    /// Spoils the result of a launch that completed.
     pub(crate) fn after(
         &mut self,
-        shape: Shape,
-        kernel: &StockKernel,
-        c: &mut [u8],
-        used: usize,
+        dataflow: &Dataflow,
+        buffers: &mut [&mut [u8]],
     ) -> Result<(), Failure> {
+        let (shape, kernel, c) = (self.model.problem.shape, &self.kernel, &mut *buffers[C]);
+        let traces = dataflow.traces.iter().filter(|trace| trace.argument == C);
+        let used = traces
+            .map(|trace| (trace.offset + trace.bytes) as usize)
+            .fold(self.c_before.len(), usize::max);
         let (length, right) = (self.c_before.len(), c[..self.c_before.len()].to_vec());
         if self.fault == Fault::Overrun {
             let beyond = c

@@ -103,6 +103,14 @@ impl Fault {
         if self == Self::PreviousResult { 2 } else { 1 }
     }
 
+    /// Whether it lies in the kernel's arithmetic, which only modelled cores can be made to get wrong.
+    pub fn needs_model(self) -> bool {
+        matches!(
+            self,
+            Self::Unsigned | Self::Saturate | Self::I16AsBf16 | Self::KDropped | Self::KDoubled
+        )
+    }
+
     /// Refuses a fault that could not change the result of `model`, whose cores run `kernel`.
     pub(crate) fn check(self, model: &Model, kernel: &StockKernel) -> Result<(), Failure> {
         let StockKernel {

@@ -1,12 +1,23 @@
 //! The model of the stock program: zero a tile of C, add K/k tile products, give it back, for ever.
+//!
+//! It multiplies at the core's peak rate and moves C through its load and store units. Bank
+//! conflicts and loop overhead are left out, so real programs are slower.
 
-use designs::Tile;
+use designs::Target;
 use designs::registers::LockAction;
 
 use super::ring::{CorePorts, Ring};
-use crate::StockKernel;
-use crate::array::{Bus, Processor};
 use crate::kernel::{Accumulator, Numerics};
+use crate::seam::{Bus, Core, Counters, Step, signal};
+use crate::{BundleProfile, Position, StockKernel, Trap};
+
+/// A core has one 256-bit store unit and two load units.
+const STORE_BYTES_PER_CYCLE: u64 = 32;
+const LOAD_BYTES_PER_CYCLE: u64 = 64;
+
+/// One acquire or release, with the code around it. An npu1 capture shows 68 cycles for the four
+/// between two tile products.
+const LOCK_CYCLES: u64 = 16;
 
 /// An injected miscount: one k-tile of one tile of C is added another number of times than once.
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +39,10 @@ enum Need {
 pub(crate) struct MatmulCore {
     ports: CorePorts,
     accumulator: Accumulator,
-    /// K/k, which each launch sets.
-    pub(crate) steps: usize,
+    /// K/k.
+    steps: usize,
+    /// The cycles in which a product loads C, multiplies and stores C.
+    cycles: [u64; 3],
     pub(crate) slip: Option<Slip>,
     need: Need,
     /// Products added to the present tile, products added ever, and tiles completed ever.
@@ -39,12 +52,26 @@ pub(crate) struct MatmulCore {
 }
 
 impl MatmulCore {
-    pub(crate) fn new(ports: CorePorts, kernel: StockKernel, numerics: Numerics) -> Self {
-        let accumulator = Accumulator::new(kernel, numerics);
+    pub(crate) fn new(
+        ports: CorePorts,
+        kernel: StockKernel,
+        numerics: Numerics,
+        steps: usize,
+        target: Target,
+    ) -> Self {
+        let (peak, c_bytes) = (
+            target.peak(kernel.dtype_in, kernel.bfp16),
+            ports.bytes()[2] as u64,
+        );
         Self {
             ports,
-            accumulator,
-            steps: 0,
+            accumulator: Accumulator::new(kernel, numerics),
+            steps,
+            cycles: [
+                c_bytes.div_ceil(LOAD_BYTES_PER_CYCLE),
+                (kernel.tile.macs() as u64).div_ceil(peak.macs.into()),
+                c_bytes.div_ceil(STORE_BYTES_PER_CYCLE),
+            ],
             slip: None,
             need: Need::C,
             step: 0,
@@ -53,30 +80,29 @@ impl MatmulCore {
         }
     }
 
-    fn needed_ring(&self) -> &Ring {
-        &self.ports.0[self.need as usize]
-    }
-
     /// Adds the product of the two buffers that it holds, and says what it needs then.
-    fn multiply(&mut self, bus: &mut Bus) -> Need {
+    fn multiply(&mut self, bus: &mut Bus, at: &mut u64) -> Need {
         let [a, b, c] = &self.ports.0;
         let slip = self
             .slip
             .filter(|slip| slip.after_tiles == 0 && slip.step == self.step);
         for _ in 0..slip.map_or(1, |slip| slip.times) {
-            let [a, b] = [a, b].map(|ring| &bus.memory[ring.buffer(self.products)]);
+            let [a, b] = [a, b].map(|ring| &bus.own.as_chunks().0[ring.buffer(self.products)]);
             self.accumulator.add_product(a, b);
         }
-        bus.release(a.release);
-        bus.release(b.release);
+        let [load, multiply, store] = self.cycles;
+        bus.hold(*at + load, multiply, signal::VECTOR);
+        call(bus, at, load + multiply + store);
+        release(bus, at, a);
+        release(bus, at, b);
         self.products += 1;
         self.step += 1;
         if self.step < self.steps {
             return Need::A;
         }
         self.accumulator
-            .store(&mut bus.memory[c.buffer(self.tiles)]);
-        bus.release(c.release);
+            .store(&mut bus.own.as_chunks_mut().0[c.buffer(self.tiles)]);
+        release(bus, at, c);
         self.tiles += 1;
         self.slip = self.slip.and_then(|slip| {
             Some(Slip {
@@ -88,42 +114,77 @@ impl MatmulCore {
     }
 }
 
-impl Processor for MatmulCore {
-    fn tile(&self) -> Tile {
-        self.ports.tile()
+/// A lock of the core's tile, by its number in a program.
+fn own(lock: LockAction) -> LockAction {
+    LockAction {
+        id: Bus::OWN_LOCKS + lock.id,
+        ..lock
+    }
+}
+
+fn release(bus: &mut Bus, at: &mut u64, ring: &Ring) {
+    bus.release(*at, own(ring.release));
+    *at += LOCK_CYCLES;
+}
+
+fn call(bus: &mut Bus, at: &mut u64, cycles: u64) {
+    bus.raise(*at, signal::EVENT_0);
+    bus.raise(*at + cycles, signal::EVENT_1);
+    *at += cycles + 1;
+}
+
+impl Core for MatmulCore {
+    fn is_modelled(&self) -> bool {
+        true
     }
 
-    fn run(&mut self, bus: &mut Bus) -> bool {
-        let mut moved = false;
-        while bus.try_acquire(self.needed_ring().acquire) {
-            moved = true;
+    fn load(&mut self, _: &[u8]) {}
+
+    fn reset(&mut self) {
+        (self.need, self.products, self.tiles) = (Need::C, 0, 0);
+    }
+
+    fn step(&mut self, bus: &mut Bus) -> Result<Step, Trap> {
+        let mut at = 0;
+        while at < bus.budget() {
+            if bus
+                .acquire(at, own(self.ports.0[self.need as usize].acquire))
+                .is_err()
+            {
+                return Ok(Step::Blocked(at));
+            }
+            at += LOCK_CYCLES;
             self.need = match self.need {
                 Need::C => {
                     self.accumulator.zero();
                     self.step = 0;
+                    call(bus, &mut at, self.cycles[2]);
                     Need::A
                 }
                 Need::A => Need::B,
-                Need::B => {
-                    // One product a turn, so that a core which feeds itself cannot keep it.
-                    self.need = self.multiply(bus);
-                    break;
-                }
+                Need::B => self.multiply(bus, &mut at),
             };
         }
-        moved
+        Ok(Step::Ran(at))
     }
 
-    fn restart(&mut self) {
-        (self.need, self.products, self.tiles) = (Need::C, 0, 0);
+    fn position(&self) -> Option<Position> {
+        None
     }
 
-    fn awaited(&self) -> Option<(LockAction, &'static str)> {
-        let purpose = match self.need {
+    fn purpose(&self) -> Option<&'static str> {
+        Some(match self.need {
             Need::A => "a tile of A",
             Need::B => "a tile of B",
             Need::C => "room for a tile of C",
-        };
-        Some((self.needed_ring().acquire, purpose))
+        })
+    }
+
+    fn take_counters(&mut self) -> Counters {
+        Counters::default()
+    }
+
+    fn take_profile(&mut self) -> Vec<BundleProfile> {
+        Vec::new()
     }
 }

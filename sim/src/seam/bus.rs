@@ -29,6 +29,12 @@ pub(crate) mod signal {
     pub(crate) const VECTOR: u64 = 1 << 37;
     pub(crate) const LOAD: u64 = 1 << 38;
     pub(crate) const STORE: u64 = 1 << 39;
+
+    // The array raises these for it.
+    pub(crate) const STREAM_STALL: u64 = 1 << 24;
+    pub(crate) const CASCADE_STALL: u64 = 1 << 25;
+    pub(crate) const LOCK_STALL: u64 = 1 << 26;
+    pub(crate) const STALLS: u64 = MEMORY_STALL | STREAM_STALL | CASCADE_STALL | LOCK_STALL;
 }
 
 /// A refusal: the core returns [`Step::Blocked`](super::Step::Blocked) and asks again later.
@@ -217,17 +223,17 @@ impl Bus<'_> {
 }
 
 impl Link {
-    /// Takes one of the tile's own counting locks ahead of the clock, if it holds enough already.
-    pub(crate) fn take_early(&mut self, LockAction { id, value }: LockAction) -> bool {
-        let Some(lock) = self
-            .locks
-            .get_mut(usize::from(id.wrapping_sub(Bus::OWN_LOCKS)))
-        else {
-            return false;
-        };
+    /// Whether the core can have `lock` ahead of the clock, as soon as it holds enough: it is one
+    /// of the tile's own, it is counted down, and the core has not yet to lower it.
+    pub(crate) fn can_take_early(&self, LockAction { id, value }: LockAction) -> bool {
         let will_fall = |(_, release): &(u64, LockAction)| release.id == id && release.value < 0;
-        let rest = lock.checked_add_signed(value);
-        let rest = rest.filter(|_| value < 0 && !self.releases.iter().any(will_fall));
+        id / LOCKS == OWN && value < 0 && !self.releases.iter().any(will_fall)
+    }
+
+    fn take_early(&mut self, action: LockAction) -> bool {
+        let can_take = self.can_take_early(action);
+        let lock = &mut self.locks[usize::from(action.id % LOCKS)];
+        let rest = lock.checked_add_signed(action.value).filter(|_| can_take);
         rest.map(|rest| *lock = rest).is_some()
     }
 }

@@ -12,7 +12,12 @@ pub(crate) use bus::{Grant, Link, Wait};
 pub use report::{BundleProfile, Position, Trap, TrapKind};
 
 /// What runs in a core tile.
-pub(crate) trait Core: Send {
+pub(crate) trait Core: std::any::Any + Send {
+    /// Whether it stands in for the program, and needs none.
+    fn is_modelled(&self) -> bool {
+        false
+    }
+
     /// Takes the whole of program memory, after any of it was written. Registers stay as they are.
     fn load(&mut self, program: &[u8]);
 

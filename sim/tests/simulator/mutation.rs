@@ -40,9 +40,9 @@ fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
             address: Address(word),
             ..
         } if moves => damage_word(word, rng),
-        Operation::Write { value, .. } | Operation::MaskedWrite { value, .. } => {
-            damage_word(value, rng)
-        }
+        Operation::Write { value, .. }
+        | Operation::MaskedWrite { value, .. }
+        | Operation::MaskPoll { value, .. } => damage_word(value, rng),
         Operation::BlockWrite { data, .. } => {
             let word = rng.random_range(0..data.len());
             damage_word(&mut data[word], rng);

@@ -1,13 +1,4 @@
-//! A simple cycle model of a tiled product: its floors, and the trace that it would leave.
-//!
-//! A core multiplies at its peak rate and moves C through its load and store units, and a stream
-//! carries a fixed number of bytes a cycle. Bank conflicts, loop overhead, DDR and the host are
-//! left out, so real designs are slower.
-
-mod capture;
-mod schedule;
-#[cfg(test)]
-mod tests;
+//! The fewest cycles in which a tiled product can be computed, and in which its data can be moved.
 
 use std::fmt;
 
@@ -23,10 +14,6 @@ pub struct CoreWork {
     pub row: u8,
     /// The tiles of C that it makes.
     pub c_tiles: usize,
-    /// Its DMA channels: S2MM for A and B, MM2S for C.
-    pub channels: [u8; 3],
-    /// How many buffers it has for each of A, B and C.
-    pub buffers: [usize; 3],
 }
 
 /// What one launch asks of the array.
@@ -119,5 +106,36 @@ impl fmt::Display for Floors {
              cycle)",
             self.data_cycles, self.busiest_operand, self.stream_bytes_per_cycle
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floors_follow_from_the_rates() {
+        let mut workload = Workload {
+            target: Target::Npu1,
+            dtype_in: Dtype::I8,
+            dtype_out: Dtype::I16,
+            bfp16: false,
+            tile: Shape::new(64, 120, 96),
+            steps: 4,
+            cores: vec![CoreWork {
+                column: 0,
+                row: 2,
+                c_tiles: 40,
+            }],
+            shim_bytes: [160 * 7680, 160 * 11520, 40 * 12288],
+        };
+        let floors = workload.floors();
+        assert_eq!(floors.compute_cycles, 512 * 480 * 480 / 256);
+        assert_eq!((floors.data_cycles, floors.busiest_operand), (460_800, 'B'));
+        workload.shim_bytes[0] *= 4;
+        workload.target = Target::Npu2;
+        let floors = workload.floors();
+        assert_eq!(floors.compute_cycles, 512 * 480 * 480 / 512);
+        assert_eq!((floors.data_cycles, floors.busiest_operand), (614_400, 'A'));
     }
 }
