@@ -151,7 +151,13 @@ fn simulate(configuration: Configuration, stream: Stream, fault: Option<Fault>) 
     }
     let mut buffers = sizes.map(|bytes| vec![1; bytes as usize]);
     let mut buffers = buffers.each_mut().map(Vec::as_mut_slice);
-    let mut simulator = match Simulator::load(&analysis, Options { fault, seed: 0 }) {
+    let mut simulator = match Simulator::load(
+        &analysis,
+        Options {
+            fault,
+            ..Options::default()
+        },
+    ) {
         Ok(simulator) => simulator,
         Err(refusal) => return assert!(!refusal.to_string().is_empty()),
     };

@@ -119,6 +119,7 @@ impl Session {
                 let options = sim::Options {
                     fault: placement.fault.map(|(fault, _)| fault),
                     seed: placement.fault.map_or(0, |(_, seed)| seed),
+                    ..sim::Options::default()
                 };
                 (
                     Box::new(SimulatedNpu::load(&plan.analysis, options, &sizes)?),

@@ -10,6 +10,7 @@ fn with_fault(rig: &Rig, fault: Fault, seed: u64) -> Result<Simulator, Failure> 
     rig.load(Options {
         fault: Some(fault),
         seed,
+        ..Options::default()
     })
 }
 
@@ -34,7 +35,7 @@ impl Spoilt {
         let [c, right] = [&c, &operands.product].map(|bytes| bytemuck::pod_collect_to_vec(bytes));
         Self {
             operands,
-            outcome,
+            outcome: outcome.map(drop),
             c,
             right,
         }

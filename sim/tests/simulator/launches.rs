@@ -103,14 +103,14 @@ fn a_deadline_or_a_cancel_ends_the_launch_and_the_next_starts_afresh() {
         (
             Limits {
                 deadline: Some(Instant::now()),
-                cancel: None,
+                ..Limits::default()
             },
             Failure::Timeout,
         ),
         (
             Limits {
-                deadline: None,
                 cancel: Some(&cancel),
+                ..Limits::default()
             },
             Failure::Cancelled,
         ),
@@ -141,7 +141,7 @@ fn a_stream_that_does_not_wait_leaves_c_unfinished() {
 }
 
 #[test]
-fn an_endless_loop_on_the_chip_is_stopped() {
+fn an_endless_loop_on_the_chip_is_stopped_only_if_the_launch_cannot_end() {
     let (mut rig, operands) = single_core();
     let base = Descriptor::MEMORY_TILE_BASE + 0x1_F000;
     let endless = Descriptor {
@@ -169,6 +169,8 @@ fn an_endless_loop_on_the_chip_is_stopped() {
         write(MEMORY_TILE, Register::TaskQueue(Channel::mm2s(5)), task),
         write(MEMORY_TILE, Register::TaskQueue(Channel::s2mm(5)), task),
     ]);
+    assert_eq!(rig.passes(&operands), Ok(true));
+    rig.operations.remove(last_task(&rig, Channel::mm2s(1)));
     assert!(matches!(
         rig.passes(&operands),
         Err(Failure::Runaway { .. })

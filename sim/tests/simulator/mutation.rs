@@ -106,7 +106,14 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
             .choose(rng)
             .copied()
             .filter(|_| rng.random_ratio(1, 4));
-        let mut loaded = Simulator::load(&analysis, Options { fault, seed });
+        let mut loaded = Simulator::load(
+            &analysis,
+            Options {
+                fault,
+                seed,
+                ..Options::default()
+            },
+        );
         for _ in 0..2 {
             let mut buffers = [
                 operands.a.clone(),

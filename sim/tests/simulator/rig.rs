@@ -7,7 +7,7 @@ use designs::{
     StreamHeader, Tile,
 };
 use half::bf16;
-use npu_matmul_sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
+use npu_matmul_sim::{Analysis, Declared, Failure, Limits, Options, Report, Simulator};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -148,7 +148,7 @@ impl Operands {
         c: &mut [u8],
         simulator: &mut Simulator,
         limits: Limits,
-    ) -> Result<(), Failure> {
+    ) -> Result<Report, Failure> {
         let (mut a, mut b) = (self.a.clone(), self.b.clone());
         let outcome = simulator.launch(&mut [&mut a, &mut b, c], limits);
         assert!(a == self.a && b == self.b, "the launch changed its inputs");

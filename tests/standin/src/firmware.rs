@@ -106,7 +106,9 @@ impl Context {
                     Failure::State(state) => Some(state),
                     Failure::Timeout => None,
                     // What the driver's hang detection ends in.
-                    Failure::Deadlock(..) | Failure::Runaway { .. } => Some(uapi::STATE_TIMEOUT),
+                    Failure::Deadlock(..) | Failure::Runaway { .. } | Failure::Spin { .. } => {
+                        Some(uapi::STATE_TIMEOUT)
+                    }
                     _ => Some(uapi::STATE_ABORT),
                 };
                 (state, failure.to_string())
@@ -141,7 +143,9 @@ impl Context {
         }
         self.traces.iter_mut().for_each(|it| it.begin(&mut slices));
         let outcome = match (SCRIPT.product, &mut self.simulator) {
-            (None, Some(Ok(simulator))) => simulator.launch(&mut slices, Limits::default()),
+            (None, Some(Ok(simulator))) => {
+                simulator.launch(&mut slices, Limits::default()).map(drop)
+            }
             (None, Some(Err(refusal))) => Err(refusal.clone()),
             _ => Ok(()),
         };
@@ -194,7 +198,10 @@ fn options() -> Options {
         Some(Fault::Simulated(fault)) => Some(fault),
         _ => None,
     };
-    Options { fault, seed: 0 }
+    Options {
+        fault,
+        ..Options::default()
+    }
 }
 
 /// The row-major i16 product, into i32, that a design which cannot be simulated is said to compute.
