@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Events of one cycle happen in the order of these variants, and then of their numbers.
+/// Moves go by falling number, so a memory tile sends before the shim below it refills it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Event {
     /// The clock reaches a release that this core has made.
@@ -31,7 +32,7 @@ impl Clock {
     pub(super) fn schedule(&mut self, cycle: u64, event: Event) {
         let (kind, number) = match event {
             Event::Release(core) => (0, core),
-            Event::Move(flow) => (1, flow),
+            Event::Move(flow) => (1, NUMBERS - 1 - flow),
             Event::Request(core) => (2, core),
         };
         self.ahead.push(Reverse(
@@ -55,7 +56,7 @@ impl Clock {
         let number = key as usize % NUMBERS;
         Some(match key >> NUMBER_BITS & 3 {
             0 => Event::Release(number),
-            1 => Event::Move(number),
+            1 => Event::Move(NUMBERS - 1 - number),
             _ => Event::Request(number),
         })
     }

@@ -136,7 +136,9 @@ fn a_stream_that_does_not_wait_leaves_c_unfinished() {
     let (mut rig, operands) = single_core();
     let last_push = last_task(&rig, Channel::mm2s(1)).max(last_task(&rig, Channel::mm2s(0)));
     rig.operations.truncate(last_push + 1);
-    assert!(rig.analyse(Declared::default()).warnings[0].contains("does not wait"));
+    assert!(
+        designs::hazards::of(&rig.analyse(Declared::default()).design)[0].contains("does not wait")
+    );
     assert_eq!(rig.passes(&operands), Ok(false));
 }
 

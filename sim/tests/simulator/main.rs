@@ -6,3 +6,4 @@ mod mutation;
 mod products;
 mod rig;
 mod tampering;
+mod traces;

@@ -47,7 +47,9 @@ fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
             let word = rng.random_range(0..data.len());
             damage_word(&mut data[word], rng);
         }
-        Operation::Patch { argument, .. } if rng.random() => damage_word(argument, rng),
+        Operation::Patch { argument, .. } if rng.random() => {
+            *argument ^= 1 << rng.random_range(0..10)
+        }
         Operation::Patch { offset, .. } => *offset ^= 1 << rng.random_range(0..64),
         Operation::Wait {
             tile,
