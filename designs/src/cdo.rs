@@ -113,7 +113,10 @@ pub(crate) fn encode(operations: &[Operation]) -> Vec<u32> {
                 body.extend(words);
                 continue;
             }
-            Operation::Patch { .. } | Operation::MaskPoll { .. } | Operation::Wait { .. } | Operation::LoadPdi { .. } => {
+            Operation::Patch { .. }
+            | Operation::MaskPoll { .. }
+            | Operation::Wait { .. }
+            | Operation::LoadPdi { .. } => {
                 continue;
             }
         };

@@ -37,6 +37,10 @@ impl Sequencer<'_, '_> {
                     value,
                     mask,
                 } => self.poll(position, address, value, mask)?,
+                Operation::LoadPdi {
+                    id,
+                    ref configuration,
+                } => self.array.load_image(id, configuration),
                 Operation::Patch { address, .. } => {
                     self.before_write(position, address)?;
                     self.array.apply(operation);

@@ -7,12 +7,12 @@ use super::endpoint::Endpoint;
 use super::grid::{in_array, tiles};
 use super::padding::Padding;
 use super::path::Terminal;
-use super::peculiarity::{MAX_QUEUED_DESCRIPTORS, Peculiarity};
+use super::peculiarity::{MAX_LOADS, MAX_QUEUED_DESCRIPTORS, Peculiarity};
 use super::register_file::{Link, RegisterFile};
 use super::routes::{DeadEnd, Route};
 use super::script::Script;
 use crate::registers::{Direction, Register, Task};
-use crate::{Address, Operation, Tile, TileKind};
+use crate::{Address, Configuration, Operation, Tile, TileKind};
 
 /// How many of the words that a stream writes to one core's memory are kept.
 const MAX_PARAMETERS: usize = 16;
@@ -37,6 +37,9 @@ pub(super) struct DryRun {
     /// What data has ever had a way to.
     fed: BTreeSet<Terminal>,
     surveys: usize,
+    loads: usize,
+    /// The id of the image that was loaded last.
+    image: Option<u16>,
     /// Whether a switch or a core's control was written since the last survey.
     reconfigured: bool,
 }
@@ -81,6 +84,22 @@ impl DryRun {
         }
     }
 
+    /// Resets the registers and applies an image, unless it is the one that was loaded last.
+    fn load(&mut self, id: u16, configuration: &Configuration, registers: &mut RegisterFile) {
+        if self.image.replace(id) == Some(id) {
+            return;
+        }
+        self.loads += 1;
+        if self.loads > MAX_LOADS {
+            return self.note(Peculiarity::TooManyLoads);
+        }
+        self.survey(registers);
+        *registers = RegisterFile::new();
+        let parameters = std::mem::take(&mut self.parameters);
+        self.perform(&configuration.operations, registers);
+        self.parameters = parameters;
+    }
+
     /// Whether control packets may set up what the writes do not show.
     fn sends_control_packets(&self) -> bool {
         self.routes.iter().any(|route| {
@@ -103,6 +122,9 @@ impl DryRun {
                     name, inert: false, ..
                 } => self.note(Peculiarity::Undecoded(name)),
                 Operation::Wait { .. } | Operation::MaskPoll { .. } => self.survey(registers),
+                Operation::LoadPdi { id, configuration } => {
+                    self.load(*id, configuration, registers)
+                }
                 _ => {}
             }
             if !registers.patch(operation) {

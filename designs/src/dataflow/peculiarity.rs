@@ -6,6 +6,9 @@ use crate::Tile;
 /// The most descriptors that are followed. The largest real streams queue under 2^16.
 pub(super) const MAX_QUEUED_DESCRIPTORS: usize = 1 << 19;
 
+/// The most loads of a PDI that are followed.
+pub(super) const MAX_LOADS: usize = 1 << 10;
+
 /// Something that a reader of the dataflow must provide for, or else decline the design.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Peculiarity {
@@ -24,6 +27,9 @@ pub enum Peculiarity {
     /// The dry run stopped early, so the dataflow is incomplete.
     #[error("it queues more than {MAX_QUEUED_DESCRIPTORS} descriptors, which is the limit")]
     TooManyDescriptors,
+    /// As for too many descriptors.
+    #[error("it loads a PDI more than {MAX_LOADS} times, which is the limit")]
+    TooManyLoads,
     /// A descriptor, by its number, that compresses.
     #[error("descriptor {1} of {0} compresses its data")]
     Compresses(Endpoint, u8),
