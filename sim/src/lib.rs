@@ -11,6 +11,8 @@ mod array;
 mod buffers;
 mod copy;
 mod declared;
+#[allow(dead_code)]
+mod executed;
 mod failure;
 mod fault;
 mod kernel;

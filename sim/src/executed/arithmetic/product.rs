@@ -1,0 +1,148 @@
+//! The word that configures a multiply, and every integer product and sum that it can select.
+
+use isa::Generation;
+
+use super::fixed::Lane;
+
+/// The last operand of the vector slot's instructions.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::executed) struct Word(pub(in crate::executed) u32);
+
+impl Word {
+    pub(in crate::executed) const ZERO_FIRST: u32 = 1;
+    const SIGNED_B: u32 = 1 << 8;
+    const SIGNED_A: u32 = 1 << 9;
+    pub(in crate::executed) const SHIFT_FIRST: u32 = 1 << 10;
+    pub(in crate::executed) const NEGATE_PRODUCT: u32 = 1 << 11;
+    pub(in crate::executed) const NEGATE_FIRST: u32 = 1 << 12;
+    pub(in crate::executed) const NEGATE_SECOND: u32 = 1 << 13;
+
+    #[inline(always)]
+    pub(in crate::executed) fn has(self, flag: u32) -> bool {
+        self.0 & flag != 0
+    }
+
+    /// The kind of accumulator, the widths of the factors, and the variant of the shape.
+    #[inline(always)]
+    pub(in crate::executed) fn mode(self) -> [u32; 3] {
+        [self.0 >> 1 & 3, self.0 >> 3 & 3, self.0 >> 5 & 7]
+    }
+
+    /// Whether it negates single terms of a product.
+    #[inline(always)]
+    pub(in crate::executed) fn masks_terms(self) -> bool {
+        self.0 >> 16 != 0
+    }
+
+    /// The lanes of an integer accumulator.
+    pub(in crate::executed) fn lane(self) -> Option<Lane> {
+        [32, 64].get(self.mode()[0] as usize).map(|&bits| Lane::signed(bits))
+    }
+
+    /// Adds up to two accumulators of `bytes` bytes to the products.
+    pub(in crate::executed) fn accumulate(
+        self,
+        lane: Lane,
+        bytes: usize,
+        accumulators: [Option<&[u8]>; 2],
+        product: impl Fn(usize) -> i64,
+    ) -> [u8; 256] {
+        let [first, second] = accumulators;
+        let first = first.filter(|_| !self.has(Self::ZERO_FIRST));
+        let shift = if self.has(Self::SHIFT_FIRST) { 16 } else { 0 };
+        lane.collect(lane.count(bytes), |index| {
+            let of = |sums: Option<&[u8]>| sums.map_or(0, |sums| lane.get(sums, index));
+            let terms = [
+                (product(index), Self::NEGATE_PRODUCT),
+                (of(first) << shift, Self::NEGATE_FIRST),
+                (of(second), Self::NEGATE_SECOND),
+            ];
+            terms.into_iter().fold(0i64, |sum, (term, negate)| {
+                if self.has(negate) { sum.wrapping_sub(term) } else { sum.wrapping_add(term) }
+            })
+        })
+    }
+}
+
+/// Which lanes of the factors meet in each lane of the result. Channels are the fastest index.
+#[derive(Clone, Copy, Debug)]
+enum Shape {
+    /// Rows, the inner size, columns and channels. All is row-major.
+    Matrix(usize, usize, usize, usize),
+    /// Results, taps and channels of a convolution of A with B.
+    Convolution(usize, usize, usize),
+}
+
+/// A dense integer product.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::executed) struct Product {
+    pub(in crate::executed) a: Lane,
+    pub(in crate::executed) b: Lane,
+    shape: Shape,
+}
+
+impl Product {
+    /// `None` for complex, sparse and undefined modes.
+    pub(in crate::executed) fn of(generation: Generation, word: Word) -> Option<Self> {
+        use Shape::{Convolution, Matrix};
+        let lane_by_lane = |lanes, terms| Matrix(1, terms, 1, lanes);
+        let (a, b, shape) = match (generation, word.mode()) {
+            _ if word.masks_terms() => return None,
+            (Generation::Aie2, mode) => match mode {
+                [0, 0, 0] => (8, 4, Matrix(4, 16, 8, 1)),
+                [0, 1, 0] => (8, 8, Matrix(4, 8, 8, 1)),
+                [0, 1, 1] => (8, 8, lane_by_lane(32, 2)),
+                [0, 1, 2] => (8, 8, Convolution(4, 4, 8)),
+                [0, 1, 3] => (8, 8, Convolution(8, 8, 4)),
+                [0, 1, 4] => (8, 8, Convolution(32, 8, 1)),
+                [0, 2, 0] => (16, 8, Matrix(4, 4, 8, 1)),
+                [0, 2, 1] => (16, 8, Matrix(4, 4, 4, 2)),
+                [0, 3, 0] => (16, 16, Matrix(4, 2, 8, 1)),
+                [0, 3, 1] => (16, 16, lane_by_lane(32, 1)),
+                [1, 0, 0] => (32, 16, Matrix(4, 2, 4, 1)),
+                [1, 2, 0] => (16, 8, Matrix(2, 8, 8, 1)),
+                [1, 2, 1] => (16, 8, Matrix(4, 8, 4, 1)),
+                [1, 3, 0] => (16, 16, Matrix(2, 4, 8, 1)),
+                [1, 3, 1] => (16, 16, Matrix(4, 4, 4, 1)),
+                [1, 3, 2] => (16, 16, lane_by_lane(16, 2)),
+                [1, 3, 3] => (16, 16, Convolution(16, 4, 1)),
+                _ => return None,
+            },
+            (Generation::Aie2p, mode) => match mode {
+                [0, 1, 0] => (8, 8, Matrix(8, 8, 8, 1)),
+                [1, 3, 0] => (16, 16, Matrix(4, 4, 8, 1)),
+                [1, 3, 2] => (16, 16, lane_by_lane(32, 2)),
+                _ => return None,
+            },
+        };
+        let lane = |bits, sign| Lane {
+            bits,
+            signed: word.has(sign),
+        };
+        let (a, b) = (lane(a, Word::SIGNED_A), lane(b, Word::SIGNED_B));
+        Some(Self { a, b, shape })
+    }
+
+    /// One lane of the result. Lanes beyond the end of a factor are zero.
+    pub(in crate::executed) fn lane(self, a: &[u8], b: &[u8], index: usize) -> i64 {
+        let (terms, starts, steps) = match self.shape {
+            Shape::Matrix(rows, inner, columns, channels) => {
+                let (row, rest) = (index / (columns * channels), index % (columns * channels));
+                let starts = [row * inner * channels + index % channels, rest];
+                let terms = if row < rows { inner } else { 0 };
+                (terms, starts, [channels, columns * channels])
+            }
+            Shape::Convolution(results, taps, channels) => {
+                let terms = if index < results * channels { taps } else { 0 };
+                (terms, [index, index % channels], [channels; 2])
+            }
+        };
+        let get = |lane: Lane, vector: &[u8], index| {
+            if index < lane.count(vector.len()) { lane.get(vector, index) } else { 0 }
+        };
+        let term = |term| {
+            get(self.a, a, starts[0] + term * steps[0]) * get(self.b, b, starts[1] + term * steps[1])
+        };
+        (0..terms).map(term).sum()
+    }
+}
