@@ -34,7 +34,9 @@ fn round_each(values: &mut [u32], increment: impl Fn(u32) -> u32) {
 /// Converts A to bfp16: neighbours in a row share an exponent.
 pub(super) fn rows_to_bfp16(values: &mut [u32], rounding: Rounding) {
     for block in values.as_chunks_mut::<BLOCK>().0 {
-        let top = block.iter().fold(0.0, |top, &bits| larger_power(top, bits));
+        let top = block
+            .iter()
+            .fold(0.0, |top, &bits| larger_power(top, bits, rounding));
         *block = block.map(|bits| quantise(bits, top, rounding));
     }
 }
@@ -48,7 +50,7 @@ pub(super) fn columns_to_bfp16(values: &mut [u32], width: usize, rounding: Round
             let mut tops = [0.0; GROUP];
             for row in band[group..].iter().step_by(groups) {
                 for (top, &bits) in tops.iter_mut().zip(row) {
-                    *top = larger_power(*top, bits);
+                    *top = larger_power(*top, bits, rounding);
                 }
             }
             for row in band[group..].iter_mut().step_by(groups) {
@@ -60,21 +62,25 @@ pub(super) fn columns_to_bfp16(values: &mut [u32], width: usize, rounding: Round
     }
 }
 
-/// The larger of `top` and the power of two at or below the value's magnitude.
+/// The larger of `top` and the power of two at or below the value's magnitude. A value whose
+/// mantissa would round to +128 counts as the next power; -128 fits.
 #[inline(always)]
-fn larger_power(top: f32, bits: u32) -> f32 {
-    let power = f32::from_bits(bits & EXPONENT);
+fn larger_power(top: f32, bits: u32, rounding: Rounding) -> f32 {
+    const HALF_UNIT: u32 = 1 << 16;
+    let can_carry =
+        rounding == Rounding::Nearest && (1 << 23..EXPONENT - HALF_UNIT).contains(&bits);
+    let power = f32::from_bits((bits + u32::from(can_carry) * HALF_UNIT) & EXPONENT);
     if power > top { power } else { top }
 }
 
-/// Keeps a signed 8-bit mantissa, whose unit is 2^-6 of `top`. A block that holds an infinity or
-/// a NaN becomes NaN.
+/// Keeps a signed 8-bit mantissa, whose unit is 2^-6 of `top`. A subnormal counts as zero, and a
+/// block that holds an infinity or a NaN becomes NaN.
 #[inline(always)]
 fn quantise(bits: u32, top: f32, rounding: Rounding) -> u32 {
     // Adding and subtracting this rounds a small value to the nearest integer, ties to even.
     const WHOLE: f32 = (3 << 22) as f32;
-    let unit = larger_power(top / 64.0, f32::MIN_POSITIVE.to_bits());
-    let units = f32::from_bits(bits) / unit;
+    let unit = top.max(f32::MIN_POSITIVE) / 64.0;
+    let units = f32::from_bits(if bits & EXPONENT == 0 { 0 } else { bits }) / unit;
     let nearest = units + WHOLE - WHOLE;
     let ceiling = if rounding == Rounding::Floor {
         units

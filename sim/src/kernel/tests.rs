@@ -29,9 +29,9 @@ fn to_bfp16(block: [f64; 8], rounding: Rounding) -> [f64; 8] {
     let largest = block
         .iter()
         .fold(0.0, |largest, value| value.abs().max(largest));
-    block
-        .map(|value| round(value, largest, 6, rounding))
-        .map(|(units, unit)| units.min(127.0) * unit)
+    let in_units = |largest| block.map(|value| round(value, largest, 6, rounding));
+    let overflows = in_units(largest).iter().any(|&(units, _)| units == 128.0);
+    in_units(if overflows { 2.0 * largest } else { largest }).map(|(units, unit)| units * unit)
 }
 
 fn tiled(values: &[bf16], tiling: Tiling) -> Vec<Word> {
