@@ -81,3 +81,10 @@ impl fmt::Display for Register {
         f.write_str(self.name)
     }
 }
+
+impl crate::Generation {
+    /// The register that listings call `name`.
+    pub fn register(self, name: &str) -> Option<Register> {
+        crate::table::Table::of(self).register(name)
+    }
+}

@@ -15,9 +15,6 @@ use crate::seam::{Trap, TrapKind};
 
 pub(super) const MAX_CYCLES: usize = 64;
 
-/// The bundles that issue after a branch, taken or not.
-pub(super) const DELAY_SLOTS: u8 = 5;
-
 /// All that decides what a block holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Entry {
@@ -185,7 +182,7 @@ impl Block {
             }),
             None => plan.branches.then_some(Branch {
                 address,
-                slots: DELAY_SLOTS,
+                slots: isa::DELAY_SLOTS as u8,
             }),
         };
     }
@@ -199,7 +196,8 @@ fn choose_frames(pipeline: &mut [Issued], cycles: i32) {
         };
         if issued.cycle >= 0 {
             let is_free = |&frame: &u8| {
-                let holds = |other: &Issued| other.frame == frame && other.is_in_flight(issued.cycle);
+                let holds =
+                    |other: &Issued| other.frame == frame && other.is_in_flight(issued.cycle);
                 !earlier.iter().any(holds)
             };
             let usual = (cycles - issued.cycle) as u8 % Place::FRAMES as u8;
@@ -239,8 +237,9 @@ fn bypassed_reads(read: &Step, landings: &[Step]) -> Vec<Step> {
         return Vec::new();
     };
     let register = read.inputs[0];
-    let is_seen =
-        |landing: &&Step| landing.phase == Phase::Land(bypass) && landing.outputs[0].overlaps(register);
+    let is_seen = |landing: &&Step| {
+        landing.phase == Phase::Land(bypass) && landing.outputs[0].overlaps(register)
+    };
     let copy = |landing: &Step| {
         let shared = register.shared_with(landing.outputs[0]);
         let part = |value: Place, of: Place| vec![value.part(shared.at - of.at, shared.size)];

@@ -104,7 +104,9 @@ fn join_pointer_step(steps: &mut Vec<Step>, sum: Step) {
 /// The step that made all of a value in flight, if it is among these.
 fn sole_writer(steps: &[Step], value: Place) -> Option<usize> {
     let writes = |step: &Step| any_overlap(&step.outputs, &[value]);
-    let last = value.is_temporary().then(|| steps.iter().rposition(writes))??;
+    let last = value
+        .is_temporary()
+        .then(|| steps.iter().rposition(writes))??;
     steps[last].outputs.contains(&value).then_some(last)
 }
 
@@ -113,7 +115,10 @@ fn sole_writer(steps: &[Step], value: Place) -> Option<usize> {
 fn bring_last(steps: &mut [Step], first: usize, next: &Step) -> Option<usize> {
     let mut chain = vec![first];
     for later in first + 1..steps.len() {
-        if chain.iter().any(|&link| must_follow(&steps[later], &steps[link])) {
+        if chain
+            .iter()
+            .any(|&link| must_follow(&steps[later], &steps[link]))
+        {
             if must_follow(next, &steps[later]) {
                 return None;
             }

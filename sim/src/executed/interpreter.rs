@@ -271,7 +271,8 @@ impl Op {
         [From; LANES]: Pod,
         [To; LANES]: Pod,
     {
-        let [from_size, to_size] = [size_of::<From>(), size_of::<To>()].map(|it| (it * LANES) as u16);
+        let [from_size, to_size] =
+            [size_of::<From>(), size_of::<To>()].map(|it| (it * LANES) as u16);
         for chunk in 0..self.size / to_size {
             let lanes: [From; LANES] = r.get(self.inputs[0] + chunk * from_size);
             let mut converted = [To::zeroed(); LANES];

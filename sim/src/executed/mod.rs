@@ -51,7 +51,10 @@ enum State {
     /// Before a bundle, with nothing in flight.
     Before(u32),
     /// In a block, after so many of its steps.
-    Within { visit: usize, done: usize },
+    Within {
+        visit: usize,
+        done: usize,
+    },
     /// After the `done` at this address.
     Halted(u32),
     Trapped(u32, Trap),
@@ -81,10 +84,15 @@ impl ExecutedCore {
             State::Before(address) | State::Halted(address) | State::Trapped(address, _) => address,
             State::Within { visit, done } => {
                 let block = &self.paths.visits[visit].block;
-                let request = block.steps[done..].iter().find(|it| it.phase == step::Phase::Request);
+                let request = block.steps[done..]
+                    .iter()
+                    .find(|it| it.phase == step::Phase::Request);
                 let first = block.bundles.first().map(|plan| plan.address);
                 let address = request.map(|step| step.origin).or(first);
-                address.or(block.steps.first().map(|step| step.origin)).unwrap_or(0).into()
+                address
+                    .or(block.steps.first().map(|step| step.origin))
+                    .unwrap_or(0)
+                    .into()
             }
         }
     }

@@ -99,7 +99,12 @@ impl Operands<'_, '_> {
     }
 
     /// The same bytes, without taking their bank for the cycle.
-    pub(super) fn memory(&mut self, address: u32, bytes: u8, verb: &str) -> Result<&mut [u8], Stop> {
+    pub(super) fn memory(
+        &mut self,
+        address: u32,
+        bytes: u8,
+        verb: &str,
+    ) -> Result<&mut [u8], Stop> {
         let address = address & ADDRESS_MASK;
         let start = usize::from(address as u16 & !(u16::from(bytes) - 1));
         match self.bus.memory(address) {

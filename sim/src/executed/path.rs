@@ -30,7 +30,8 @@ impl Paths {
     #[inline(always)]
     pub(super) fn known(&self, from: usize, address: Option<u32>, loop_end: u32) -> Option<usize> {
         let mut next = self.visits[from].next.iter();
-        next.find(|(key, _)| *key == (address, loop_end)).map(|it| it.1)
+        next.find(|(key, _)| *key == (address, loop_end))
+            .map(|it| it.1)
     }
 
     /// The visit for an entry. Earlier numbers may be void afterwards.

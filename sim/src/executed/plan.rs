@@ -163,7 +163,8 @@ impl Plan {
 
     /// Says what the function that was just added is.
     pub(super) fn known_as(&mut self, known: Shortcut) {
-        if let Some(Action::Call(_, shortcut)) = self.steps.last_mut().map(|step| &mut step.action) {
+        if let Some(Action::Call(_, shortcut)) = self.steps.last_mut().map(|step| &mut step.action)
+        {
             *shortcut = known;
         }
     }
@@ -178,7 +179,13 @@ impl Plan {
 
     pub(super) fn store(&mut self, stage: u8, to: Location, data: Value) {
         let action = Action::Store(to.access(data.size(), false));
-        let [] = self.push(stage, Phase::Store, action, [to.pointer, to.index, data], []);
+        let [] = self.push(
+            stage,
+            Phase::Store,
+            action,
+            [to.pointer, to.index, data],
+            [],
+        );
     }
 
     fn push<const N: usize>(

@@ -4,17 +4,15 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use isa::{DecodeError, Generation};
+use isa::{DELAY_SLOTS, DecodeError, Generation, LONGEST_BUNDLE};
 
-use super::block::{Block, DELAY_SLOTS, Entry};
+use super::block::{Block, Entry};
 use super::meaning;
 use super::plan::Plan;
 use crate::seam::{Position, Trap, TrapKind};
 
 /// Far more steps than any real program has in its blocks. Beyond it they are laid out anew.
 pub(super) const MAX_STEPS: usize = 1 << 15;
-
-const MAX_BUNDLE_BYTES: usize = 16;
 
 static PROGRAMS: Mutex<Vec<Weak<Program>>> = Mutex::new(Vec::new());
 
@@ -54,7 +52,7 @@ impl Program {
             let program = Arc::new(Self {
                 generation,
                 bytes: bytes.to_vec(),
-                end: last.map_or(0, |last| bytes.len().min(last + 2 * MAX_BUNDLE_BYTES)),
+                end: last.map_or(0, |last| bytes.len().min(last + 2 * LONGEST_BUNDLE)),
                 optimise,
                 cache: Mutex::default(),
             });
@@ -105,7 +103,7 @@ impl Program {
 
     /// The bytes of the bundle there, or as many as one could have.
     fn hex(&self, address: u32) -> String {
-        let size = self.decode(address).map_or(MAX_BUNDLE_BYTES, |it| it.size);
+        let size = self.decode(address).map_or(LONGEST_BUNDLE, |it| it.size);
         let bytes = self.bytes_from(address).iter().take(size);
         let bytes: Vec<_> = bytes.map(|byte| format!("{byte:02x}")).collect();
         bytes.join(" ")
@@ -119,7 +117,12 @@ impl Program {
                 let what = "reaches bytes that fit no bundle format".to_owned();
                 return Err(trap(TrapKind::NoBundleFormat, what));
             }
-            _ => return Err(trap(TrapKind::Fault, "runs past the end of its program".into())),
+            _ => {
+                return Err(trap(
+                    TrapKind::Fault,
+                    "runs past the end of its program".into(),
+                ));
+            }
         };
         let lacks = |what: String| {
             let what = format!("reaches {what} (bytes {})", self.hex(address));
@@ -133,7 +136,9 @@ impl Program {
         let link = || (0..=DELAY_SLOTS).fold(address, |address, _| after(address));
         for instruction in &bundle.instructions {
             meaning::add(&mut plan, self.generation, instruction, &link).ok_or_else(|| {
-                lacks(format!("`{instruction}`, which the simulator does not implement"))
+                lacks(format!(
+                    "`{instruction}`, which the simulator does not implement"
+                ))
             })?;
         }
         Ok(plan)

@@ -59,7 +59,13 @@ const NAMED: [&str; 20] = [
 
 /// Those that a reset sets to 1. The others are then 0, but for the end of the loop.
 const SET_AT_RESET: [&str; 7] = [
-    "crSCDEn", "crMCDEn", "upsSign1", "srsSign1", "vaddSign1", "packSign1", "unpackSign1",
+    "crSCDEn",
+    "crMCDEn",
+    "upsSign1",
+    "srsSign1",
+    "vaddSign1",
+    "packSign1",
+    "unpackSign1",
 ];
 
 impl Place {
@@ -120,7 +126,10 @@ impl Place {
     }
 
     pub(super) fn named(name: &str) -> Option<Self> {
-        let index = NAMED.iter().chain(&SET_AT_RESET).position(|&named| named == name)?;
+        let index = NAMED
+            .iter()
+            .chain(&SET_AT_RESET)
+            .position(|&named| named == name)?;
         Some(Self::word(start::NAMED, index as u8))
     }
 

@@ -91,7 +91,9 @@ pub(super) enum Shortcut {
     /// The first input times the second, plus the third.
     MultiplyAdd,
     /// An integer multiply of two x registers that adds to an accumulator, if it has one.
-    Product { accumulates: bool },
+    Product {
+        accumulates: bool,
+    },
     /// `ups` and `srs` between lanes of a width and of twice or four times that.
     Widen,
     Narrow,

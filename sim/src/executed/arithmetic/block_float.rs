@@ -60,7 +60,11 @@ impl Blocks {
 fn quantise(values: &[u32; 8], top: i32, rounding: Rounding) -> [i32; 8] {
     let mut mantissas = [0; 8];
     for (mantissa, &value) in mantissas.iter_mut().zip(values) {
-        let magnitude = if exponent(value) == 0 { 0 } else { significand(value) };
+        let magnitude = if exponent(value) == 0 {
+            0
+        } else {
+            significand(value)
+        };
         let shift = (17 + top - exponent(value)).min(31) as u32;
         *mantissa = rounding.shift_right(with_sign(magnitude, value), shift);
     }

@@ -20,7 +20,12 @@ pub(in crate::executed) enum Saturation {
 
 impl Saturation {
     pub(in crate::executed) fn from_mode(mode: u32) -> Option<Self> {
-        [Some(Self::Wrap), Some(Self::Clamp), None, Some(Self::Symmetric)][mode as usize & 3]
+        [
+            Some(Self::Wrap),
+            Some(Self::Clamp),
+            None,
+            Some(Self::Symmetric),
+        ][mode as usize & 3]
     }
 }
 
@@ -97,7 +102,10 @@ pub(in crate::executed) fn widen(
     saturation: Saturation,
 ) -> [u8; 256] {
     to.collect(from.count(vector.len()), |lane| {
-        to.saturate(i128::from(from.get(vector, lane)) << (shift & 63), saturation)
+        to.saturate(
+            i128::from(from.get(vector, lane)) << (shift & 63),
+            saturation,
+        )
     })
 }
 

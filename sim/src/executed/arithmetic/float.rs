@@ -70,7 +70,11 @@ pub(in crate::executed) const LANES: usize = 16;
 
 /// The pairs that meet in each lane of a 4 x 8 by 8 x 4 product, with `sign` applied.
 #[inline(always)]
-pub(in crate::executed) fn matrix_4x8x4(a: &[u16; 32], b: &[u16; 32], sign: u32) -> [[[u32; LANES]; 2]; 8] {
+pub(in crate::executed) fn matrix_4x8x4(
+    a: &[u16; 32],
+    b: &[u16; 32],
+    sign: u32,
+) -> [[[u32; LANES]; 2]; 8] {
     let mut factors = [[[0; LANES]; 2]; 8];
     for (inner, [left, right]) in factors.iter_mut().enumerate() {
         for lane in 0..LANES {
@@ -83,7 +87,11 @@ pub(in crate::executed) fn matrix_4x8x4(a: &[u16; 32], b: &[u16; 32], sign: u32)
 
 /// The same for a product lane by lane, which adds the upper half of the lanes to the lower.
 #[inline(always)]
-pub(in crate::executed) fn lane_by_lane(a: &[u16; 32], b: &[u16; 32], sign: u32) -> [[[u32; LANES]; 2]; 2] {
+pub(in crate::executed) fn lane_by_lane(
+    a: &[u16; 32],
+    b: &[u16; 32],
+    sign: u32,
+) -> [[[u32; LANES]; 2]; 2] {
     let mut factors = [[[0; LANES]; 2]; 2];
     for (half, [left, right]) in factors.iter_mut().enumerate() {
         for lane in 0..LANES {
@@ -146,7 +154,8 @@ pub(in crate::executed) fn aligned_sum(
     for lane in 0..LANES {
         let rounded = (sums[lane] as f32).to_bits();
         // A sum that only rounding would make normal is still flushed.
-        let carried = sums[lane].unsigned_abs() < 1u32.wrapping_shl((exponent(rounded) - 127) as u32);
+        let carried =
+            sums[lane].unsigned_abs() < 1u32.wrapping_shl((exponent(rounded) - 127) as u32);
         let exponent = exponent(rounded) + top[lane] - 150;
         let magnitude = if sums[lane] == 0 || exponent - i32::from(carried) <= 0 {
             0
@@ -163,7 +172,11 @@ pub(in crate::executed) fn aligned_sum(
 
 /// Infinities and NaNs take part in the sum as numbers, and are then marked in its result.
 #[cold]
-fn mark_special(results: &mut [u32; LANES], factors: &[[[u32; LANES]; 2]], addends: &[[u32; LANES]]) {
+fn mark_special(
+    results: &mut [u32; LANES],
+    factors: &[[[u32; LANES]; 2]],
+    addends: &[[u32; LANES]],
+) {
     for (lane, result) in results.iter_mut().enumerate() {
         let value = |lanes: &[u32; LANES]| f64::from(f32::from_bits(lanes[lane]));
         let products = factors.iter().map(|[a, b]| value(a) * value(b));

@@ -5,20 +5,29 @@
 /// The methods as given are portable.
 pub(in crate::executed) trait Kernels: Copy {
     fn i16_4x4x4(self, a: [i16; 16], b: [i16; 16], sums: [i64; 16]) -> [i64; 16] {
-        product::<_, _, 4, 4, _>(&a, &b, sums, |sum, a, b| sum.wrapping_add(i64::from(a) * i64::from(b)))
+        product::<_, _, 4, 4, _>(&a, &b, sums, |sum, a, b| {
+            sum.wrapping_add(i64::from(a) * i64::from(b))
+        })
     }
 
     fn i16_4x4x8(self, a: [i16; 16], b: [i16; 32], sums: [i64; 32]) -> [i64; 32] {
-        product::<_, _, 4, 8, _>(&a, &b, sums, |sum, a, b| sum.wrapping_add(i64::from(a) * i64::from(b)))
+        product::<_, _, 4, 8, _>(&a, &b, sums, |sum, a, b| {
+            sum.wrapping_add(i64::from(a) * i64::from(b))
+        })
     }
 
     fn i8_4x8x8(self, a: [i8; 32], b: [i8; 64], sums: [i32; 32]) -> [i32; 32] {
-        product::<_, _, 8, 8, _>(&a, &b, sums, |sum, a, b| sum.wrapping_add(i32::from(a) * i32::from(b)))
+        product::<_, _, 8, 8, _>(&a, &b, sums, |sum, a, b| {
+            sum.wrapping_add(i32::from(a) * i32::from(b))
+        })
     }
 
     #[inline(always)]
     fn i8_8x8x8(self, a: [[i8; 32]; 2], b: [i8; 64], sums: [[i32; 32]; 2]) -> [[i32; 32]; 2] {
-        [self.i8_4x8x8(a[0], b, sums[0]), self.i8_4x8x8(a[1], b, sums[1])]
+        [
+            self.i8_4x8x8(a[0], b, sums[0]),
+            self.i8_4x8x8(a[1], b, sums[1]),
+        ]
     }
 }
 

@@ -36,7 +36,9 @@ impl Word {
 
     /// The lanes of an integer accumulator.
     pub(in crate::executed) fn lane(self) -> Option<Lane> {
-        [32, 64].get(self.mode()[0] as usize).map(|&bits| Lane::signed(bits))
+        [32, 64]
+            .get(self.mode()[0] as usize)
+            .map(|&bits| Lane::signed(bits))
     }
 
     /// Adds up to two accumulators of `bytes` bytes to the products.
@@ -58,7 +60,11 @@ impl Word {
                 (of(second), Self::NEGATE_SECOND),
             ];
             terms.into_iter().fold(0i64, |sum, (term, negate)| {
-                if self.has(negate) { sum.wrapping_sub(term) } else { sum.wrapping_add(term) }
+                if self.has(negate) {
+                    sum.wrapping_sub(term)
+                } else {
+                    sum.wrapping_add(term)
+                }
             })
         })
     }
@@ -138,10 +144,15 @@ impl Product {
             }
         };
         let get = |lane: Lane, vector: &[u8], index| {
-            if index < lane.count(vector.len()) { lane.get(vector, index) } else { 0 }
+            if index < lane.count(vector.len()) {
+                lane.get(vector, index)
+            } else {
+                0
+            }
         };
         let term = |term| {
-            get(self.a, a, starts[0] + term * steps[0]) * get(self.b, b, starts[1] + term * steps[1])
+            get(self.a, a, starts[0] + term * steps[0])
+                * get(self.b, b, starts[1] + term * steps[1])
         };
         (0..terms).map(term).sum()
     }

@@ -50,11 +50,19 @@ pub(in crate::executed) fn shuffle(sources: [[u8; 64]; 2], mode: u32) -> [u8; 64
 
 /// The exponents of an `ex` have modes of their own: a low and a high one for each transpose.
 pub(in crate::executed) fn shuffle_exponents(sources: [[u8; 8]; 2], mode: u32) -> Option<[u8; 8]> {
-    const TRANSPOSES: [(usize, usize, usize); 6] =
-        [(8, 1, 2), (4, 2, 2), (2, 4, 2), (1, 8, 2), (2, 2, 4), (1, 2, 8)];
+    const TRANSPOSES: [(usize, usize, usize); 6] = [
+        (8, 1, 2),
+        (4, 2, 2),
+        (2, 4, 2),
+        (1, 8, 2),
+        (2, 2, 4),
+        (1, 2, 8),
+    ];
     let &(size, rows, columns) = TRANSPOSES.get(mode as usize / 2)?;
     let source = |byte| transposed(byte + mode as usize % 2 * 8, size, rows, columns);
-    Some(std::array::from_fn(|byte| sources.as_flattened()[source(byte)]))
+    Some(std::array::from_fn(|byte| {
+        sources.as_flattened()[source(byte)]
+    }))
 }
 
 /// Where a byte of a transposed matrix comes from.

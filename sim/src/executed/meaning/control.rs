@@ -46,7 +46,11 @@ pub(super) fn flow(i: &mut Meaning, link: &dyn Fn() -> u32) -> Option<()> {
 fn branch(i: &mut Meaning, test: Value, on_zero: bool) -> Option<()> {
     let target = i.input(i.last())?;
     let next = i.scalar([test, target], move |[test, target]| {
-        if (test == 0) == on_zero { target & ADDRESS_MASK } else { NOT_TAKEN }
+        if (test == 0) == on_zero {
+            target & ADDRESS_MASK
+        } else {
+            NOT_TAKEN
+        }
     });
     i.write(Place::TARGET, next, 1);
     i.branches = true;
@@ -58,7 +62,11 @@ pub(super) fn request(i: &mut Meaning) -> Option<()> {
         "event" => return event(i),
         family => family == "acq",
     };
-    let condition = if i.has("cond") { i.input(2)? } else { Value::ONE };
+    let condition = if i.has("cond") {
+        i.input(2)?
+    } else {
+        Value::ONE
+    };
     let inputs = [i.input(0)?, i.input(1)?, condition];
     let [] = i.call(REQUEST, Phase::Request, inputs, [], move |o| {
         // A lock's number has six bits, and a value seven with its sign.

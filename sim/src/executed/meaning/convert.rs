@@ -52,7 +52,14 @@ fn lanes_at(i: &mut Meaning, stage: u8, larger: u32, mode: &str, sign: &str) -> 
     let (narrow, mode) = match i.generation {
         Generation::Aie2 => {
             let (narrow, wide) = types(i)?;
-            (narrow, if wide == larger { Value::ONE } else { Value::ZERO })
+            (
+                narrow,
+                if wide == larger {
+                    Value::ONE
+                } else {
+                    Value::ZERO
+                },
+            )
         }
         Generation::Aie2p => ("", i.named_at(stage, mode)?),
     };
@@ -83,10 +90,21 @@ fn rounding(mode: u32) -> Result<Rounding, Stop> {
 pub(super) fn ups(i: &mut Meaning, data: Value, shift: usize, stages: [u8; 2]) -> Option<Value> {
     let (ratio, size) = (ratio(i)?, data.size());
     let [mode, sign] = lanes_at(i, stages[0], 64, "crUPSMode", "crUPSSign")?;
-    let inputs = [data, i.input_at(stages[0], shift)?, i.named_at(stages[1], "crSat")?, mode, sign];
+    let inputs = [
+        data,
+        i.input_at(stages[0], shift)?,
+        i.named_at(stages[1], "crSat")?,
+        mode,
+        sign,
+    ];
     let result = i.result(inputs, size * ratio, move |o| {
         let [wide, narrow] = lanes(o, 3, 64, ratio);
-        Ok(fixed::widen(o.bytes(0), [narrow, wide], o.word(1), saturation(o.word(2))?))
+        Ok(fixed::widen(
+            o.bytes(0),
+            [narrow, wide],
+            o.word(1),
+            saturation(o.word(2))?,
+        ))
     });
     i.known_as(Shortcut::Widen);
     Some(result)
@@ -97,12 +115,25 @@ pub(super) fn srs(i: &mut Meaning, source: usize) -> Option<Value> {
     let (ratio, size) = (ratio(i)?, i.place(source)?.size);
     let [mode, sign] = lanes_at(i, 1, 64, "crSRSMode", "crSRSSign")?;
     let [data, shift] = [i.input(source)?, i.input(source + 1)?];
-    let inputs = [data, shift, i.named_at(1, "crSat")?, mode, sign, i.named_at(1, "crRnd")?];
+    let inputs = [
+        data,
+        shift,
+        i.named_at(1, "crSat")?,
+        mode,
+        sign,
+        i.named_at(1, "crRnd")?,
+    ];
     let result = i.result(inputs, size / ratio, move |o| {
         // Without a shift there is nothing to round, whatever the mode.
         let rounding = rounding(if o.word(1) == 0 { 0 } else { o.word(5) })?;
         let lanes = lanes(o, 3, 64, ratio);
-        Ok(fixed::narrow(o.bytes(0), lanes, o.word(1), rounding, saturation(o.word(2))?))
+        Ok(fixed::narrow(
+            o.bytes(0),
+            lanes,
+            o.word(1),
+            rounding,
+            saturation(o.word(2))?,
+        ))
     });
     i.known_as(Shortcut::Narrow);
     Some(result)
@@ -117,7 +148,13 @@ pub(super) fn pack(i: &mut Meaning, source: usize) -> Option<Value> {
         let [mut wide, narrow] = lanes(o, 2, 16, 2);
         wide.signed = narrow.signed;
         let (rounding, saturation) = (Rounding::NEAREST_EVEN, saturation(o.word(1))?);
-        Ok(fixed::narrow(o.bytes(0), [wide, narrow], 0, rounding, saturation))
+        Ok(fixed::narrow(
+            o.bytes(0),
+            [wide, narrow],
+            0,
+            rounding,
+            saturation,
+        ))
     }))
 }
 
@@ -126,13 +163,20 @@ pub(super) fn unpack(i: &mut Meaning, data: Value) -> Option<Value> {
     let size = data.size() * 2;
     Some(i.result([data, mode, sign], size, |o| {
         let [wide, narrow] = lanes(o, 1, 16, 2);
-        Ok(fixed::widen(o.bytes(0), [narrow, wide], 0, Saturation::Wrap))
+        Ok(fixed::widen(
+            o.bytes(0),
+            [narrow, wide],
+            0,
+            Saturation::Wrap,
+        ))
     }))
 }
 
 pub(super) fn from_bf16(i: &mut Meaning, data: Value) -> Value {
     let size = data.size() * 2;
-    i.result([data], size, |o| Ok(o.get::<[u16; 32]>(0).map(float::from_bf16)))
+    i.result([data], size, |o| {
+        Ok(o.get::<[u16; 32]>(0).map(float::from_bf16))
+    })
 }
 
 pub(super) fn to_bf16(i: &mut Meaning, source: usize) -> Option<Value> {
@@ -150,9 +194,13 @@ pub(super) fn to_bf16(i: &mut Meaning, source: usize) -> Option<Value> {
 /// Sixteen bf16 values to i32. AIE2P says which half of an accumulator holds them.
 fn floor(i: &mut Meaning) -> Option<Value> {
     let half = i.immediate(2).unwrap_or(0) as u16;
-    let inputs = [i.plan.read(i.place(1)?.part(32 * half, 32)), i.input(i.last())?];
+    let inputs = [
+        i.plan.read(i.place(1)?.part(32 * half, 32)),
+        i.input(i.last())?,
+    ];
     Some(i.result(inputs, 64, |o| {
-        Ok(o.get::<[u16; 16]>(0).map(|value| float::floor(value, o.word(1))))
+        Ok(o.get::<[u16; 16]>(0)
+            .map(|value| float::floor(value, o.word(1))))
     }))
 }
 

@@ -97,7 +97,11 @@ fn load(i: &mut Meaning, bytes: u32) -> Option<Value> {
     })?;
     let [line, transfer] = i.call(MEMORY, Phase::Load, [transfer], [64, 12], |o| {
         let transfer @ [address, _, moved]: [u32; 3] = o.get(0);
-        let line = if moved > 0 { o.load(address, 64)? } else { [0; 64] };
+        let line = if moved > 0 {
+            o.load(address, 64)?
+        } else {
+            [0; 64]
+        };
         o.set(0, line);
         o.set(1, transfer);
         Ok(())
@@ -116,7 +120,9 @@ fn load(i: &mut Meaning, bytes: u32) -> Option<Value> {
 }
 
 fn push_blocks(i: &mut Meaning, blocks: [Value; 2]) -> Option<()> {
-    let data = i.result(blocks, BLOCKS as u16, |o| Ok(convert::blocks(o, 0).to_memory()));
+    let data = i.result(blocks, BLOCKS as u16, |o| {
+        Ok(convert::blocks(o, 0).to_memory())
+    });
     store(i, Some(data))
 }
 
@@ -131,7 +137,11 @@ fn store(i: &mut Meaning, data: Option<Value>) -> Option<()> {
     // A conversion takes time, and the flush that goes with it waits as long.
     let stage = if i.has("conv") { 4 } else { 2 };
     let lines = registers(i)?[1];
-    let inputs = [i.read_at(stage, lines, Bypass::None), data.unwrap_or(Value::ZERO), transfer];
+    let inputs = [
+        i.read_at(stage, lines, Bypass::None),
+        data.unwrap_or(Value::ZERO),
+        transfer,
+    ];
     let [kept, line, transfer] = i.compute(inputs, [lines.size, 64, 12], move |o| {
         let transfer @ [_, held, moved]: [u32; 3] = o.get(2);
         let queue = join(o.get(0), held as usize, &o.bytes(1)[..bytes as usize]);

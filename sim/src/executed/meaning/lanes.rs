@@ -31,7 +31,11 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         "vband" => lanes(i, |it| it.a & it.b, None),
         "vbor" => lanes(i, |it| it.a | it.b, None),
         "vsel" => lanes(i, |it| if it.chosen { it.b } else { it.a }, None),
-        "vaddsub" => lanes(i, |it| if it.chosen { it.a - it.b } else { it.a + it.b }, None),
+        "vaddsub" => lanes(
+            i,
+            |it| if it.chosen { it.a - it.b } else { it.a + it.b },
+            None,
+        ),
         "veqz" => lanes(i, NONE, Some(|it| it.a == 0)),
         "vlt" => lanes(i, NONE, Some(LESS)),
         "vge" => lanes(i, NONE, Some(AT_LEAST)),
@@ -42,7 +46,11 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         "vsub_ge" => lanes(i, |it| it.a - it.b, Some(AT_LEAST)),
         "vmaxdiff_lt" => lanes(i, |it| (it.a - it.b).max(0), Some(LESS)),
         "vmax_lt" => lanes(i, |it| if LESS(it) { it.b } else { it.a }, Some(LESS)),
-        "vmin_ge" => lanes(i, |it| if AT_LEAST(it) { it.b } else { it.a }, Some(AT_LEAST)),
+        "vmin_ge" => lanes(
+            i,
+            |it| if AT_LEAST(it) { it.b } else { it.a },
+            Some(AT_LEAST),
+        ),
         _ => None,
     }
 }
@@ -55,7 +63,11 @@ fn lanes(i: &mut Meaning, value: fn(Pair) -> i64, test: Option<fn(Pair) -> bool>
     let is_vector = |i: &Meaning, operand| i.place(operand).is_some_and(|it| it.is_vector());
     let writes_vector = is_vector(i, 0);
     let first = usize::from(writes_vector) + usize::from(test.is_some());
-    let mask = if matches!(i.instruction.family(), "vsel" | "vaddsub") { i.input(3)? } else { Value::ZERO };
+    let mask = if matches!(i.instruction.family(), "vsel" | "vaddsub") {
+        i.input(3)?
+    } else {
+        Value::ZERO
+    };
     let mut inputs = vec![i.sign_at(1, kind, "crVaddSign")?, mask, i.vector(first)?];
     let is_binary = is_vector(i, first + 1);
     if is_binary {
@@ -66,13 +78,22 @@ fn lanes(i: &mut Meaning, value: fn(Pair) -> i64, test: Option<fn(Pair) -> bool>
         let (lane, mut mask) = (Lane { bits, signed }, 0u64);
         let vector = lane.collect(lane.count(64), |index| {
             let a = lane.get(o.bytes(2), index);
-            let b = if is_binary { lane.get(o.bytes(3), index) } else { 0 };
+            let b = if is_binary {
+                lane.get(o.bytes(3), index)
+            } else {
+                0
+            };
             let order = match [a, b].map(|value| float::rank(value as u16)) {
                 [rank_a, rank_b] if is_float => rank_a.zip(rank_b).map(|(a, b)| a.cmp(&b)),
                 _ => Some(a.cmp(&b)),
             };
             let chosen = o.bits(1) >> index & 1 != 0;
-            let pair = Pair { a, b, order, chosen };
+            let pair = Pair {
+                a,
+                b,
+                order,
+                chosen,
+            };
             mask |= u64::from(test.is_some_and(|test| test(pair))) << index;
             value(pair)
         });

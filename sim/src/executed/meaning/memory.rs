@@ -18,7 +18,9 @@ pub(super) fn load(i: &mut Meaning) -> Option<()> {
     let mut latency = LOAD;
     let value = match i.words()[1..] {
         [] => read(i, size, false)?,
-        [part @ ("s8" | "s16" | "u8" | "u16")] => read(i, width(part)? as u16 / 8, part.starts_with('s'))?,
+        [part @ ("s8" | "s16" | "u8" | "u16")] => {
+            read(i, width(part)? as u16 / 8, part.starts_with('s'))?
+        }
         ["128"] => {
             let half = read(i, 16, false)?;
             i.result([half], size, |o| Ok([o.get::<u128>(0), 0]))

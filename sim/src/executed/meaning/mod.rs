@@ -30,7 +30,8 @@ pub(super) fn add(
     instruction: &Instruction,
     link: &dyn Fn() -> u32,
 ) -> Option<()> {
-    let is_port = |operand: &Operand| matches!(operand, Operand::Register(it) if it.file == File::Port);
+    let is_port =
+        |operand: &Operand| matches!(operand, Operand::Register(it) if it.file == File::Port);
     let i = &mut Meaning {
         plan,
         generation,
@@ -167,14 +168,18 @@ impl Meaning<'_> {
     /// The move slot's vector result, which is its first operand.
     fn vector_result(&mut self, value: Value) -> Option<()> {
         let place = self.place(0).filter(|it| it.size == value.size())?;
-        self.plan.write_by(place, value, MOVE, self.move_bypass(place));
+        self.plan
+            .write_by(place, value, MOVE, self.move_bypass(place));
         Some(())
     }
 
     /// Whether lanes are signed. AIE2P names a register for it. On AIE2 a `word` such as `s16`
     /// says so, and one such as `d16` leaves it to the register `control`.
     fn sign_at(&mut self, stage: u8, word: &str, control: &str) -> Option<Value> {
-        let is_sign = |&operand: &usize| self.register(operand).is_some_and(|it| it.name.contains("Sign"));
+        let is_sign = |&operand: &usize| {
+            self.register(operand)
+                .is_some_and(|it| it.name.contains("Sign"))
+        };
         match (1..=self.last()).find(is_sign) {
             Some(operand) => self.input_at(stage, operand),
             None if word.starts_with('d') => self.named_at(stage, control),
@@ -186,9 +191,8 @@ impl Meaning<'_> {
 /// The bits that a scalar register has.
 fn bits(register: Register) -> u32 {
     match (register.file, register.name) {
-        (File::P | File::M | File::Dn | File::Dj | File::Dc, _) | (_, "sp" | "lr" | "ls" | "le") => {
-            ADDRESS_MASK
-        }
+        (File::P | File::M | File::Dn | File::Dj | File::Dc, _)
+        | (_, "sp" | "lr" | "ls" | "le") => ADDRESS_MASK,
         (File::S, _) => 63,
         _ => u32::MAX,
     }

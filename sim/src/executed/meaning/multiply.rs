@@ -22,7 +22,11 @@ struct Terms {
 }
 
 pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
-    let (product, first, second) = (Word::NEGATE_PRODUCT, Word::NEGATE_FIRST, Word::NEGATE_SECOND);
+    let (product, first, second) = (
+        Word::NEGATE_PRODUCT,
+        Word::NEGATE_FIRST,
+        Word::NEGATE_SECOND,
+    );
     let (accumulators, negated) = match i.instruction.family() {
         "vclr" | "vmov" => return copy(i),
         "vmul" => (0, 0),
@@ -74,7 +78,11 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
 }
 
 fn bypass(is_float: bool) -> Bypass {
-    if is_float { Bypass::None } else { Bypass::Accumulator }
+    if is_float {
+        Bypass::None
+    } else {
+        Bypass::Accumulator
+    }
 }
 
 fn accumulator(i: &mut Meaning, operand: usize, bypass: Bypass) -> Option<Value> {
@@ -87,7 +95,8 @@ fn accumulator(i: &mut Meaning, operand: usize, bypass: Bypass) -> Option<Value>
 
 fn write(i: &mut Meaning, result: Value, is_float: bool) -> Option<()> {
     let latency = if is_float { 6 } else { i.by_generation(5, 6) };
-    i.plan.write_by(i.place(0)?, result, latency, bypass(is_float));
+    i.plan
+        .write_by(i.place(0)?, result, latency, bypass(is_float));
     Some(())
 }
 
@@ -108,18 +117,24 @@ impl Terms {
     }
 
     fn unknown(self, o: &Operands) -> Stop {
-        Stop::unknown(format_args!("the multiply word {:#x}", o.word(self.factors)))
+        Stop::unknown(format_args!(
+            "the multiply word {:#x}",
+            o.word(self.factors)
+        ))
     }
 
     fn integers(self, o: &Operands, bytes: usize) -> Result<[u8; 256], Stop> {
         let word = self.word(o);
         let lane = word.lane().ok_or_else(|| self.unknown(o))?;
-        let sums = [1, 2].map(|nth| (nth <= self.accumulators).then(|| o.bytes(self.factors + nth)));
+        let sums =
+            [1, 2].map(|nth| (nth <= self.accumulators).then(|| o.bytes(self.factors + nth)));
         if self.factors == 0 {
             return Ok(word.accumulate(lane, bytes, sums, |_| 0));
         }
         let product = Product::of(self.generation, word).ok_or_else(|| self.unknown(o))?;
-        Ok(word.accumulate(lane, bytes, sums, |index| product.lane(o.bytes(0), o.bytes(1), index)))
+        Ok(word.accumulate(lane, bytes, sums, |index| {
+            product.lane(o.bytes(0), o.bytes(1), index)
+        }))
     }
 
     /// The two accumulators of a float sum, with their signs. One that is left out is zero.
@@ -147,7 +162,11 @@ impl Terms {
 
     #[inline(always)]
     fn product_sign(self, o: &Operands) -> u32 {
-        if self.word(o).has(Word::NEGATE_PRODUCT) { SIGN } else { 0 }
+        if self.word(o).has(Word::NEGATE_PRODUCT) {
+            SIGN
+        } else {
+            0
+        }
     }
 
     fn aie2_floats(self, o: &Operands) -> Result<[u32; LANES], Stop> {
@@ -161,8 +180,14 @@ impl Terms {
                 }
                 let (a, b, sign) = (o.get(0), o.get(1), self.product_sign(o));
                 match self.float_mode(o)? {
-                    [2, 3, 0] => Some(float::aligned_sum(&float::matrix_4x8x4(&a, &b, sign), addends)),
-                    [2, 3, 1] => Some(float::aligned_sum(&float::lane_by_lane(&a, &b, sign), addends)),
+                    [2, 3, 0] => Some(float::aligned_sum(
+                        &float::matrix_4x8x4(&a, &b, sign),
+                        addends,
+                    )),
+                    [2, 3, 1] => Some(float::aligned_sum(
+                        &float::lane_by_lane(&a, &b, sign),
+                        addends,
+                    )),
                     _ => None,
                 }
             },
@@ -180,7 +205,8 @@ impl Terms {
                     (0, _) => {}
                     (2, [2, 3, 1]) => {
                         let (a, b) = (o.bytes(0).as_chunks().0, o.bytes(1).as_chunks().0);
-                        let value = |&bytes| f32::from_bits(float::from_bf16(u16::from_le_bytes(bytes)));
+                        let value =
+                            |&bytes| f32::from_bits(float::from_bf16(u16::from_le_bytes(bytes)));
                         for ((product, a), b) in products.iter_mut().zip(a).zip(b) {
                             *product = f64::from(value(a)) * f64::from(value(b));
                         }

@@ -13,7 +13,10 @@ type Vector = [u8; 64];
 
 pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
     let words = i.words();
-    let bytes = words.last().and_then(|word| width(word)).map(|bits| bits as usize / 8);
+    let bytes = words
+        .last()
+        .and_then(|word| width(word))
+        .map(|bits| bits as usize / 8);
     let result = match words[..] {
         ["vmov"] => copy(i)?,
         ["vshuffle"] => {
@@ -25,7 +28,9 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         }
         ["vshift"] => {
             let inputs = [i.vector(1)?, i.vector(2)?, i.input(3)?];
-            i.result(inputs, 64, |o| Ok(window(&[o.bytes(0), o.bytes(1)], o.word(2) as usize)))
+            i.result(inputs, 64, |o| {
+                Ok(window(&[o.bytes(0), o.bytes(1)], o.word(2) as usize))
+            })
         }
         // What is left of the first source comes from a fixed offset, whatever the shift.
         ["vshift", "align"] => {
@@ -34,7 +39,8 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
                 let by = o.word(2) as usize;
                 let mut result = window(&[o.bytes(0), o.bytes(1)], by);
                 if let (step @ 1..=4, 0..64) = (o.word(3) & 7, by) {
-                    result[..64 - by].copy_from_slice(&window(&[o.bytes(0), &[]], 2 << step)[..64 - by]);
+                    result[..64 - by]
+                        .copy_from_slice(&window(&[o.bytes(0), &[]], 2 << step)[..64 - by]);
                 }
                 Ok(result)
             })
@@ -57,11 +63,15 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         }
         ["vpush", "lo", _] => {
             let (inputs, bytes) = ([i.input(1)?, i.vector(2)?], bytes?);
-            i.result(inputs, 64, move |o| Ok(window(&[&o.bytes(0)[..bytes], o.bytes(1)], 0)))
+            i.result(inputs, 64, move |o| {
+                Ok(window(&[&o.bytes(0)[..bytes], o.bytes(1)], 0))
+            })
         }
         ["vpush", "hi", _] => {
             let (inputs, bytes) = ([i.vector(1)?, i.input(2)?], bytes?);
-            i.result(inputs, 64, move |o| Ok(window(&[o.bytes(0), o.bytes(1)], bytes)))
+            i.result(inputs, 64, move |o| {
+                Ok(window(&[o.bytes(0), o.bytes(1)], bytes))
+            })
         }
         ["vextract", kind] => return extract(i, kind),
         _ => return None,
@@ -107,7 +117,11 @@ fn shuffle(i: &mut Meaning, [a, b]: [Value; 2]) -> Option<Value> {
 
 fn shuffle_exponents(i: &mut Meaning) -> Option<()> {
     let [to, a, b] = [i.place(0)?, i.place(1)?, i.place(2)?].map(|place| place.exponents());
-    let inputs = [i.read_at(1, a, Bypass::Move), i.read_at(1, b, Bypass::Move), i.input(3)?];
+    let inputs = [
+        i.read_at(1, a, Bypass::Move),
+        i.read_at(1, b, Bypass::Move),
+        i.input(3)?,
+    ];
     let exponents = i.result(inputs, to.size, |o| {
         let mode = o.word(2) >> 8 & 15;
         let unknown = || Stop::unknown(format_args!("the shuffle mode {mode} for exponents"));
@@ -122,7 +136,9 @@ fn broadcast(i: &mut Meaning, inputs: [Value; 2], bytes: usize) -> Option<Value>
     let vector = i.result(inputs, 64, move |o| {
         let lane = &o.bytes(0)[start(o.word(1), bytes)..][..bytes];
         let mut piece = [0; 16];
-        piece.chunks_mut(bytes).for_each(|copy| copy.copy_from_slice(lane));
+        piece
+            .chunks_mut(bytes)
+            .for_each(|copy| copy.copy_from_slice(lane));
         Ok([piece; 4])
     });
     if !i.instruction.family().ends_with("shfl") {

@@ -109,7 +109,10 @@ pub(super) fn from_cascade(i: &mut Meaning, operand: usize, stage: u8) -> Option
         }
         _ => return None,
     };
-    let inputs = [part, i.read_at(stage, Place::named("crSCDEn")?, Bypass::None)];
+    let inputs = [
+        part,
+        i.read_at(stage, Place::named("crSCDEn")?, Bypass::None),
+    ];
     let size = i.place(0)?.size;
     let [value] = i.call(stage, Phase::Request, inputs, [size], |o| {
         let mut parts = [[0; CASCADE_BYTES]; 4];

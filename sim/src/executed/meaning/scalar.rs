@@ -19,7 +19,9 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         }
         ["add"] => {
             let (a, (b, immediate)) = (i.input(1)?, addend(i)?);
-            with_carry(i, [a, b], move |[a, b]| add(a, b.wrapping_add_signed(immediate), 0))
+            with_carry(i, [a, b], move |[a, b]| {
+                add(a, b.wrapping_add_signed(immediate), 0)
+            })
         }
         // After a subtraction the carry is set if nothing was borrowed.
         ["sub"] => {
@@ -29,7 +31,9 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         [name @ ("adc" | "sbc")] => {
             let inputs = [i.input(1)?, i.input(2)?, i.named_at(1, "srCarry")?];
             let invert = if name == "sbc" { u32::MAX } else { 0 };
-            with_carry(i, inputs, move |[a, b, carry]| add(a, b ^ invert, carry & 1))
+            with_carry(i, inputs, move |[a, b, carry]| {
+                add(a, b ^ invert, carry & 1)
+            })
         }
         ["abs"] => {
             let inputs = [i.input(1)?];
@@ -49,7 +53,9 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         ["or"] => simple(i, |[a, b]| a | b),
         ["xor"] => simple(i, |[a, b]| a ^ b),
         ["lshl"] => simple(i, |[a, by]| shift(a, by, u32::wrapping_shr)),
-        ["ashl"] => simple(i, |[a, by]| shift(a, by, |a, by| (a as i32).wrapping_shr(by) as u32)),
+        ["ashl"] => simple(i, |[a, by]| {
+            shift(a, by, |a, by| (a as i32).wrapping_shr(by) as u32)
+        }),
 
         ["eq"] => simple(i, |[a, b]| (a == b).into()),
         ["ne"] => simple(i, |[a, b]| (a != b).into()),
@@ -88,7 +94,8 @@ fn simple<const N: usize>(
 }
 
 fn copy(i: &mut Meaning, latency: u8) -> Option<()> {
-    let keeps_width = [0, 1].map(|operand| i.register(operand).map(bits)) == [Some(ADDRESS_MASK); 2];
+    let keeps_width =
+        [0, 1].map(|operand| i.register(operand).map(bits)) == [Some(ADDRESS_MASK); 2];
     let value = if keeps_width { i.input(1)? } else { i.data(1)? };
     i.output(0, value, latency)
 }
@@ -114,7 +121,8 @@ pub(super) fn with_carry<const N: usize>(
 ) -> Option<()> {
     let [result, carry] = i.scalars(inputs, function);
     if i.instruction.mnemonic == "add" {
-        i.plan.known_as(Shortcut::AddWithCarry(i.immediate(2).unwrap_or(0)));
+        i.plan
+            .known_as(Shortcut::AddWithCarry(i.immediate(2).unwrap_or(0)));
     }
     i.write(Place::named("srCarry")?, carry, 1);
     i.output(0, result, 1)
@@ -129,7 +137,11 @@ fn multiply_add(i: &mut Meaning, first: usize, sum: Value) -> Option<()> {
 
 /// Left by an amount with a sign.
 fn shift(a: u32, by: u32, right: impl Fn(u32, u32) -> u32) -> u32 {
-    if by as i32 >= 0 { a.wrapping_shl(by) } else { right(a, by.wrapping_neg()) }
+    if by as i32 >= 0 {
+        a.wrapping_shl(by)
+    } else {
+        right(a, by.wrapping_neg())
+    }
 }
 
 /// One bit of a division. The dividend leaves r31 at the top as the quotient enters at the bottom.
@@ -152,9 +164,14 @@ fn float(i: &mut Meaning, latency: u8, function: fn(f64) -> f64) -> Option<()> {
     let source = i.input(1)?;
     let point_in = if from_fixed { i.input(2)? } else { Value::ZERO };
     let stage = if latency == 4 { 4 } else { 1 };
-    let point_out = if to_fixed { i.input_at(stage, i.last())? } else { Value::ZERO };
+    let point_out = if to_fixed {
+        i.input_at(stage, i.last())?
+    } else {
+        Value::ZERO
+    };
     let [result] = i.compute([source, point_in, point_out], [4], move |o| {
-        let [scale_in, scale_out] = [1, 2].map(|input| 2f64.powi((o.word(input) << 26) as i32 >> 26));
+        let [scale_in, scale_out] =
+            [1, 2].map(|input| 2f64.powi((o.word(input) << 26) as i32 >> 26));
         let source = if from_fixed {
             (f64::from(o.get::<i32>(0)) / scale_in) as f32
         } else {
@@ -165,7 +182,11 @@ fn float(i: &mut Meaning, latency: u8, function: fn(f64) -> f64) -> Option<()> {
         match to_fixed {
             false => o.set(0, result),
             true if f64::from(fixed as i32) == fixed => o.set(0, fixed as i32),
-            true => return Err(Stop::unknown(format_args!("the rounding of {fixed} by flt2fx"))),
+            true => {
+                return Err(Stop::unknown(format_args!(
+                    "the rounding of {fixed} by flt2fx"
+                )));
+            }
         }
         Ok(())
     });

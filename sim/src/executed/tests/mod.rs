@@ -1,2 +1,4 @@
+mod chess;
+mod pipeline;
 mod rig;
 mod silicon;

@@ -54,13 +54,19 @@ impl Rig {
     #[track_caller]
     pub(super) fn run(&mut self) -> &mut Self {
         let step = self.step();
-        assert!(matches!(step, Ok(Step::Halted(_))), "{step:?} at {:?}", self.core.position());
+        assert!(
+            matches!(step, Ok(Step::Halted(_))),
+            "{step:?} at {:?}",
+            self.core.position()
+        );
         self
     }
 
     fn place(&self, name: &str) -> Place {
         let register = self.core.generation.register(name);
-        register.and_then(Place::of).unwrap_or_else(|| panic!("no register {name}"))
+        register
+            .and_then(Place::of)
+            .unwrap_or_else(|| panic!("no register {name}"))
     }
 
     pub(super) fn set<T: Pod>(&mut self, name: &str, value: T) -> &mut Self {
@@ -72,6 +78,10 @@ impl Rig {
 
     pub(super) fn get<T: Pod>(&self, name: &str) -> T {
         self.core.registers.get(self.place(name).at)
+    }
+
+    pub(super) fn bytes(&self, name: &str) -> Vec<u8> {
+        self.core.registers.0[self.place(name).range()].to_vec()
     }
 
     pub(super) fn write<T: Pod>(&mut self, at: usize, values: &[T]) -> &mut Self {
@@ -88,7 +98,9 @@ impl Rig {
 pub(super) fn oracle(name: &str) -> Vec<PathBuf> {
     let root = std::env::var_os("NPU_MATMUL_ORACLES").expect("NPU_MATMUL_ORACLES is not set");
     let folder = PathBuf::from(root).join(name);
-    let entries = folder.read_dir().unwrap_or_else(|it| panic!("{}: {it}", folder.display()));
+    let entries = folder
+        .read_dir()
+        .unwrap_or_else(|it| panic!("{}: {it}", folder.display()));
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     assert!(!files.is_empty(), "{} is empty", folder.display());
     files.sort();
