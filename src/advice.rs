@@ -29,10 +29,13 @@ fn remedy(error: &Error) -> Option<String> {
             Refusal::Contradicted | Refusal::Misfit => format!("{plain}, or pass --force"),
             Refusal::NoInstructions => format!("{plain}, with -i"),
             Refusal::MixedTypes => "give both --dtype-in and --dtype-out".into(),
-            Refusal::Unmodelled => {
-                format!("{plain}; `npu-matmul inspect` shows what is known of it")
-            }
-            Refusal::FaultOnNpu => "add --device sim".into(),
+            Refusal::NoProduct => "`npu-matmul launch` runs any design on your own buffers; if it \
+                                   is a product, give -M, -K, -N and its types"
+                .into(),
+            Refusal::InputType => "give --dtype-in".into(),
+            Refusal::OutputType => "give --dtype-out".into(),
+            Refusal::Unmodelled => "`npu-matmul inspect` shows what is known of it".into(),
+            Refusal::NeedsSimulator => "add --device sim".into(),
             Refusal::NoPrograms => "run it with --device sim".into(),
         });
     }

@@ -13,6 +13,7 @@ mod paths;
 mod product_report;
 mod report;
 mod signals;
+mod simulation_report;
 mod values;
 
 use std::process::ExitCode;

@@ -29,6 +29,7 @@ pub use design::Design;
 pub use half::bf16;
 pub use matmul::{Device, Matmul, Options};
 pub use measure::{Error, ErrorKind, Result};
+pub use npu::Cores;
 #[doc(inline)]
 pub use verify::matrix::Element;
 

@@ -7,4 +7,6 @@ pub use crate::matmul::{
     Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
 };
 pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
-pub use crate::npu::{Launch, Npu, NpuDetails, Unfinished};
+pub use crate::npu::{
+    CoreKind, Launch, Loop, Npu, NpuDetails, Profile, Simulated, Simulation, Unfinished,
+};

@@ -1,6 +1,7 @@
 //! What the user says about a design that its files cannot show.
 
-use designs::{Dtype, Layout, Rounding};
+use designs::program::Arithmetic;
+use designs::{Dtype, Layout, Problem, Rounding, Shape};
 
 use crate::StockKernel;
 
@@ -11,6 +12,8 @@ use crate::StockKernel;
 /// show: integer or float for types of one width, bfp16 and the rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Declared {
+    /// M, K and N.
+    pub sizes: [Option<usize>; 3],
     /// The element type of A and B.
     pub dtype_in: Option<Dtype>,
     /// The element type of C.
@@ -25,6 +28,19 @@ pub struct Declared {
     pub rounding: Option<Rounding>,
 }
 
+/// A program's word, which never touches sizes or layouts.
+impl From<Arithmetic> for Declared {
+    fn from(shown: Arithmetic) -> Self {
+        Self {
+            dtype_in: shown.dtype_in,
+            dtype_out: shown.dtype_out,
+            bfp16: shown.dtype_in.map(|_| shown.bfp16),
+            rounding: shown.rounding,
+            ..Self::default()
+        }
+    }
+}
+
 impl Declared {
     /// How many of the declared types and layouts `kernel` has.
     pub(crate) fn agreement(&self, kernel: &StockKernel) -> usize {
@@ -32,6 +48,17 @@ impl Declared {
             + usize::from(self.dtype_out == Some(kernel.dtype_out))
             + usize::from(self.b_layout == Some(kernel.b_layout))
             + usize::from(self.c_layout == Some(kernel.c_layout))
+    }
+
+    /// How many of the declared sizes, types and layouts `problem` has.
+    pub(crate) fn agreement_with(&self, problem: &Problem) -> usize {
+        let Shape { m, k, n } = problem.shape;
+        let sizes = self.sizes.into_iter().zip([m, k, n]);
+        sizes.filter(|&(given, size)| given == Some(size)).count()
+            + usize::from(self.dtype_in == Some(problem.dtype_in))
+            + usize::from(self.dtype_out == Some(problem.dtype_out))
+            + usize::from(self.b_layout == Some(problem.b_layout))
+            + usize::from(self.c_layout == Some(problem.c_layout))
     }
 
     /// The kernel that the simulator's cores run in place of the inferred one.

@@ -26,7 +26,7 @@ pub mod timing;
 mod tracing;
 mod watchdog;
 
-pub use analysis::Analysis;
+pub use analysis::{Analysis, Product, STOCK_ARGUMENTS, Unknown};
 pub use declared::Declared;
 pub use failure::Failure;
 pub use fault::Fault;

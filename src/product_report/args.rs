@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::builder::BoolishValueParser;
-use designs::{Rounding, Shape};
+use designs::Rounding;
 use verify::{Mode, Settings, Tolerance};
 
 #[derive(Clone, clap::Args)]
@@ -40,16 +40,6 @@ pub(crate) struct VerifyArgs {
 const HEADING: &str = "Verification";
 
 impl VerifyArgs {
-    /// `design_bfp16` holds unless the user said otherwise.
-    pub(crate) fn settings(&self, tile: Option<Shape>, design_bfp16: bool, seed: u64) -> Settings {
-        self.over(Settings {
-            tile,
-            bfp16: design_bfp16,
-            seed,
-            ..Settings::default()
-        })
-    }
-
     /// `defaults`, with whatever the user has given in their place.
     pub(crate) fn over(&self, defaults: Settings) -> Settings {
         let tolerance = self.abs_tol.or(self.rel_tol).map(|_| Tolerance {

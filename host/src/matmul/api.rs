@@ -17,6 +17,7 @@ use super::plan::{Given, RunPlan};
 use super::session::{Placement, Session};
 use crate::Design;
 use crate::npu::Launch;
+use crate::npu::{Cores, Simulated};
 
 /// Where a design runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub enum Device {
 pub struct Options {
     device: Device,
     timeout: Option<Duration>,
+    cores: Cores,
     given: Given,
     cancel: Arc<AtomicBool>,
 }
@@ -46,6 +48,12 @@ impl Options {
     #[must_use]
     pub fn device(self, device: Device) -> Self {
         Self { device, ..self }
+    }
+
+    /// Sets what runs in the simulator's cores. An NPU ignores it.
+    #[must_use]
+    pub fn cores(self, cores: Cores) -> Self {
+        Self { cores, ..self }
     }
 
     /// Bounds each launch. The default is 10 s on an NPU and an hour in the simulator.
@@ -111,7 +119,10 @@ impl Matmul {
         let placement = Placement {
             device,
             timeout: options.timeout,
-            fault: None,
+            simulated: Simulated {
+                cores: options.cores,
+                ..Simulated::default()
+            },
         };
         let plan = RunPlan::new(design, &options.given);
         let warnings = Warnings::default();

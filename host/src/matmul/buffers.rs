@@ -5,14 +5,13 @@ use std::ops::Range;
 use designs::Problem;
 use designs::dataflow::Dataflow;
 
-/// The buffers that hold the operands, as the instruction stream numbers them.
-pub(super) const A: usize = 0;
-pub(super) const B: usize = 1;
-pub(super) const C: usize = 2;
-
 #[derive(Clone, Debug)]
 pub(super) struct Buffers {
     pub(super) each: Vec<Buffer>,
+    /// Those that hold the operands, as the instruction stream numbers them.
+    pub(super) a: usize,
+    pub(super) b: usize,
+    pub(super) c: usize,
     /// The buffer and the bytes of it that a capture dumps, if one was asked for and can be made.
     pub(super) capture: Option<(usize, Range<usize>)>,
 }
@@ -38,15 +37,22 @@ impl Buffer {
 }
 
 impl Buffers {
-    pub(super) fn new(problem: &Problem, dataflow: &Dataflow, capture_bytes: usize) -> Self {
-        let operands = problem.operand_bytes().map(|bytes| Buffer {
-            operand: Some(bytes),
-            ..Buffer::default()
-        });
+    pub(super) fn new(
+        problem: &Problem,
+        arguments @ [a, b, c]: [usize; 3],
+        dataflow: &Dataflow,
+        capture_bytes: usize,
+    ) -> Self {
         let mut buffers = Self {
-            each: operands.into(),
+            each: Vec::new(),
+            a,
+            b,
+            c,
             capture: None,
         };
+        for (index, bytes) in arguments.into_iter().zip(problem.operand_bytes()) {
+            buffers.entry(index).operand = Some(bytes);
+        }
         for argument in &dataflow.buffers {
             buffers.entry(argument.index).reach = argument.bytes as usize;
         }
@@ -111,15 +117,15 @@ impl Buffers {
         self.each
             .iter()
             .enumerate()
-            .filter_map(|(index, buffer)| Some((name(index), buffer.operand?, buffer)))
+            .filter_map(|(index, buffer)| Some((self.name(index), buffer.operand?, buffer)))
     }
-}
 
-/// What users call a buffer.
-pub(super) fn name(index: usize) -> String {
-    ["A", "B", "C"]
-        .get(index)
-        .map_or_else(|| format!("buffer {index}"), |&name| name.into())
+    /// What users call a buffer.
+    pub(super) fn name(&self, index: usize) -> String {
+        let mut operands = [(self.a, "A"), (self.b, "B"), (self.c, "C")].into_iter();
+        let operand = operands.find(|&(buffer, _)| buffer == index);
+        operand.map_or_else(|| format!("buffer {index}"), |(_, name)| name.into())
+    }
 }
 
 fn cover(span: Option<Range<usize>>, more: Range<usize>) -> Range<usize> {

@@ -1,7 +1,7 @@
 //! Notices an xclbin and an instruction file from different builds, by their names.
 //!
-//! A core's loop counts are compiled into its program, where neither inference nor the simulator
-//! sees them. The sizes that the makefiles put in file names are the only other witness.
+//! A core's loop counts are compiled into its program, where neither inference nor a modelled core
+//! sees them. Before a launch, the sizes that the makefiles put in file names are the only witness.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ pub(super) fn disagreement(xclbin: &str, instructions: &str) -> Option<String> {
         .find(|(left, right)| left != right)?;
     Some(format!(
         "the file names disagree: the xclbin's says {left} and the instruction file's says {right}; \
-         a pair from different builds can pass in the simulator and fail on an NPU"
+         a pair from different builds can pass on modelled cores and fail on an NPU"
     ))
 }
 

@@ -71,4 +71,6 @@ pub struct Wrong {
     pub judgement: Judgement,
     /// Why it may be.
     pub diagnosis: Diagnosis,
+    /// What modelled cores add to that.
+    pub second_opinion: Option<&'static str>,
 }

@@ -4,15 +4,18 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use measure::observer::Observer;
+use measure::record::DeviceKind;
 use measure::{Call, Result, measure};
 use verify::matrix::Matrix;
 use verify::{Arrival, Context, Extra, Init, Inputs, Judgement, Operands, Saved};
 
 use super::job::{Event, Job, Wrong};
 use super::plan::RunPlan;
+use super::second_opinion::blame_programs;
 use super::session::Session;
 use super::tally::Tally;
-use crate::npu::{Launch, Unfinished};
+use crate::Design;
+use crate::npu::{Launch, Simulation, Unfinished};
 
 /// Which operands a launch gets. They can be made again from this, so none need be kept.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +27,7 @@ enum Draw {
 
 pub(super) struct Launches<'a> {
     session: Session,
+    design: &'a Design,
     plan: &'a RunPlan,
     job: &'a Job,
     inputs: Inputs,
@@ -34,6 +38,8 @@ pub(super) struct Launches<'a> {
     /// The operands and the result of the launch before.
     previous: Option<(Draw, Matrix)>,
     pub(super) tally: Tally,
+    /// Of the last timed launch.
+    pub(super) simulation: Option<Simulation>,
     pub(super) trace: Option<Vec<u8>>,
     pub(super) unfinished: Option<(Unfinished, Arrival)>,
 }
@@ -41,6 +47,7 @@ pub(super) struct Launches<'a> {
 impl<'a> Launches<'a> {
     pub(super) fn new(
         session: Session,
+        design: &'a Design,
         plan: &'a RunPlan,
         job: &'a Job,
         observer: &'a dyn Observer,
@@ -49,6 +56,7 @@ impl<'a> Launches<'a> {
         let init = job.operands.as_ref().map_or(job.init, |_| Init::Exact);
         Self {
             session,
+            design,
             plan,
             job,
             inputs: Inputs::new(&plan.problem, init, &job.settings),
@@ -58,6 +66,7 @@ impl<'a> Launches<'a> {
             on_device: None,
             previous: None,
             tally: Tally::default(),
+            simulation: None,
             trace: None,
             unfinished: None,
         }
@@ -76,8 +85,11 @@ impl<'a> Launches<'a> {
             }
         })?;
 
+        self.simulation = self.session.simulation();
+
         let for_fault = job
             .placement
+            .simulated
             .fault
             .map_or(1, |(fault, _)| fault.launches_needed() as u64);
         let rounds = for_fault.max(self.inputs.rounds());
@@ -212,6 +224,7 @@ impl<'a> Launches<'a> {
             c,
             judgement,
             diagnosis,
+            second_opinion: self.second_opinion(operands),
         });
         saved
     }
@@ -252,7 +265,13 @@ impl<'a> Launches<'a> {
                 }
                 Ok(elapsed)
             }
-            Launch::Unfinished(launch) => {
+            Launch::Unfinished(mut launch) => {
+                if let (Some(cause), Some(draw), false) =
+                    (&mut launch.cause, self.on_device, launch.needs_more_time)
+                    && let Some(opinion) = self.second_opinion(&self.operands(draw))
+                {
+                    *cause += &format!("\n{opinion}");
+                }
                 let error = launch.to_error();
                 let c = self.session.read_c()?;
                 if self.trace.take().is_some() {
@@ -267,6 +286,11 @@ impl<'a> Launches<'a> {
                 Err(error)
             }
         }
+    }
+
+    fn second_opinion(&self, operands: &Operands) -> Option<&'static str> {
+        (self.session.device().kind == DeviceKind::Sim)
+            .then(|| blame_programs(self.design, self.plan, self.job, operands, self.observer))?
     }
 
     fn with_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {

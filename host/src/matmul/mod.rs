@@ -9,6 +9,7 @@ mod plan;
 mod record;
 mod refusal;
 mod runner;
+mod second_opinion;
 mod session;
 mod staging;
 mod tally;

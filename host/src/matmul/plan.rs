@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use designs::{Dtype, Layout, Problem, Shape};
+use designs::{Dtype, Layout, Problem, Rounding, Shape};
 use measure::observer::Observer;
 use measure::{Error, Result};
-use sim::{Analysis, Declared};
+use sim::{Analysis, Declared, STOCK_ARGUMENTS, Unknown};
 
 use super::buffers::Buffers;
 use super::file_names;
@@ -27,6 +27,8 @@ pub struct Given {
     pub k: Option<usize>,
     /// Columns of B and C.
     pub n: Option<usize>,
+    /// The sides m, k and n of a core's tile.
+    pub tile: [Option<usize>; 3],
     /// Types, layouts and rounding.
     pub declared: Declared,
     /// Bytes of trace to capture; 0 for none.
@@ -46,6 +48,7 @@ pub struct RunPlan {
     pub inferred: Vec<String>,
     /// What neither the user nor the design said.
     pub assumed: Vec<String>,
+    tile: Option<Shape>,
     pub(super) declared: Declared,
     pub(super) buffers: Buffers,
     /// Where the arguments and the design disagree.
@@ -56,9 +59,13 @@ pub struct RunPlan {
 impl RunPlan {
     /// Analyses `design` and fills in what `given` leaves out. Refuses nothing: see `check`.
     pub fn new(design: &Design, given: &Given) -> Self {
-        let declared = &given.declared;
+        let declared = &Declared {
+            sizes: [given.m, given.k, given.n],
+            ..given.declared
+        };
         let analysis = Analysis::of(design.decoded(), declared);
-        let known = analysis.problem.as_ref().ok();
+        let product = analysis.product.as_ref().ok();
+        let known = product.map(|product| &product.problem);
         let kernel = analysis.kernel.as_ref();
         let mut notes = Notes::default();
 
@@ -87,7 +94,18 @@ impl RunPlan {
             c_layout: settle!("C", c_layout, Layout::RowMajor),
         };
 
-        let buffers = Buffers::new(&problem, analysis.dataflow(), given.trace_bytes);
+        if product.is_some_and(|product| product.types_assumed) {
+            let types = notes.inferred.extract_if(.., |it| it.starts_with("dtype"));
+            notes.assumed.extend(types);
+        }
+        let arguments = product.map_or(STOCK_ARGUMENTS, |product| product.arguments);
+        if arguments != STOCK_ARGUMENTS {
+            let [a, b, c] = arguments;
+            notes.inferred.push(format!("buffers=A:{a},B:{b},C:{c}"));
+        }
+        let tile = notes.settle_tile(given.tile, kernel.map(|kernel| kernel.tile));
+
+        let buffers = Buffers::new(&problem, arguments, analysis.dataflow(), given.trace_bytes);
         let Notes {
             inferred,
             assumed,
@@ -102,6 +120,7 @@ impl RunPlan {
             analysis,
             inferred,
             assumed,
+            tile,
             declared: *declared,
             buffers,
             contradictions,
@@ -109,18 +128,20 @@ impl RunPlan {
         }
     }
 
-    /// The k-tile and its sides, where the design shows them.
+    /// The k-tile and its sides, where the design shows them or they were given.
     pub fn tile(&self) -> Option<Shape> {
-        self.analysis.kernel.as_ref().map(|kernel| kernel.tile)
+        self.tile
     }
 
-    /// Whether products go through block floats: as declared, or as the micro-tile suggests.
+    /// The rounding that the programs set, if it is stricter than a core's default.
+    pub fn rounding(&self) -> Option<Rounding> {
+        (self.analysis.shown.rounding).filter(|&mode| mode == Rounding::Nearest)
+    }
+
+    /// Whether products go through block floats: as declared, or as the design shows.
     pub fn bfp16(&self) -> bool {
-        let inferred = self
-            .analysis
-            .kernel
-            .as_ref()
-            .is_some_and(|kernel| kernel.bfp16);
+        let Analysis { kernel, shown, .. } = &self.analysis;
+        let inferred = kernel.map_or(shown.bfp16, |kernel| kernel.bfp16);
         self.problem.dtype_in == Dtype::Bf16 && self.declared.bfp16.unwrap_or(inferred)
     }
 
@@ -162,6 +183,40 @@ impl RunPlan {
         self.force
     }
 
+    /// Refuses a design whose product is unknown, unless it was given or the defaults fit.
+    fn refuse_to_guess(&self) -> Result<()> {
+        let Err(unknown) = &self.analysis.product else {
+            return Ok(());
+        };
+        let defaults_fit = self.analysis.dataflow().buffers.is_empty()
+            || self.contradictions.is_empty() && self.buffers.shortfalls().is_empty();
+        let (cause, remedy) = match unknown {
+            Unknown::Types(choices)
+                if choices.iter().all(|it| it.dtype_in == choices[0].dtype_in) =>
+            {
+                (Refusal::OutputType, "give the type of its output")
+            }
+            Unknown::Types(_) => (Refusal::InputType, "give the type of its inputs"),
+            _ if !self.declared.sizes.contains(&None) => return Ok(()),
+            Unknown::NoProduct(_) if defaults_fit => return Ok(()),
+            _ => (
+                Refusal::NoProduct,
+                "launch it on raw buffers, or give its sizes and types",
+            ),
+        };
+        let doubts = self
+            .analysis
+            .warnings
+            .iter()
+            .map(|text| format!("; {text}"));
+        let opening = match cause {
+            Refusal::NoProduct => "this design is not a matmul that can be inferred",
+            _ => "this design's product cannot be inferred",
+        };
+        let message = format!("{opening}: {unknown}{}", doubts.collect::<String>());
+        Err(Error::input(message).with_remedy(remedy).caused_by(cause))
+    }
+
     /// Refuses what must not be launched, and warns of what is doubtful.
     pub(super) fn check(&self, design: &Design, observer: &dyn Observer) -> Result<()> {
         let Problem {
@@ -170,10 +225,13 @@ impl RunPlan {
             dtype_out,
             ..
         } = self.problem;
+        if !self.force {
+            self.refuse_to_guess()?;
+        }
         if !self.contradictions.is_empty() {
             let list = self.contradictions.join("; ");
             if !self.force {
-                let (cause, remedy) = match self.analysis.problem {
+                let (cause, remedy) = match self.analysis.product {
                     Ok(_) => (
                         Refusal::Contradicted,
                         "leave those arguments out to use the design's values",
@@ -201,7 +259,7 @@ impl RunPlan {
                 .with_remedy("give both types")
                 .caused_by(Refusal::MixedTypes)
         })?;
-        if let Err(reason) = &self.analysis.problem {
+        if let Err(reason) = &self.analysis.product {
             observer.notice(&format!(
                 "the design's shape cannot be inferred ({reason}); running it as {shape}"
             ));
@@ -232,6 +290,22 @@ struct Notes {
 }
 
 impl Notes {
+    /// The design's tile, or else the given one if all of it is.
+    fn settle_tile(&mut self, given: [Option<usize>; 3], found: Option<Shape>) -> Option<Shape> {
+        let Some(tile) = found else {
+            return Some(Shape::new(given[0]?, given[1]?, given[2]?));
+        };
+        let sides = [
+            ("the tile's m", tile.m),
+            ("the tile's k", tile.k),
+            ("the tile's n", tile.n),
+        ];
+        for ((name, side), given) in sides.into_iter().zip(given).filter(|it| it.1.is_some()) {
+            self.settle(name, given, Some(side), side);
+        }
+        found
+    }
+
     fn settle<T: Copy + Display + PartialEq>(
         &mut self,
         name: &str,

@@ -1,12 +1,12 @@
 //! What a run puts in its record. A key is absent until the run has come far enough to know it.
 
 use designs::{Dtype, Layout, Problem, Shape, Target};
-use measure::record::{Empty, Record, Workload};
+use measure::record::{Empty, Measurement, Record, Workload};
 use serde::{Deserialize, Serialize};
 use verify::{Arrival, Diagnosis, Judgement};
 
 use crate::design::Files;
-use crate::npu::NpuDetails;
+use crate::npu::{NpuDetails, Simulation};
 
 /// The record of a run, to whose top level the caller adds the keys of `E`.
 pub type RunRecord<E> = Record<RunKeys<E>>;
@@ -20,6 +20,9 @@ pub struct RunKeys<E> {
     /// What was to be run.
     #[serde(flatten)]
     pub setup: Option<Setup>,
+    /// The last timed launch, if it was simulated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulation: Option<Simulation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) diagnosis: Option<Diagnosis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +34,10 @@ impl<E: Serialize + Default> Workload for RunKeys<E> {
     type Device = NpuDetails;
     type Checks = Option<CheckedLaunches>;
     type Rating = Empty;
+
+    fn cycles(&self, _: &Measurement<Empty>) -> Option<u64> {
+        self.simulation.as_ref()?.executed_cycles()
+    }
 }
 
 /// The design and the operands of a run.

@@ -50,15 +50,17 @@ pub fn run(
     let device = record.device.insert(session.device());
     narrate(Event::Loaded(device));
 
-    let mut launches = Launches::new(session, plan, job, observer, narrate);
+    let mut launches = Launches::new(session, design, plan, job, observer, narrate);
     let outcome = launches.launch_all();
     let Launches {
         tally,
+        simulation,
         trace,
         unfinished,
         ..
     } = launches;
     let kind = device.kind;
+    record.details.simulation = simulation;
     // Whatever ends the run, a wrong result that it met on the way is reported.
     let judged = tally.conclude(record);
     let ending = match (outcome, unfinished) {
@@ -70,7 +72,8 @@ pub fn run(
             record
                 .results
                 .extend(Measurement::new(kind.name(), samples_us, work));
-            if let (Some((fault, _)), Ending::Passed(_)) = (job.placement.fault, &judged) {
+            if let (Some((fault, _)), Ending::Passed(_)) = (job.placement.simulated.fault, &judged)
+            {
                 observer.warn(&format!(
                     "the injected fault `{fault}` does not show with these operands; it does with the default ones"
                 ));

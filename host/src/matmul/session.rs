@@ -9,15 +9,14 @@ use measure::record::DeviceInfo;
 use measure::{Error, Result, device, memory};
 use verify::matrix::Matrix;
 
-use super::buffers;
-use super::buffers::{A, B, Buffers, C};
+use super::buffers::Buffers;
 use super::plan::RunPlan;
 use super::refusal::Refusal;
 use super::staging::Staging;
 use crate::Design;
 use crate::npu::simulator::SimulatedNpu;
 use crate::npu::xrt::XrtDevice;
-use crate::npu::{Launch, Npu, NpuDetails, xrt};
+use crate::npu::{Launch, Npu, NpuDetails, Simulated, Simulation, xrt};
 
 /// After each buffer lie this many bytes that nothing should write.
 const GUARD_BYTES: usize = 4096;
@@ -34,8 +33,8 @@ pub struct Placement {
     pub device: Request,
     /// The longest that a launch may take; `None` for the device's default.
     pub timeout: Option<Duration>,
-    /// A fault for the simulator to plant, and the seed that places it.
-    pub fault: Option<(sim::Fault, u64)>,
+    /// How the simulator runs it.
+    pub simulated: Simulated,
 }
 
 pub(super) struct Session {
@@ -63,18 +62,18 @@ impl Placement {
             request => device::NPU.choose(request, xrt::shows_signs, observer),
         };
         // What is wrong with the files or the arguments is said first, on every machine.
-        if let (Ok(Choice::Software), Some(reason)) = (&choice, plan.analysis.unmodelled()) {
-            return Err(
-                Error::input(format!("the simulator cannot model this design: {reason}"))
-                    .with_remedy("it can still be run on an NPU")
-                    .caused_by(Refusal::Unmodelled),
-            );
+        if let Ok(Choice::Software) = choice {
+            self.simulated.reason_to_model(&plan.analysis)?;
         }
         plan.check(design, observer)?;
         match choice? {
-            Choice::Hardware(_) if self.fault.is_some() => {
+            Choice::Hardware(_) if self.simulated.fault.is_some() => {
                 Err(Error::input("faults can be injected only in the simulator")
-                    .caused_by(Refusal::FaultOnNpu))
+                    .caused_by(Refusal::NeedsSimulator))
+            }
+            Choice::Hardware(_) if self.simulated.profile => {
+                Err(Error::input("cores can be profiled only in the simulator")
+                    .caused_by(Refusal::NeedsSimulator))
             }
             Choice::Hardware(_) if generated && !plan.is_forced() => Err(Error::input(
                 "this generated design has no core programs, so it would hang an NPU",
@@ -115,17 +114,14 @@ impl Session {
                 Box::new(XrtDevice::open(index)?.load(design, &sizes)?),
                 NPU_TIMEOUT,
             ),
-            Choice::Software => {
-                let options = sim::Options {
-                    fault: placement.fault.map(|(fault, _)| fault),
-                    seed: placement.fault.map_or(0, |(_, seed)| seed),
-                    ..sim::Options::default()
-                };
-                (
-                    Box::new(SimulatedNpu::load(&plan.analysis, options, &sizes)?),
-                    SIMULATOR_TIMEOUT,
-                )
-            }
+            Choice::Software => (
+                Box::new(SimulatedNpu::load(
+                    &plan.analysis,
+                    placement.simulated,
+                    &sizes,
+                )?),
+                SIMULATOR_TIMEOUT,
+            ),
         };
         for (index, size) in sizes.into_iter().enumerate() {
             npu.write(index, size - GUARD_BYTES, &[GUARD_FILL; GUARD_BYTES])?;
@@ -143,6 +139,10 @@ impl Session {
         self.npu.info()
     }
 
+    pub(super) fn simulation(&self) -> Option<Simulation> {
+        self.npu.simulation()
+    }
+
     pub(super) fn may_be_asleep(&self) -> bool {
         self.npu.may_be_asleep()
     }
@@ -152,9 +152,9 @@ impl Session {
         let Problem {
             shape, b_layout, ..
         } = self.problem;
-        self.npu.write(A, 0, a)?;
+        self.npu.write(self.buffers.a, 0, a)?;
         self.npu.write(
-            B,
+            self.buffers.b,
             0,
             self.staging.in_layout(b, (shape.k, shape.n), b_layout),
         )
@@ -165,15 +165,18 @@ impl Session {
             shape, c_layout, ..
         } = self.problem;
         self.npu.write(
-            C,
+            self.buffers.c,
             0,
             self.staging.in_layout(c, (shape.m, shape.n), c_layout),
         )
     }
 
     pub(super) fn clear_c(&mut self) -> Result<()> {
-        self.npu
-            .write(C, 0, self.staging.zeros(self.problem.operand_bytes()[C]))
+        self.npu.write(
+            self.buffers.c,
+            0,
+            self.staging.zeros(self.problem.operand_bytes()[2]),
+        )
     }
 
     /// Launches once. A launch that completes but wrote past a buffer is an error.
@@ -205,7 +208,7 @@ impl Session {
                     } else {
                         ""
                     },
-                    buffers::name(index),
+                    self.buffers.name(index),
                     buffer.bytes(),
                 ))
                 .with_remedy("check that the xclbin and the instructions come from one build"));
@@ -216,7 +219,7 @@ impl Session {
 
     pub(super) fn read_c_into(&mut self, c: &mut [u8]) -> Result<()> {
         let Shape { m, n, .. } = self.problem.shape;
-        let mut read = |bytes: &mut [u8]| self.npu.read(C, 0, bytes);
+        let mut read = |bytes: &mut [u8]| self.npu.read(self.buffers.c, 0, bytes);
         match self.problem.c_layout {
             Layout::RowMajor => read(c),
             Layout::ColumnMajor => self.staging.read_columns(c, (m, n), read),

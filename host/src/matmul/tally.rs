@@ -59,8 +59,11 @@ impl Tally {
         }
         let (errors, cause) = (wrong.judgement.errors, wrong.diagnosis.summary());
         record.failure = Some(format!(
-            "{errors} wrong elements in {}: {cause}",
-            wrong.launch
+            "{errors} wrong elements in {}: {cause}{}",
+            wrong.launch,
+            wrong
+                .second_opinion
+                .map_or(String::new(), |text| format!("\n{text}"))
         ));
         record.details.diagnosis = Some(wrong.diagnosis.clone());
         Ending::Wrong(Box::new(wrong))

@@ -38,7 +38,7 @@ pub struct Unfinished {
     pub elapsed: Duration,
     /// What the back end knows beyond the state's usual meaning, such as who waits for what.
     pub cause: Option<String>,
-    /// Whether the caller's own time-out ended the wait for an NPU, so that a longer one may help.
+    /// Whether the caller's own time-out ended the wait, so that a longer one may help.
     pub needs_more_time: bool,
 }
 

@@ -1,7 +1,10 @@
 //! The seam between the host and whatever runs a design. It carries bytes only.
 
+mod cores;
 mod details;
 mod launch;
+mod profile;
+mod simulation;
 pub(crate) mod simulator;
 pub(crate) mod xrt;
 
@@ -11,9 +14,13 @@ use measure::Result;
 use measure::observer::Observer;
 use measure::record::DeviceInfo;
 
+pub use self::cores::Cores;
 pub(crate) use self::details::HardwareDetails;
 pub use self::details::NpuDetails;
 pub use self::launch::{Launch, Unfinished};
+pub use self::profile::{Loop, Profile};
+pub use self::simulation::{CoreKind, Simulation};
+pub use self::simulator::Simulated;
 
 /// A device with a design loaded and its buffers allocated, all zeros at first.
 ///
@@ -34,6 +41,11 @@ pub trait Npu: Send {
     /// waking up.
     fn may_be_asleep(&self) -> bool {
         false
+    }
+
+    /// What the last launch that completed took, if the device is the simulator.
+    fn simulation(&self) -> Option<Simulation> {
+        None
     }
 
     /// Fills `bytes` with what the device left at `offset` in a buffer. This works after an

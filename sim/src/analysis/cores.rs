@@ -1,54 +1,57 @@
 //! Finds the cores that work, and which of each one's two inputs is A.
 
 use designs::TileKind;
-use designs::dataflow::Dataflow;
+use designs::dataflow::{Dataflow, Endpoint, Link};
 use designs::registers::Direction;
 
 use super::probe::Sampled;
 use crate::processor::{CorePorts, Ring};
 
-/// The rings of each core whose DMA runs, or why they are not those of a matmul core.
-pub(super) fn working_cores(dataflow: &Dataflow) -> Result<Vec<CorePorts>, String> {
+/// The rings of each core that has those of a matmul core, and what is wrong with the first other
+/// one whose DMA runs.
+pub(super) fn working_cores(dataflow: &Dataflow) -> (Vec<CorePorts>, Option<String>) {
     let channels: Vec<_> = dataflow
         .rings
         .iter()
         .filter(|(endpoint, _)| endpoint.tile.kind() == TileKind::Core)
         .collect();
+    let mut odd = channels
+        .is_empty()
+        .then(|| "no core's DMA is started".to_owned());
     let mut cores = Vec::new();
     // The map's order puts a tile's channels together, S2MM first.
     for channels in channels.chunk_by(|(left, _), (right, _)| left.tile == right.tile) {
-        let tile = channels[0].0.tile;
-        let inputs = channels
-            .iter()
-            .filter(|(endpoint, _)| endpoint.channel.direction == Direction::S2mm)
-            .count();
-        let outputs = channels.len() - inputs;
-        if (inputs, outputs) != (2, 1) {
-            let cascade = if (inputs, outputs) == (2, 0) {
-                " (as in a cascade design)"
-            } else {
-                ""
-            };
-            return Err(format!(
-                "the DMA of {tile} has {inputs} incoming and {outputs} outgoing channels{cascade}, where the stock kernel has 2 and 1"
-            ));
+        match ports(channels) {
+            Ok(ports) => cores.push(ports),
+            Err(why) => odd = odd.or(Some(why)),
         }
-        let [a, b, c] = std::array::from_fn(|ring| Ring::new(*channels[ring].0, channels[ring].1));
-        let rings = [a?, b?, c?];
-        let mut locks: Vec<u8> = rings
-            .iter()
-            .flat_map(|ring| [ring.acquire.id, ring.release.id])
-            .collect();
-        locks.sort_unstable();
-        if let Some([id, _]) = locks.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(format!("the DMA of {tile} uses lock {id} for two purposes"));
-        }
-        cores.push(CorePorts(rings));
     }
-    if cores.is_empty() {
-        return Err("no core's DMA is started".to_owned());
+    (cores, odd)
+}
+
+fn ports(channels: &[(&Endpoint, &Vec<Link>)]) -> Result<CorePorts, String> {
+    let tile = channels[0].0.tile;
+    let inputs = channels
+        .iter()
+        .filter(|(endpoint, _)| endpoint.channel.direction == Direction::S2mm)
+        .count();
+    let outputs = channels.len() - inputs;
+    if (inputs, outputs) != (2, 1) {
+        return Err(format!(
+            "the DMA of {tile} has {inputs} incoming and {outputs} outgoing channels, where the stock kernel has 2 and 1"
+        ));
     }
-    Ok(cores)
+    let [a, b, c] = std::array::from_fn(|ring| Ring::new(*channels[ring].0, channels[ring].1));
+    let rings = [a?, b?, c?];
+    let mut locks: Vec<u8> = rings
+        .iter()
+        .flat_map(|ring| [ring.acquire.id, ring.release.id])
+        .collect();
+    locks.sort_unstable();
+    if let Some([id, _]) = locks.windows(2).find(|pair| pair[0] == pair[1]) {
+        return Err(format!("the DMA of {tile} uses lock {id} for two purposes"));
+    }
+    Ok(CorePorts(rings))
 }
 
 /// Puts each core's inputs in the order A, B, and says whether the stream showed which is which.

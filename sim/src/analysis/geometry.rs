@@ -25,6 +25,8 @@ enum View {
 pub(super) struct Geometry<'a> {
     pub(super) dataflow: &'a Dataflow,
     pub(super) cores: &'a [Sampled],
+    /// The buffers of A, B and C.
+    pub(super) arguments: [usize; 3],
 }
 
 impl<'a> Geometry<'a> {
@@ -58,6 +60,19 @@ impl<'a> Geometry<'a> {
         self.locate(channel, position, View::FirstTask, operand)
     }
 
+    /// The words that a shim channel moves in a launch.
+    pub(super) fn words(self, channel: Endpoint) -> u64 {
+        let script = self.dataflow.scripts.get(&channel);
+        script.map_or(0, |script| script.words)
+    }
+
+    /// The tiles of C that a core makes in a launch.
+    pub(super) fn c_tiles(self, core: &Sampled) -> usize {
+        core.rhythm(2).map_or(0, |(channel, first, period)| {
+            self.words(channel).saturating_sub(first).div_ceil(period) as usize
+        })
+    }
+
     fn samples(
         self,
         kernel: &StockKernel,
@@ -80,7 +95,7 @@ impl<'a> Geometry<'a> {
         })
     }
 
-    /// The word of buffer argument `operand` at a position; `None` if it is of another buffer.
+    /// The word of the buffer of `operand` at a position; `None` if it is of another buffer.
     fn locate(self, channel: Endpoint, position: u64, view: View, operand: usize) -> Option<u64> {
         let script = self.dataflow.scripts.get(&channel);
         let skipped = match view {
@@ -89,7 +104,7 @@ impl<'a> Geometry<'a> {
             View::LastTask => script?.last_task_start(),
         };
         let HostWord { argument, index } = script?.locate(position.checked_add(skipped)?)?;
-        (argument == operand).then_some(index)
+        (argument == self.arguments[operand]).then_some(index)
     }
 }
 

@@ -1,15 +1,12 @@
 //! The division of a product among the cores.
 
-use designs::{Problem, Target, Tile};
+use designs::{Problem, Target};
 
 use super::geometry::Geometry;
-use super::shape::element_at;
+use super::{Product, STOCK_ARGUMENTS};
 use crate::StockKernel;
 use crate::processor::CorePorts;
 use crate::timing::{CoreWork, Workload};
-
-/// The most tiles of C whose cores are looked up: 65536 squared in 32 x 32 tiles.
-const MAX_MAPPED_TILES: usize = 1 << 22;
 
 /// A design that has been recognised as a tiled product.
 #[derive(Clone, Debug)]
@@ -21,57 +18,32 @@ pub(crate) struct Model {
     pub(crate) c_tiles: Vec<usize>,
     /// The bytes of the busiest shim channel of each operand.
     shim_bytes: [u64; 3],
-    /// The core of each tile of C, row by row; empty past [`MAX_MAPPED_TILES`].
-    producers: Vec<Option<Tile>>,
 }
 
 impl Model {
     pub(super) fn new(geometry: Geometry, kernel: StockKernel, problem: Problem) -> Self {
-        let mut model = Self {
+        let cores = geometry.cores.iter();
+        let shim_bytes = std::array::from_fn(|operand| {
+            let channels = cores.clone().filter_map(|core| core.rhythm(operand));
+            let words = channels.map(|(channel, ..)| geometry.words(channel));
+            words.max().unwrap_or(0).saturating_mul(4)
+        });
+        Self {
             kernel,
             problem,
-            cores: geometry
-                .cores
-                .iter()
-                .map(|core| core.ports.clone())
-                .collect(),
-            c_tiles: Vec::new(),
-            shim_bytes: [0; 3],
-            producers: Vec::new(),
-        };
-        let [rows, columns] = model.grid();
-        if let Some(tiles @ ..=MAX_MAPPED_TILES) = rows.checked_mul(columns) {
-            model.producers = vec![None; tiles];
+            cores: cores.clone().map(|core| core.ports.clone()).collect(),
+            c_tiles: cores.map(|core| geometry.c_tiles(core)).collect(),
+            shim_bytes,
         }
-        let mut lookups = model.producers.len();
-        for core in geometry.cores {
-            let words = |channel| {
-                geometry
-                    .dataflow
-                    .scripts
-                    .get(&channel)
-                    .map_or(0, |script| script.words)
-            };
-            for (operand, bytes) in model.shim_bytes.iter_mut().enumerate() {
-                let own = core
-                    .rhythm(operand)
-                    .map_or(0, |(channel, ..)| words(channel).saturating_mul(4));
-                *bytes = own.max(*bytes);
-            }
-            let tiles = core.rhythm(2).map_or(0, |(channel, first, period)| {
-                words(channel).saturating_sub(first).div_ceil(period)
-            });
-            model.c_tiles.push(tiles as usize);
-            let mapped = lookups.min(tiles as usize);
-            lookups -= mapped;
-            for word in (0..mapped as u64).filter_map(|turns| geometry.origin(core, 2, turns)) {
-                let [row, column] = element_at(&problem, 2, word);
-                if let Some(index) = model.tile_index(row, column) {
-                    model.producers[index] = Some(core.tile());
-                }
-            }
+    }
+
+    pub(super) fn product(&self) -> Product {
+        Product {
+            problem: self.problem,
+            arguments: STOCK_ARGUMENTS,
+            tile: Some(self.kernel.tile),
+            types_assumed: false,
         }
-        model
     }
 
     /// The rows and columns of tiles in C.
@@ -83,16 +55,6 @@ impl Model {
     /// The tile products in one tile of C.
     pub(crate) fn steps(&self) -> usize {
         self.problem.shape.k / self.kernel.tile.k
-    }
-
-    fn tile_index(&self, row: usize, column: usize) -> Option<usize> {
-        let (shape, tile) = (self.problem.shape, self.kernel.tile);
-        let is_mapped = !self.producers.is_empty() && row < shape.m && column < shape.n;
-        is_mapped.then(|| row / tile.m * self.grid()[1] + column / tile.n)
-    }
-
-    pub(super) fn producer(&self, row: usize, column: usize) -> Option<Tile> {
-        self.producers[self.tile_index(row, column)?]
     }
 
     /// The work for the cycle model, when the cores run `kernel`.

@@ -4,7 +4,6 @@ use designs::DecodedDesign;
 use designs::dataflow::{Dataflow, DeadEnd, Peculiarity};
 
 use super::model::Model;
-use super::stock;
 
 /// The most words that the shims may move in one simulated launch: 1 TiB, twice what a single
 /// core with 32-cubed tiles needs for 16384 cubed.
@@ -77,11 +76,6 @@ fn in_shims(dataflow: &Dataflow) -> Option<String> {
 }
 
 fn in_cores(dataflow: &Dataflow, model: &Model) -> Option<String> {
-    if model.kernel.micro_tile == stock::SCALAR {
-        let reason = "its cores get plain tiles, which is right for a scalar kernel and wrong \
-                          for the stock vector one, and only their programs could tell which they run";
-        return Some(reason.to_owned());
-    }
     // IRON's cores take K/k from the stream. Cores that are given something else would loop
     // another number of times than the modelled kernel, or do more than it does.
     let steps = model.steps();

@@ -1,4 +1,4 @@
-//! Settles on one reading of a design: a stock kernel, and the product that it is fed.
+//! Settles on one reading of a design as the stock one: a kernel, and the product that it is fed.
 
 use std::cmp::Reverse;
 
@@ -7,85 +7,95 @@ use designs::{DecodedDesign, Problem, Target};
 
 use super::geometry::Geometry;
 use super::model::Model;
-use super::probe::{self, Sampled};
-use super::{cores, shape, stock};
+use super::probe::Sampled;
+use super::shape::Score;
+use super::{STOCK_ARGUMENTS, cores, shape, stock};
 use crate::{Declared, StockKernel};
 
 pub(super) struct Recognition {
     /// The kernels that fit best, the chosen one first. They may be known without the product.
     pub(super) kernels: Vec<StockKernel>,
     pub(super) model: Result<Model, String>,
+    /// Whether every core is sent tiles of A and B that belong to its tile of C.
+    pub(super) is_coherent: bool,
 }
 
 impl Recognition {
-    pub(super) fn of(design: &DecodedDesign, declared: &Declared) -> Self {
-        let dataflow = &design.dataflow;
-        let target = dataflow.generation.target;
-        let arguments = design
-            .stream
-            .as_ref()
-            .map(|_| shape::operand_arguments(&dataflow.buffers));
-        let (cores, fitting) = match sample_cores(design) {
-            Ok(sampled) => sampled,
-            Err(why) => (Vec::new(), Err(why)),
-        };
+    /// `odd_core` says what is wrong with a core that is not among `cores`.
+    pub(super) fn of(
+        design: &DecodedDesign,
+        cores: &mut [Sampled],
+        odd_core: Option<String>,
+        preference: &Preference,
+    ) -> Self {
+        let fitting = odd_core.map_or_else(|| fit(design, cores, preference.shown), Err);
         let geometry = Geometry {
-            dataflow,
-            cores: &cores,
+            dataflow: &design.dataflow,
+            cores,
+            arguments: STOCK_ARGUMENTS,
         };
-        let preference = Preference { target, declared };
-        let kernels = preference.best(fitting.clone().unwrap_or_default(), |&kernel| (kernel, 0));
-        let readings = match (&arguments, fitting) {
-            (Some(Err(why)), _) => Err(why.clone()),
-            (None, fitting) => fitting.and(Err(
-                "M, K and N are in the instruction stream, and none was given".to_owned(),
-            )),
-            (Some(Ok(arguments)), Ok(fitting)) => {
-                vector_readings(geometry, &kernels[0], fitting, arguments)
-            }
-            (Some(Ok(arguments)), Err(why)) => scalar_readings(geometry, arguments).ok_or(why),
+        let kernels = preference.best(fitting.clone().unwrap_or_default(), |&it| (it, None));
+        let readings = match design.stream {
+            None => fitting.and(Err(NO_STREAM.to_owned())),
+            Some(_) => shape::operand_arguments(&design.dataflow.buffers).and_then(|arguments| {
+                let fitting = fitting?;
+                all_readings(geometry, &kernels[0], fitting, &arguments)
+            }),
         };
         match readings {
             Err(why) => Self {
                 kernels,
                 model: Err(why),
+                is_coherent: false,
             },
             Ok(readings) => {
-                let best = preference.best(readings, |reading| (reading.kernel, reading.score));
+                let best = preference.best(readings, |it| (it.kernel, Some(it.score)));
                 let model = Model::new(geometry, best[0].kernel, best[0].problem);
+                let is_coherent = best[0].score.is_coherent;
                 let mut kernels: Vec<_> = best.into_iter().map(|reading| reading.kernel).collect();
                 kernels.dedup();
                 Self {
                     kernels,
                     model: Ok(model),
+                    is_coherent,
                 }
             }
         }
     }
 }
 
-/// The working cores with their samples, inputs in the order A, B; and the vector kernels that
-/// fit them, or why none does.
-type Fit = (Vec<Sampled>, Result<Vec<StockKernel>, String>);
+pub(super) const NO_STREAM: &str = "M, K and N are in the instruction stream, and none was given";
 
-fn sample_cores(design: &DecodedDesign) -> Result<Fit, String> {
+/// Puts the cores' inputs in the order A, B, and gives the kernels that fit them, or why none does.
+fn fit(
+    design: &DecodedDesign,
+    cores: &mut [Sampled],
+    shown: &Declared,
+) -> Result<Vec<StockKernel>, String> {
     let dataflow = &design.dataflow;
-    let mut cores = probe::probe(design.setup(), cores::working_cores(dataflow)?);
-    let order_is_known = cores::order_inputs(dataflow, &mut cores)?;
-    let fit = |cores: &[Sampled]| stock::vector_kernels(Geometry { dataflow, cores });
-    let mut kernels = fit(&cores);
-    if kernels.is_err() && !order_is_known {
-        cores.iter_mut().for_each(Sampled::swap_inputs);
-        kernels = fit(&cores).or(kernels);
+    let order_is_known = cores::order_inputs(dataflow, cores)?;
+    let fit = |cores: &[Sampled]| -> Result<_, String> {
+        let kernels = stock::vector_kernels(Geometry {
+            dataflow,
+            cores,
+            arguments: STOCK_ARGUMENTS,
+        })?;
+        // The programs outrank the convention that ties a micro-tile to a type.
+        Ok(kernels.into_iter().map(|it| shown.overriding(it)).collect())
+    };
+    let kernels = fit(cores);
+    if kernels.is_ok() || order_is_known {
+        return kernels;
     }
-    Ok((cores, kernels))
+    cores.iter_mut().for_each(Sampled::swap_inputs);
+    fit(cores).or(kernels)
 }
 
 /// A kernel, a product that it could be computing, and how well the two explain the design.
 struct Reading {
     kernel: StockKernel,
     problem: Problem,
-    score: usize,
+    score: Score,
 }
 
 fn readings(
@@ -105,7 +115,7 @@ fn readings(
 }
 
 /// The readings of all `fitting` kernels, or why the `likeliest` of them has none.
-fn vector_readings(
+fn all_readings(
     geometry: Geometry,
     likeliest: &StockKernel,
     fitting: Vec<StockKernel>,
@@ -122,38 +132,26 @@ fn vector_readings(
     }
 }
 
-/// Plain tiles say little by themselves, so a scalar reading must match every size.
-fn scalar_readings(geometry: Geometry, arguments: &[BufferUse; 3]) -> Option<Vec<Reading>> {
-    let kernels = geometry
-        .cores
-        .first()
-        .map(|_| stock::scalar_kernels(geometry))?;
-    let all = kernels
-        .into_iter()
-        .filter_map(|kernel| readings(geometry, kernel, arguments).ok());
-    let exact: Vec<_> = all
-        .flatten()
-        .filter(|reading| shape::sizes_matched(&reading.problem, arguments) == 4)
-        .collect();
-    (!exact.is_empty()).then_some(exact)
-}
-
-struct Preference<'a> {
-    target: Target,
-    declared: &'a Declared,
+/// What decides between kernels that fit the descriptors equally well.
+pub(super) struct Preference<'a> {
+    pub(super) target: Target,
+    pub(super) declared: &'a Declared,
+    /// What the programs say.
+    pub(super) shown: &'a Declared,
 }
 
 impl Preference<'_> {
-    /// The candidates with the highest score, and of those the device's own kernels if there are
-    /// any. Those that agree best with the user come first.
+    /// The candidates with the highest score; of those the programs' own, or else the device's, if
+    /// there are any. Those that agree best with the user come first.
     fn best<T>(
         &self,
         mut candidates: Vec<T>,
-        kernel_and_score: impl Fn(&T) -> (StockKernel, usize),
+        kernel_and_score: impl Fn(&T) -> (StockKernel, Option<Score>),
     ) -> Vec<T> {
         let rank = |candidate: &T| {
             let (kernel, score) = kernel_and_score(candidate);
-            (score, stock::target_of(&kernel) == Some(self.target))
+            let is_devices = stock::target_of(&kernel) == Some(self.target);
+            (score, self.shown.agreement(&kernel), is_devices)
         };
         let top = candidates.iter().map(rank).max();
         candidates.retain(|candidate| Some(rank(candidate)) == top);

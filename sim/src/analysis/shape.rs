@@ -1,12 +1,22 @@
 //! Works out M, K and N for a kernel that fits the cores.
 
 use designs::dataflow::BufferUse;
-use designs::{Layout, Problem, Shape};
+use designs::{Dtype, Layout, Problem, Shape};
 
 use super::geometry::Geometry;
 use super::probe::{Sampled, TURNS};
 use super::stock::OPERANDS;
 use crate::StockKernel;
+
+/// The one shape whose A, B and C have these sizes in bytes.
+pub(super) fn of_bytes(bytes: [usize; 3], dtype_in: Dtype, dtype_out: Dtype) -> Option<Shape> {
+    let widths = [dtype_in, dtype_in, dtype_out].map(Dtype::bytes);
+    let [mk, kn, mn] = std::array::from_fn(|operand| (bytes[operand] / widths[operand]) as u128);
+    let m = (mk * mn).checked_div(kn)?.isqrt();
+    let (k, n) = (mk.checked_div(m)?, mn / m);
+    let shape = Shape::new(m as usize, k as usize, n as usize);
+    ((m * k, k * n, m * n) == (mk, kn, mn)).then_some(shape)
+}
 
 /// Requires the buffers of a product: 0 and 1 read, 2 written.
 pub(super) fn operand_arguments(arguments: &[BufferUse]) -> Result<[BufferUse; 3], String> {
@@ -17,18 +27,7 @@ pub(super) fn operand_arguments(arguments: &[BufferUse]) -> Result<[BufferUse; 3
     if uses == [(0, true, false), (1, true, false), (2, false, true)] {
         return Ok([arguments[0], arguments[1], arguments[2]]);
     }
-    let list = |wanted: fn(&BufferUse) -> bool| {
-        let indices = arguments
-            .iter()
-            .filter(|argument| wanted(argument))
-            .map(|argument| argument.index);
-        format!("{:?}", indices.take(16).collect::<Vec<_>>())
-    };
-    Err(format!(
-        "the stream reads buffer arguments {} and writes {}, where a product reads [0, 1] and writes [2]",
-        list(|argument| argument.read),
-        list(|argument| argument.written)
-    ))
+    Err("the stream does not read buffer arguments 0 and 1 and write 2".into())
 }
 
 /// The products that `kernel` could be computing, or why there is none.
@@ -103,7 +102,7 @@ pub(super) fn products(
 }
 
 /// How many of four sizes are as `problem` has them: the three extents, and the bytes written.
-pub(super) fn sizes_matched(problem: &Problem, arguments: &[BufferUse; 3]) -> usize {
+fn sizes_matched(problem: &Problem, arguments: &[BufferUse; 3]) -> usize {
     let [a, b, c] = problem.operand_bytes().map(|bytes| bytes as u64);
     let found = [
         arguments[0].bytes,
@@ -119,12 +118,21 @@ pub(super) fn sizes_matched(problem: &Problem, arguments: &[BufferUse; 3]) -> us
 }
 
 /// How well a reading explains the design; the sizes of the buffers count for most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Score {
+    sizes: usize,
+    /// The samples in which a core's tiles of A, B and C belong together.
+    coherent: usize,
+    /// Whether that is all of them.
+    pub(super) is_coherent: bool,
+}
+
 pub(super) fn score(
     geometry: Geometry,
     kernel: &StockKernel,
     problem: &Problem,
     arguments: &[BufferUse; 3],
-) -> usize {
+) -> Score {
     let sizes = sizes_matched(problem, arguments);
     // Square tiles of square matrices fit both layouts. Only the order of the tiles tells.
     let steps = (problem.shape.k / kernel.tile.k) as u64;
@@ -145,8 +153,12 @@ pub(super) fn score(
         .cores
         .iter()
         .flat_map(|core| checks.map(|(tile, step)| is_coherent(core, tile, step)));
-    sizes * (checks.len() * geometry.cores.len() + 1)
-        + coherent.filter(|&coherent| coherent).count()
+    let coherent = coherent.filter(|&coherent| coherent).count();
+    Score {
+        sizes,
+        coherent,
+        is_coherent: coherent == checks.len() * geometry.cores.len(),
+    }
 }
 
 /// The row and column of the element that starts at a word of the buffer of A, B or C.

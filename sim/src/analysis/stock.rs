@@ -1,14 +1,13 @@
 //! The builds of the stock kernel, and which of them fit a design's cores.
 //!
-//! Nothing in a design states its element types or its micro-tile. They follow from the one stock
-//! build whose layout the memory tiles produce.
+//! The widths of the elements and the micro-tile follow from the one stock build whose layout the
+//! memory tiles produce.
 
 use designs::{Dtype, Layout, Shape, Target};
 
 use super::geometry::Geometry;
+use super::shape;
 use crate::StockKernel;
-use crate::kernel::Tiling;
-use crate::processor::Ring;
 
 pub(super) const OPERANDS: [char; 3] = ['A', 'B', 'C'];
 
@@ -26,16 +25,8 @@ pub(super) fn target_of(kernel: &StockKernel) -> Option<Target> {
 /// Every vectorised kernel that fits the cores' buffers, row-major ones first, or why none does.
 pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<StockKernel>, String> {
     let bytes = geometry.cores[0].ports.bytes();
-    let builds = |dtype_in| {
-        let settings = Target::ALL
-            .iter()
-            .flat_map(|&target| [(target, false), (target, true)]);
-        settings
-            .filter_map(|(target, bfp16)| Some((target.micro_tile(dtype_in, bfp16)?, bfp16)))
-            .collect()
-    };
     let (mut fitting, mut closest) = (Vec::new(), None);
-    for kernel in kernels_of_size(bytes, builds) {
+    for kernel in kernels_of_size(bytes) {
         match geometry.first_misfit(&kernel) {
             None => fitting.push(kernel),
             misfit => closest = closest.max(misfit),
@@ -68,37 +59,20 @@ pub(super) fn vector_kernels(geometry: Geometry) -> Result<Vec<StockKernel>, Str
     ))
 }
 
-/// Every scalar kernel that fits the cores' buffers. Their tiles are plain matrices.
-pub(super) fn scalar_kernels(geometry: Geometry) -> Vec<StockKernel> {
-    let mut kernels = kernels_of_size(geometry.cores[0].ports.bytes(), |_| vec![(SCALAR, false)]);
-    kernels.retain(|kernel| {
-        let is_whole_words =
-            |(tiling, ring): (&Tiling, &Ring)| tiling.lines > 1 && tiling.words() == ring.words;
-        kernel
-            .tilings()
-            .iter()
-            .zip(&geometry.cores[0].ports.0)
-            .all(is_whole_words)
-            && geometry.first_misfit(kernel).is_none()
-    });
-    kernels
-}
-
-/// The kernels whose tiles of A, B and C have these sizes. `builds` gives the micro-tiles of an
-/// input type, each with whether it multiplies block floats.
-fn kernels_of_size(
-    bytes: [usize; 3],
-    builds: impl Fn(Dtype) -> Vec<(Shape, bool)>,
-) -> Vec<StockKernel> {
+/// The kernels whose tiles of A, B and C have these sizes.
+fn kernels_of_size(bytes: [usize; 3]) -> Vec<StockKernel> {
     let mut kernels = Vec::new();
     for &(dtype_in, dtype_out) in Dtype::PAIRS {
-        let Some(tile) = tile_of_size(bytes, dtype_in, dtype_out) else {
+        let Some(tile) = shape::of_bytes(bytes, dtype_in, dtype_out) else {
             continue;
         };
         let divides = |(micro, _): &(Shape, bool)| {
             tile.m % micro.m + tile.k % micro.k + tile.n % micro.n == 0
         };
-        for (micro_tile, bfp16) in builds(dtype_in).into_iter().filter(divides) {
+        let builds = (Target::ALL.iter())
+            .flat_map(|&target| [(target, false), (target, true)])
+            .filter_map(|(target, bfp16)| Some((target.micro_tile(dtype_in, bfp16)?, bfp16)));
+        for (micro_tile, bfp16) in builds.filter(divides) {
             for &c_layout in Layout::ALL {
                 kernels.extend(Layout::ALL.iter().map(|&b_layout| StockKernel {
                     tile,
@@ -113,15 +87,4 @@ fn kernels_of_size(
         }
     }
     kernels
-}
-
-fn tile_of_size([a, b, c]: [usize; 3], dtype_in: Dtype, dtype_out: Dtype) -> Option<Shape> {
-    let (mk, kn, mn) = (
-        a / dtype_in.bytes(),
-        b / dtype_in.bytes(),
-        c / dtype_out.bytes(),
-    );
-    let m = (mk * mn / kn).isqrt();
-    let (k, n) = (mk.checked_div(m)?, mn / m);
-    ((m * k, k * n, m * n) == (mk, kn, mn)).then_some(Shape::new(m, k, n))
 }

@@ -104,7 +104,7 @@ fn random_designs_are_inferred_and_give_the_product_twice() {
                 (Some(problem.b_layout), Some(problem.c_layout));
             analysis = Analysis::of(&design, &declared);
         }
-        assert_eq!(analysis.problem, Ok(problem), "{recipe:?}");
+        assert_eq!(analysis.problem(), Some(problem), "{recipe:?}");
         assert_eq!(analysis.kernel, Some(kernel));
         assert_eq!(analysis.dataflow().generation.target, recipe.target);
         assert_eq!(analysis.warnings, [""; 0], "{recipe:?}");
@@ -178,7 +178,7 @@ fn a_huge_design_is_analysed_without_being_run() {
         ..Recipe::default().problem
     });
     let analysis = Rig::new(recipe).analyse(Declared::default());
-    assert_eq!(analysis.problem, Ok(recipe.problem));
+    assert_eq!(analysis.problem(), Some(recipe.problem));
     assert_eq!(analysis.producer(16383, 8191), Some(Tile::new(3, 5)));
 }
 

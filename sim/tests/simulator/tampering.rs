@@ -124,7 +124,7 @@ fn a_route_moved_onto_other_data_gives_a_wrong_product() {
 }
 
 #[test]
-fn plain_tiles_are_recognised_but_not_simulated() {
+fn plain_tiles_are_recognised_but_not_modelled() {
     let mut rig = Rig::new(small(Family::WholeArray));
     for operation in &mut rig.configuration.operations {
         if let Some((tile, id, descriptor)) =
@@ -139,6 +139,6 @@ fn plain_tiles_are_recognised_but_not_simulated() {
         }
     }
     let analysis = rig.analyse(Declared::default());
-    assert_eq!(analysis.problem, Ok(rig.problem));
-    assert!(analysis.unmodelled().unwrap().contains("scalar kernel"));
+    assert_eq!(analysis.problem(), Some(rig.problem));
+    assert!(analysis.unmodelled().unwrap().contains("micro-tiles"));
 }

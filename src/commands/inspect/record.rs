@@ -54,6 +54,7 @@ struct KernelKeys {
 #[derive(Serialize)]
 pub(crate) struct DesignKeys {
     not_inferred: Option<String>,
+    arguments: Option<[usize; 3]>,
     alternatives: Vec<KernelKeys>,
     unmodelled: Option<String>,
     target: Target,
@@ -146,12 +147,17 @@ struct EndpointKeys {
 
 pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
     let (design, dataflow) = (&analysis.design, analysis.dataflow());
-    let shape = analysis.problem.as_ref().ok().map(|problem| problem.shape);
+    let problem = analysis.problem();
+    let (shape, mut keys) = (problem.map(|it| it.shape), kernel(analysis.kernel));
+    if let Some(problem) = problem {
+        (keys.dtype_in, keys.dtype_out) = (Some(problem.dtype_in), Some(problem.dtype_out));
+        (keys.b_layout, keys.c_layout) = (Some(problem.b_layout), Some(problem.c_layout));
+    }
     record.problem.keys = Some(ProblemKeys {
         m: shape.map(|shape| shape.m),
         k: shape.map(|shape| shape.k),
         n: shape.map(|shape| shape.n),
-        kernel: kernel(analysis.kernel),
+        kernel: keys,
     });
     let stream = design.stream_file.as_ref().zip(design.stream.as_ref());
     let buffers = dataflow.buffers.iter().map(|buffer| BufferKeys {
@@ -174,7 +180,8 @@ pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
     };
     let alternatives = analysis.alternatives.iter().copied();
     record.details.keys = Some(DesignKeys {
-        not_inferred: analysis.problem.clone().err(),
+        not_inferred: analysis.product.as_ref().err().map(ToString::to_string),
+        arguments: analysis.product.as_ref().ok().map(|it| it.arguments),
         alternatives: alternatives.map(Some).map(kernel).collect(),
         unmodelled: analysis.unmodelled().map(String::from),
         target: dataflow.generation.target,

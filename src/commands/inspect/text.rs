@@ -2,7 +2,7 @@
 
 use designs::dataflow::{BufferUse, Dataflow, Generation, Route};
 use designs::{Container, DecodedDesign};
-use sim::{Analysis, StockKernel};
+use sim::{Analysis, Simulator, StockKernel};
 
 use crate::console::{Console, say};
 
@@ -122,8 +122,8 @@ fn device(generation: &Generation) -> String {
 }
 
 fn product(analysis: &Analysis) -> String {
-    match &analysis.problem {
-        Ok(problem) => format!("{} (M x K x N)", problem.shape),
+    match &analysis.product {
+        Ok(product) => format!("{} (M x K x N)", product.problem.shape),
         Err(reason) => format!("unknown: {reason}"),
     }
 }
@@ -151,9 +151,9 @@ fn buffer(analysis: &Analysis, argument: &BufferUse) -> String {
         bytes_moved,
         ..
     } = *argument;
-    let name = [" (A)", " (B)", " (C)"]
-        .get(index)
-        .filter(|_| analysis.problem.is_ok());
+    let operands = analysis.product.iter().flat_map(|it| it.arguments);
+    let mut names = operands.zip([" (A)", " (B)", " (C)"]);
+    let name = names.find(|&(buffer, _)| buffer == index);
     let access = match (argument.read, argument.written) {
         (true, true) => "read and written",
         (true, false) => "read",
@@ -161,7 +161,7 @@ fn buffer(analysis: &Analysis, argument: &BufferUse) -> String {
     };
     format!(
         "{index}{}: {bytes} bytes; {bytes_moved} {access} in a launch",
-        name.unwrap_or(&"")
+        name.map_or("", |(_, name)| name)
     )
 }
 
@@ -178,9 +178,16 @@ fn traces(dataflow: &Dataflow) -> Vec<String> {
 }
 
 fn simulator(analysis: &Analysis) -> String {
-    match analysis.unmodelled() {
-        None => "can run this design".to_owned(),
-        Some(reason) => format!("cannot model this design: {reason}"),
+    let executes = analysis.design.has_core_programs() && analysis.design.stream.is_some();
+    match (
+        analysis.unmodelled(),
+        Simulator::executing(&analysis.design, false),
+    ) {
+        (None, _) => "can run this design".to_owned(),
+        (Some(reason), Ok(_)) if executes => {
+            format!("can execute this design's programs, but cannot model this design: {reason}")
+        }
+        (Some(reason), _) => format!("cannot model this design: {reason}"),
     }
 }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::run::{Given, Job, Placement, RunPlan};
+use host::Cores;
+use host::run::{Given, Job, Placement, RunPlan, Simulated};
 use measure::device::Request;
 use sim::{Declared, Fault};
-use verify::Init;
+use verify::{Init, Settings};
 
 use crate::commands::design_flags::TypeArgs;
 use crate::commands::trace::AfterRun;
@@ -39,6 +40,15 @@ pub(crate) struct Args {
     /// Columns of B and C [default: the design's, or 512]
     #[arg(short = 'N', long = "columns", alias = "N", value_parser = dimension)]
     pub(super) n: Option<usize>,
+    /// The tile's m, as the block-datatype hosts take it; checked against the design
+    #[arg(short = 'w', long, value_name = "m", value_parser = dimension, hide_short_help = true)]
+    pub(super) trows: Option<usize>,
+    /// The tile's k, likewise
+    #[arg(short = 'y', long, value_name = "k", value_parser = dimension, hide_short_help = true)]
+    pub(super) tinner: Option<usize>,
+    /// The tile's n, likewise
+    #[arg(short = 'z', long, value_name = "n", value_parser = dimension, hide_short_help = true)]
+    pub(super) tcolumns: Option<usize>,
     #[command(flatten)]
     pub(super) types: TypeArgs,
     /// Launch although the arguments contradict the design
@@ -56,6 +66,9 @@ pub(crate) struct Args {
     /// Plant a fault in the simulator, to see a pipeline turn red (--help lists them)
     #[arg(long, value_name = "FAULT", long_help = fault_help())]
     pub(super) inject: Option<Fault>,
+    /// Show the busiest simulated core's hot loops, with their disassembly and stalls
+    #[arg(long)]
+    pub(super) profile: bool,
     #[command(flatten)]
     pub(super) launch: LaunchArgs,
 
@@ -104,6 +117,9 @@ pub(crate) struct LaunchArgs {
         hide_env_values = true
     )]
     pub(crate) device: Request,
+    /// In the simulator: execute the design's programs, or model the stock kernel; auto executes where it can
+    #[arg(long, value_name = "auto|execute|model", default_value = "auto")]
+    pub(crate) cores: Cores,
     /// The longest that one launch may take [default: 10 on an NPU, 3600 in the simulator]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -139,6 +155,7 @@ impl LaunchArgs {
             c_layout: types.c_col_maj,
             bfp16: self.judging.bfp16,
             rounding: self.judging.rounding,
+            ..Declared::default()
         };
         Given {
             declared,
@@ -156,11 +173,21 @@ impl LaunchArgs {
             placement: Placement {
                 device: self.device,
                 timeout: self.timeout,
-                fault: fault.map(|fault| (fault, self.seed)),
+                simulated: Simulated {
+                    cores: self.cores,
+                    profile: false,
+                    fault: fault.map(|fault| (fault, self.seed)),
+                },
             },
             calls,
             verify: self.verify,
-            settings: self.judging.settings(plan.tile(), plan.bfp16(), self.seed),
+            settings: self.judging.over(Settings {
+                tile: plan.tile(),
+                rounding: plan.rounding(),
+                bfp16: plan.bfp16(),
+                seed: self.seed,
+                ..Settings::default()
+            }),
             init: self.init,
             operands: None,
             save: None,

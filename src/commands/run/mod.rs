@@ -35,6 +35,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         m: args.m,
         k: args.inner,
         n: args.n,
+        tile: [args.trows, args.tinner, args.tcolumns],
         trace_bytes: args.trace_bytes,
         force: args.force,
         ..args.launch.given(&args.types)
@@ -54,6 +55,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     job.operands = own
         .map(|own| own.convert(plan.problem.dtype_in, console))
         .transpose()?;
+    job.placement.simulated.profile = args.profile;
     job.save.clone_from(&args.save);
 
     let narrator = Narrator {

@@ -10,7 +10,7 @@ use super::cpp_timing;
 use super::cpp_timing::Digits;
 use super::record::Record;
 use crate::console::{Console, say};
-use crate::{invocation, product_report};
+use crate::{invocation, product_report, simulation_report};
 
 pub(super) struct Narrator<'a> {
     pub(super) console: &'a Console,
@@ -90,6 +90,10 @@ impl Narrator<'_> {
                 .results
                 .iter()
                 .for_each(|result| self.timing(result, on_npu, matrix_printed));
+            if let Some(simulation) = &record.details.simulation {
+                let target = self.plan.analysis.dataflow().generation.target;
+                simulation_report::print(console, simulation, target);
+            }
         };
         match ending {
             Ending::Passed(judgements) => {
@@ -116,11 +120,15 @@ impl Narrator<'_> {
                     c,
                     judgement,
                     diagnosis,
+                    second_opinion,
                 } = &**wrong;
                 product_report::print_judgement(console, judgement);
                 say!(console, "Wrong result in {launch}.");
                 product_report::print_mismatches(console, judgement, c);
                 product_report::print_diagnosis(console, diagnosis);
+                if let Some(opinion) = second_opinion {
+                    say!(console, "{opinion}");
+                }
                 timing(true);
                 self.how_to_reproduce(record);
                 product_report::print_failed(console, judgement.errors);

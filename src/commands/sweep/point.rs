@@ -145,8 +145,8 @@ pub(super) fn generate(args: &Args, shape: Shape) -> Result<Result<Generated, St
 /// Files that an earlier point or sweep left under the same names may not be this point's.
 fn is_built_for(design: &Design, shape: Shape, args: &Args) -> bool {
     let plan = RunPlan::new(design, &args.launch.given(&args.types));
-    plan.analysis.problem
-        == Ok(Problem {
+    plan.analysis.problem()
+        == Some(Problem {
             shape,
             ..plan.problem
         })

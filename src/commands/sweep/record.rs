@@ -1,6 +1,6 @@
 //! What a sweep puts in its record: the record of each point.
 
-use host::run::{NpuDetails, ProblemKeys, RunRecord, Setup};
+use host::run::{CoreKind, NpuDetails, ProblemKeys, RunRecord, Setup};
 use measure::Error;
 use measure::record::{
     Case, DeviceInfo, DeviceKind, Empty, Measurement, Verdict, Verification, Workload,
@@ -21,11 +21,30 @@ impl Workload for Sweep {
     type Problem = Empty;
     type Device = NpuDetails;
     type Checks = Empty;
-    type Rating = Empty;
+    type Rating = Predicted;
+
+    fn cycles(&self, result: &Measurement<Predicted>) -> Option<u64> {
+        result.details.cycles
+    }
 
     fn cases(&self) -> Vec<Case<'_>> {
         self.points.iter().map(PointResult::case).collect()
     }
+}
+
+/// What a sweep's `results` add to a point's timing.
+#[derive(Default, Serialize)]
+pub(crate) struct Predicted {
+    /// Only of executed cores.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cycles: Option<u64>,
+}
+
+/// The part of a point's `simulation` that the sweep uses.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Simulated {
+    pub(super) cores: CoreKind,
+    pub(super) cycles: u64,
 }
 
 /// What a sweep adds to the record of a run.
@@ -47,6 +66,7 @@ pub(super) struct PointResult {
     pub(super) problem: ProblemKeys,
     pub(super) verify: Verification<Empty>,
     pub(super) results: Vec<Measurement<Empty>>,
+    pub(super) simulation: Option<Simulated>,
     pub(super) failure: Option<String>,
     pub(super) error: Option<Error>,
     warnings: Vec<String>,
@@ -68,6 +88,10 @@ impl PointResult {
             problem: record.problem,
             verify: Verification::new(&verify.mode, verify.errors, verify.seconds),
             results: record.results,
+            simulation: record.details.simulation.map(|it| Simulated {
+                cores: it.cores,
+                cycles: it.cycles,
+            }),
             failure: record.failure,
             error: record.error,
             warnings: record.warnings,

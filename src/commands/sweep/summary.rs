@@ -1,10 +1,10 @@
 //! A line for each point of a sweep, and one verdict for them all.
 
-use host::run::{Form, Sizes};
-use measure::record::{DeviceKind, Empty, Measurement, Record, Verdict, Verification};
+use host::run::{CoreKind, Form, Sizes};
+use measure::record::{DeviceKind, Measurement, Record, Verdict, Verification};
 use measure::{Error, Result};
 
-use super::record::{PointResult, Sweep};
+use super::record::{PointResult, Predicted, Sweep};
 use crate::console::{Console, say};
 
 pub(super) fn line(point: &PointResult) -> String {
@@ -99,7 +99,7 @@ pub(super) fn conclude(
 
 /// A point's timing, under a name that holds its problem, so that a baseline compares like with
 /// like. Stored baselines are matched by that name, so its form never changes.
-fn timing(point: &PointResult) -> Option<Measurement<Empty>> {
+fn timing(point: &PointResult) -> Option<Measurement<Predicted>> {
     let Sizes { m, k, n } = point.problem.sizes?;
     let Form {
         dtype_in,
@@ -114,9 +114,17 @@ fn timing(point: &PointResult) -> Option<Measurement<Empty>> {
         format!("[{},{},{}]", tile.m, tile.k, tile.n)
     });
     let form = format!("{dtype_in} {dtype_out} {tile} {b_layout} {c_layout} {bfp16}");
+    let result = point.results.first()?.clone();
+    let executed = point.simulation.filter(|it| it.cores == CoreKind::Executed);
     Some(Measurement {
         name: format!("{} ({m} {k} {n} {form})", point.name),
-        ..point.results.first()?.clone()
+        samples_us: result.samples_us,
+        stats: result.stats,
+        gflops: result.gflops,
+        gbps: result.gbps,
+        details: Predicted {
+            cycles: executed.map(|it| it.cycles),
+        },
     })
 }
 
