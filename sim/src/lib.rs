@@ -11,7 +11,6 @@ mod array;
 mod buffers;
 mod copy;
 mod declared;
-#[allow(dead_code)]
 mod executed;
 mod failure;
 mod fault;

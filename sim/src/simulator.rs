@@ -8,6 +8,7 @@ use designs::trace::TraceConfig;
 use crate::analysis::obstacle;
 use crate::array::Array;
 use crate::buffers::Buffers;
+use crate::executed::ExecutedCore;
 use crate::fault::FaultInjector;
 use crate::processor::ModelledCores;
 use crate::sequencer::Sequencer;
@@ -130,11 +131,9 @@ impl Simulator {
         let target = self.design.dataflow.generation.target;
         let mut array = match &self.modelled {
             Some(modelled) => Array::new(target, |tile| modelled.core(tile, target)),
-            None => {
-                return Err(Failure::Unmodelled(
-                    "core programs are not executed yet".to_owned(),
-                ));
-            }
+            None => Array::new(target, |tile| {
+                Some(Box::new(ExecutedCore::new(target, tile)))
+            }),
         };
         for operation in &self.design.configuration.operations {
             array.apply(operation);

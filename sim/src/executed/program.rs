@@ -2,7 +2,7 @@
 //! that work.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use isa::{DELAY_SLOTS, DecodeError, Generation, LONGEST_BUNDLE};
 
@@ -14,7 +14,10 @@ use crate::seam::{Position, Trap, TrapKind};
 /// Far more steps than any real program has in its blocks. Beyond it they are laid out anew.
 pub(super) const MAX_STEPS: usize = 1 << 15;
 
-static PROGRAMS: Mutex<Vec<Weak<Program>>> = Mutex::new(Vec::new());
+const SPARE_PROGRAMS: usize = 4;
+
+/// Those in use, and the latest few besides, so that reloading a design costs little.
+static PROGRAMS: Mutex<Vec<Arc<Program>>> = Mutex::new(Vec::new());
 
 pub(super) struct Program {
     generation: Generation,
@@ -42,11 +45,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Program {
     pub(super) fn shared(generation: Generation, bytes: &[u8], optimise: bool) -> Arc<Self> {
         let mut programs = lock(&PROGRAMS);
-        programs.retain(|program| program.strong_count() > 0);
-        let is_same = |it: &Arc<Self>| {
+        let mut old = programs.len().saturating_sub(SPARE_PROGRAMS);
+        programs.retain(|program| {
+            let is_old = old > 0;
+            old -= usize::from(is_old);
+            !is_old || Arc::strong_count(program) > 1
+        });
+        let is_same = |it: &&Arc<Self>| {
             (it.generation, it.optimise) == (generation, optimise) && it.bytes == bytes
         };
-        let known = programs.iter().filter_map(Weak::upgrade).find(is_same);
+        let known = programs.iter().find(is_same).cloned();
         known.unwrap_or_else(|| {
             let last = bytes.iter().rposition(|&byte| byte != 0);
             let program = Arc::new(Self {
@@ -56,7 +64,7 @@ impl Program {
                 optimise,
                 cache: Mutex::default(),
             });
-            programs.push(Arc::downgrade(&program));
+            programs.push(program.clone());
             program
         })
     }
