@@ -25,29 +25,32 @@ pub(crate) struct Sequencer<'a, 'b> {
     pub(crate) watchdog: Watchdog<'a>,
     /// The channels that receive trace packets, which do not flow through the array here.
     pub(crate) trace_channels: &'a [Endpoint],
+    /// The number of the operation in progress.
+    pub(crate) position: usize,
 }
 
 impl Sequencer<'_, '_> {
     pub(crate) fn run(&mut self, operations: &[Operation]) -> Result<(), Failure> {
         for (position, operation) in operations.iter().enumerate() {
+            self.position = position;
             match *operation {
-                Operation::Wait { .. } => self.wait(position, operation)?,
+                Operation::Wait { .. } => self.wait(operation)?,
                 Operation::MaskPoll {
                     address,
                     value,
                     mask,
-                } => self.poll(position, address, value, mask)?,
+                } => self.poll(address, value, mask)?,
                 Operation::LoadPdi {
                     id,
                     ref configuration,
                 } => self.array.load_image(id, configuration),
                 Operation::Patch { address, .. } => {
-                    self.before_write(position, address)?;
+                    self.before_write(address)?;
                     self.array.apply(operation);
                 }
                 _ => {
                     for (address, value, mask) in operation.writes() {
-                        if self.before_write(position, address)? {
+                        if self.before_write(address)? {
                             self.array.write(address, value, mask);
                         }
                     }
@@ -83,40 +86,75 @@ impl Sequencer<'_, '_> {
         Ok(true)
     }
 
-    fn wait(&mut self, position: usize, operation: &Operation) -> Result<(), Failure> {
-        for endpoint in Endpoint::awaited_by(operation).map_while(Result::ok) {
-            if !self.run_until(|array| Ok(array.take_token(endpoint)))? {
-                let what = format!("a token from {endpoint}");
-                return Err(self.deadlock(position, &what, Some(Terminal::Channel(endpoint))));
+    /// As [`Self::run_until`], for something that must happen and that `provider` brings about.
+    fn require(
+        &mut self,
+        provider: Option<Terminal>,
+        is_met: impl FnMut(&mut Array) -> Result<bool, Failure>,
+        what: impl FnOnce(&mut Array) -> String,
+    ) -> Result<(), Failure> {
+        match self.run_until(is_met) {
+            Ok(false) => {
+                let what = what(self.array);
+                let mut lines = vec![format!(
+                    "operation {} of the instruction stream waits for {what}",
+                    self.position
+                )];
+                lines.extend(
+                    provider
+                        .into_iter()
+                        .flat_map(|first| self.array.who_waits(first)),
+                );
+                lines.extend(self.array.where_cores_stand());
+                Err(Failure::Deadlock(lines))
             }
+            // Other cores may loop with no harm, their work being over.
+            Err(Failure::Spin { cycles, .. })
+                if let Some(core) = provider.and_then(|first| self.array.awaited_runner(first)) =>
+            {
+                Err(Failure::Spin {
+                    core,
+                    position: self.array.position_of(core),
+                    cycles,
+                })
+            }
+            outcome => outcome.map(drop),
         }
-        Ok(())
     }
 
-    fn poll(
-        &mut self,
-        position: usize,
-        address: Address,
-        value: u32,
-        mask: u32,
-    ) -> Result<(), Failure> {
-        if self.run_until(|array| Ok(array.read(address)? & mask == value))? {
-            return Ok(());
-        }
-        let (tile, found) = (address.tile(), self.array.read(address)? & mask);
+    fn wait(&mut self, operation: &Operation) -> Result<(), Failure> {
+        Endpoint::awaited_by(operation)
+            .map_while(Result::ok)
+            .try_for_each(|endpoint| {
+                self.require(
+                    Some(Terminal::Channel(endpoint)),
+                    |array| Ok(array.take_token(endpoint)),
+                    |_| format!("a token from {endpoint}"),
+                )
+            })
+    }
+
+    fn poll(&mut self, address: Address, value: u32, mask: u32) -> Result<(), Failure> {
+        let tile = address.tile();
         let writer = match Register::at(address) {
             Some(Register::ChannelStatus(channel)) => {
                 Some(Terminal::Channel(Endpoint { tile, channel }))
             }
             _ => (tile.kind() == TileKind::Core).then_some(Terminal::Core(tile)),
         };
-        let what =
-            format!("the bits {mask:#x} at {address:?} to change from {found:#x} to {value:#x}");
-        Err(self.deadlock(position, &what, writer))
+        let what = |array: &mut Array| {
+            let found = array.read(address).unwrap_or(0) & mask;
+            format!("the bits {mask:#x} at {address:?} to change from {found:#x} to {value:#x}")
+        };
+        self.require(
+            writer,
+            |array| Ok(array.read(address)? & mask == value),
+            what,
+        )
     }
 
     /// Lets the array catch up if a write to `address` needs that. False if it is to be skipped.
-    fn before_write(&mut self, position: usize, address: Address) -> Result<bool, Failure> {
+    fn before_write(&mut self, address: Address) -> Result<bool, Failure> {
         let tile = address.tile();
         match Register::at(address).filter(|_| in_array(tile)) {
             Some(Register::Descriptor { id, .. }) if self.array.is_in_use(tile, id) => {
@@ -132,28 +170,16 @@ impl Sequencer<'_, '_> {
                 if self.trace_channels.contains(&endpoint) {
                     return Ok(false);
                 }
-                if !self.array.has_room(endpoint)
-                    && !self.run_until(|array| Ok(array.has_room(endpoint)))?
-                {
-                    let what = format!("room in the queue of {endpoint}");
-                    return Err(self.deadlock(position, &what, Some(Terminal::Channel(endpoint))));
+                if !self.array.has_room(endpoint) {
+                    self.require(
+                        Some(Terminal::Channel(endpoint)),
+                        |array| Ok(array.has_room(endpoint)),
+                        |_| format!("room in the queue of {endpoint}"),
+                    )?;
                 }
             }
             _ => {}
         }
         Ok(true)
-    }
-
-    fn deadlock(&mut self, position: usize, what: &str, provider: Option<Terminal>) -> Failure {
-        let mut lines = vec![format!(
-            "operation {position} of the instruction stream waits for {what}"
-        )];
-        lines.extend(
-            provider
-                .into_iter()
-                .flat_map(|first| self.array.who_waits(first)),
-        );
-        lines.extend(self.array.where_cores_stand());
-        Failure::Deadlock(lines)
     }
 }

@@ -155,6 +155,7 @@ impl Simulator {
             array,
             buffers: Buffers(buffers),
             trace_channels: &dataflow.trace_channels,
+            position: 0,
         }
     }
 

@@ -17,30 +17,47 @@ use crate::seam::Wait;
 type Need = (String, Option<Terminal>);
 
 impl Array {
-    /// A line for `first`, then one for whoever it waits for, and so on to the cause or until
-    /// the waits form a circle.
-    pub(crate) fn who_waits(&mut self, first: Terminal) -> Vec<String> {
-        let (mut lines, mut seen) = (Vec::new(), Vec::new());
-        let mut next = Some(first);
-        while let Some(actor) = next {
-            let name = match actor {
-                Terminal::Core(tile) => tile.to_string(),
-                _ => actor.to_string(),
-            };
-            if seen.contains(&actor) {
-                lines.push(format!("that needs {name}, which closes the circle"));
-                break;
-            }
-            seen.push(actor);
-            let (wait, provider) = match actor {
+    /// `first`, whoever it waits for, and so on to the cause or until the waits form a circle.
+    fn chain_from(&mut self, first: Terminal) -> Vec<(Terminal, Need)> {
+        let (mut chain, mut next) = (Vec::new(), Some(first));
+        while let Some(actor) = next.filter(|next| chain.iter().all(|(seen, _)| seen != next)) {
+            let need = match actor {
                 Terminal::Channel(endpoint) => self.channel_need(endpoint),
                 Terminal::Core(tile) => self.core_need(tile),
                 Terminal::Control(_) => self.sender_need(actor),
             };
-            lines.push(format!("{name} {wait}"));
-            next = provider;
+            next = need.1;
+            chain.push((actor, need));
         }
-        lines
+        chain
+    }
+
+    /// A line for each of those.
+    pub(crate) fn who_waits(&mut self, first: Terminal) -> Vec<String> {
+        let name = |actor: Terminal| match actor {
+            Terminal::Core(tile) => tile.to_string(),
+            _ => actor.to_string(),
+        };
+        let chain = self.chain_from(first);
+        let again = chain.last().and_then(|(_, (_, provider))| *provider);
+        let circle =
+            again.map(|actor| format!("that needs {}, which closes the circle", name(actor)));
+        let lines = chain
+            .into_iter()
+            .map(|(actor, (wait, _))| format!("{} {wait}", name(actor)));
+        lines.chain(circle).collect()
+    }
+
+    /// The core that `first` waits for in the end, if that is still running.
+    pub(crate) fn awaited_runner(&mut self, first: Terminal) -> Option<Tile> {
+        match self.chain_from(first).pop()? {
+            (Terminal::Core(tile), _)
+                if self.cores[core_index(tile)].activity == Activity::Ready =>
+            {
+                Some(tile)
+            }
+            _ => None,
+        }
     }
 
     /// Where each core with a program stands. Those that stand alike share a line.
