@@ -222,8 +222,7 @@ impl DecodedDesign {
         of_xclbin.or(self.full_elf().map(|it| it.kernel.buffers))
     }
 
-    /// False when the design certainly loads no program into any core, as with a generated one.
-    /// Such a design would hang an NPU.
+    /// False when the design certainly loads no program into any core.
     pub fn has_core_programs(&self) -> bool {
         let has_other_images = |it: &Container| it.xclbin.partition.pdis.len() > 1;
         self.unreadable.is_some()

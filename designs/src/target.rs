@@ -83,11 +83,11 @@ impl Target {
         }
     }
 
-    /// The first halfwords with which Peano and Chess start a core's program.
-    pub(crate) const fn program_openings(self) -> [u16; 2] {
+    /// The first halfwords with which Peano, Chess and our generator start a core's program.
+    pub(crate) const fn program_openings(self) -> [u16; 3] {
         match self {
-            Self::Npu1 => [0x0115, 0x1043],
-            Self::Npu2 => [0x0104, 0x0044],
+            Self::Npu1 => [0x0115, 0x1043, 0x03c0],
+            Self::Npu2 => [0x0104, 0x0044, 0x00e1],
         }
     }
 

@@ -14,7 +14,10 @@ fn collect(path: &Path, lines: &mut BTreeSet<Line>) {
         for entry in path.read_dir().unwrap() {
             collect(&entry.unwrap().path(), lines);
         }
-    } else if path.extension().is_some_and(|e| e == "lst" || e == "txt") {
+    } else if path
+        .extension()
+        .is_some_and(|e| e == "lst" || e == "txt" || e == "mir")
+    {
         let text = std::fs::read(path).unwrap();
         lines.extend(String::from_utf8_lossy(&text).lines().filter_map(bundle));
     }
@@ -22,7 +25,7 @@ fn collect(path: &Path, lines: &mut BTreeSet<Line>) {
 
 /// Reads a line of Chess, `40 0x00 0x01 NOPX`, or of llvm-objdump, `28: 01 00 nop`.
 fn bundle(line: &str) -> Option<Line> {
-    let mut words = line.split_whitespace().peekable();
+    let mut words = (line.trim_start_matches("# CHECK:").split_whitespace()).peekable();
     let address = words.next()?;
     u32::from_str_radix(address.trim_end_matches(':'), 16).ok()?;
     let is_chess = !address.ends_with(':');

@@ -83,10 +83,11 @@ pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Resu
         recipe.target,
         recipe.tile
     );
-    say!(
-        console,
-        "It holds no core programs, so it runs on the simulator only:"
-    );
+    let reason = match recipe.assembly().is_ok_and(|text| text.is_empty()) {
+        true => "It holds no core programs",
+        false => "Its core programs are not from a toolchain",
+    };
+    say!(console, "{reason}, so it runs on the simulator only:");
     let [xclbin, stream] = [xclbin, stream].map(|path| {
         let path = path.display().to_string();
         shlex::try_quote(&path).map_or(path.clone(), Into::into)
@@ -100,11 +101,11 @@ pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Resu
 
 /// Refuses to replace an xclbin that took a toolchain to build.
 fn spare_a_built_design(path: &Path, design: &Generated) -> Result<()> {
-    let is_built = |xclbin: Xclbin| xclbin.has_core_programs(&design.stream);
+    let is_built = |xclbin: Xclbin| !xclbin.is_generated(&design.stream);
     if path.is_file() && Xclbin::open(path).is_ok_and(is_built) {
         let error = Error::in_file(
             path,
-            "this design has core programs, and would be overwritten",
+            "this design has core programs from a toolchain, and would be overwritten",
         );
         return Err(error.with_remedy("choose another folder, or move the file away"));
     }

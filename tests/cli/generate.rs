@@ -191,7 +191,7 @@ fn a_failure_to_write_one_file_leaves_the_other_as_it_was() {
 }
 
 #[test]
-fn a_design_with_core_programs_is_not_overwritten() {
+fn only_a_design_from_a_toolchain_is_not_overwritten() {
     let scratch = Scratch::new();
     let mut bytes = Recipe::default()
         .generate()
@@ -199,13 +199,12 @@ fn a_design_with_core_programs_is_not_overwritten() {
         .xclbin
         .bytes()
         .to_vec();
-    // The write that enables the first core becomes a write to its program memory.
-    let enable = [0x3_0102_u32, 0x23_2000].map(u32::to_le_bytes).concat();
-    let at = bytes
-        .windows(8)
-        .position(|window| window == enable)
-        .unwrap();
-    bytes[at + 4..][..4].copy_from_slice(&0x22_0000_u32.to_le_bytes());
+    scratch.write("final.xclbin", &bytes);
+    scratch.run("generate --out .").exits(0);
+    // Without their marks, the programs are taken for a toolchain's.
+    while let Some(at) = bytes.windows(11).position(|it| it == b"npu-matmul:") {
+        bytes[at] = 0;
+    }
     scratch.write("final.xclbin", &bytes);
     scratch
         .run("generate --out .")

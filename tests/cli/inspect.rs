@@ -89,3 +89,32 @@ fn files_that_cannot_be_read_are_named() {
         .exits(2)
         .tells("MLIR_AIE");
 }
+
+#[test]
+fn programs_are_listed_on_request() {
+    let scratch = generated("--target npu2 --array-columns 1 --dtype-in i8 --dtype-out i16");
+    scratch
+        .run("inspect -x final.xclbin --disassemble")
+        .exits(0)
+        .prints("bytes in (0,2) (0,3) (0,4) (0,5)")
+        .prints("multiplies i8, micro-tile 8x8x8, stores i16")
+        .prints("vmac dm3, dm3, x1, x3, r8");
+    let record = |flag| {
+        scratch
+            .run(&format!("{PAIR} {flag} --json -"))
+            .exits(0)
+            .json()
+    };
+    assert_eq!(record("").get("programs"), None);
+    let program = &record("--disassemble")["programs"][0];
+    let bundles = program["bundles"].as_array().unwrap();
+    assert_eq!(program["bytes"], 16 * bundles.len());
+    assert_eq!(program["dtype_out"], "i16");
+    assert_eq!(bundles[0]["text"], "movxm r8, #776");
+    assert!(bundles.iter().all(|bundle| bundle["reached"] == true));
+
+    generated("--c-col-maj 1")
+        .run(&format!("{PAIR} --disassemble"))
+        .exits(0)
+        .prints("none is loaded");
+}

@@ -2,7 +2,8 @@
 //! between them. It follows mlir-aie's `whole_array.py`, of which a single core is the 1 x 1 case.
 
 use super::blueprint::{Blueprint, core};
-use super::fifo::TileBuilder;
+use super::fifo::{Fifo, TileBuilder};
+use super::mark::{self, load};
 use super::pattern::Pattern;
 use super::router::Router;
 use super::wiring::{CORE_CHANNELS, Wiring};
@@ -11,7 +12,18 @@ use crate::dataflow::Endpoint;
 use crate::registers::{Channel, Register};
 use crate::{Configuration, Layout, Operation, Shape, Tile};
 
-pub(super) fn configure(blueprint: &Blueprint) -> Result<Configuration, IllegalDesign> {
+/// A core's memory with the FIFOs of A, B and C in it. They lie alike in every core.
+pub(super) fn core_memory(blueprint: &Blueprint, tile: Tile) -> (TileBuilder, [Fifo; 3]) {
+    let mut builder = TileBuilder::new(tile);
+    let fifos = blueprint.tile_bytes().map(|bytes| builder.fifo(bytes));
+    (builder, fifos)
+}
+
+/// `program` goes into every core, unless it is empty.
+pub(super) fn configure(
+    blueprint: &Blueprint,
+    program: &[u8],
+) -> Result<Configuration, IllegalDesign> {
     let wiring = Wiring::stock(blueprint);
     let mut router = Router::default();
     tracing::route(blueprint, &mut router);
@@ -21,9 +33,11 @@ pub(super) fn configure(blueprint: &Blueprint) -> Result<Configuration, IllegalD
         router.tokens(Tile::new(column, 0));
     }
     for tile in blueprint.cores() {
-        let mut builder = TileBuilder::new(tile);
-        for (channel, bytes) in CORE_CHANNELS.into_iter().zip(blueprint.tile_bytes()) {
-            let fifo = builder.fifo(bytes);
+        if !program.is_empty() {
+            operations.extend([mark::on(tile), load(Register::Program(0), tile, program)]);
+        }
+        let (mut builder, fifos) = core_memory(blueprint, tile);
+        for (channel, fifo) in CORE_CHANNELS.into_iter().zip(fifos) {
             builder.ring(channel, &[fifo], None)?;
         }
         operations.extend(builder.operations);

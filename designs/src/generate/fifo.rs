@@ -12,8 +12,15 @@ pub(super) struct Fifo {
     /// In words, as the tile's DMA counts them.
     base: u64,
     words: u32,
-    empty_lock: u8,
-    full_lock: u8,
+    pub(super) empty_lock: u8,
+    pub(super) full_lock: u8,
+}
+
+impl Fifo {
+    /// Where each buffer starts in a core's memory, in bytes.
+    pub(super) fn offsets(self) -> [u32; DEPTH] {
+        std::array::from_fn(|copy| 4 * (self.base as u32 + copy as u32 * self.words))
+    }
 }
 
 /// Hands out one tile's memory, locks and descriptors, and records the writes that set them up.

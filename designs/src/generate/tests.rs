@@ -288,7 +288,7 @@ fn trace_packets_reach_the_shim_wherever_a_port_is_free() {
         let design = recipe.generate().unwrap();
         assert_eq!(recipe.stream_for(&design.xclbin), Ok(design.stream));
         let blueprint = Blueprint::new(&recipe).unwrap();
-        let configuration = array::configure(&blueprint).unwrap();
+        let configuration = array::configure(&blueprint, &[]).unwrap();
         let writes = configuration.operations.iter().flat_map(Operation::writes);
         let values: HashMap<_, _> = writes.map(|(address, value, _)| (address, value)).collect();
         let get =

@@ -11,7 +11,9 @@ mod values;
 use std::collections::BTreeMap;
 
 pub use arithmetic::Arithmetic;
+pub(crate) use arithmetic::MultiplyWord;
 pub use listing::Line;
+pub(crate) use values::OWN_MEMORY;
 
 use self::paths::Reading;
 use crate::registers::Register;

@@ -18,8 +18,8 @@ use files::input::mistaken_for_input;
 use self::layout::{FileHeader, SectionHeader};
 use crate::bytes::Region;
 use crate::error::{FileError, FormatError, malformed, read_file};
-use crate::pdi::{Configuration, may_load_program};
-use crate::stream::{self, Stream};
+use crate::pdi::Configuration;
+use crate::stream;
 
 /// The largest xclbin that is read. Those of NPU designs stay below 10 MiB.
 pub(crate) const MAX_XCLBIN_BYTES: u64 = 1 << 30;
@@ -153,17 +153,6 @@ impl Xclbin {
         let pdi = pdis.iter().find(serves_kernel).or(pdis.first());
         let pdi = pdi.ok_or_else(|| malformed!("the AIE_PARTITION section holds no PDI"))?;
         Configuration::from_pdi(&pdi.image)
-    }
-
-    /// False when this xclbin and `stream` certainly load no program into any core, as with a
-    /// generated design. Such a design would hang an NPU.
-    pub fn has_core_programs(&self, stream: &Stream) -> bool {
-        let pdi_loads = |pdi: &Pdi| match Configuration::from_pdi(&pdi.image) {
-            Ok(configuration) => may_load_program(&configuration.operations),
-            Err(_) => true,
-        };
-        let pdis = &self.partition.pdis;
-        pdis.is_empty() || pdis.iter().any(pdi_loads) || may_load_program(stream.operations())
     }
 }
 

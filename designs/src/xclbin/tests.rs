@@ -95,8 +95,8 @@ fn a_kernel_is_found_by_the_start_of_its_name() {
 
 #[test]
 fn a_configuration_survives_its_pdi_and_shows_its_programs() {
-    let Generated { xclbin, stream } = design(Signature::Exact);
-    assert!(!xclbin.has_core_programs(&stream));
+    let Generated { xclbin, stream } = Recipe::default().generate_with("").unwrap();
+    assert!(xclbin.is_generated(&stream));
     let mut configuration = xclbin.configuration(&xclbin.kernels[0]).unwrap();
     // The lengths on either side of the long form of a command.
     for words in [252, 253, 254] {
@@ -107,7 +107,7 @@ fn a_configuration_survives_its_pdi_and_shows_its_programs() {
     }
     let xclbin = with_pdi(configuration.to_pdi());
     assert_eq!(xclbin.configuration(&xclbin.kernels[0]), Ok(configuration));
-    assert!(xclbin.has_core_programs(&stream));
+    assert!(!xclbin.is_generated(&stream));
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn what_only_the_simulator_needs_may_be_missing() {
         .unwrap_err()
         .to_string();
     assert!(message.starts_with("expected a PDI"), "{message}");
-    assert!(xclbin.has_core_programs(&design(Signature::Exact).stream));
+    assert!(!xclbin.is_generated(&design(Signature::Exact).stream));
 
     let unconnected = with_entry(layout::CONNECTIVITY, |entry, _| entry.kind = 99.into());
     assert_eq!(

@@ -30,7 +30,7 @@ pub enum Refusal {
     /// A fault was to be injected in an NPU, or one was to be profiled.
     #[error("only the simulator can do that")]
     NeedsSimulator,
-    /// An NPU was chosen for a design with no core programs.
-    #[error("only the simulator runs a design without core programs")]
+    /// An NPU was chosen for a generated design, or one with no core programs.
+    #[error("only the simulator runs a design without core programs from a toolchain")]
     NoPrograms,
 }

@@ -53,10 +53,14 @@ impl Placement {
         plan: &RunPlan,
         observer: &dyn Observer,
     ) -> Result<Choice> {
-        let generated = !design.decoded().has_core_programs();
+        let generated = design.decoded().is_generated();
+        let programs = match design.decoded().has_core_programs() {
+            true => "no core programs from a toolchain",
+            false => "no core programs",
+        };
         let choice = match self.device {
             Request::Auto if generated => {
-                observer.notice("this design has no core programs; using the simulator");
+                observer.notice(&format!("this design has {programs}; using the simulator"));
                 Ok(Choice::Software)
             }
             request => device::NPU.choose(request, xrt::shows_signs, observer),
@@ -75,9 +79,9 @@ impl Placement {
                 Err(Error::input("cores can be profiled only in the simulator")
                     .caused_by(Refusal::NeedsSimulator))
             }
-            Choice::Hardware(_) if generated && !plan.is_forced() => Err(Error::input(
-                "this generated design has no core programs, so it would hang an NPU",
-            )
+            Choice::Hardware(_) if generated && !plan.is_forced() => Err(Error::input(format!(
+                "this generated design has {programs}, so it could hang an NPU"
+            ))
             .with_remedy("run it in the simulator")
             .caused_by(Refusal::NoPrograms)),
             choice @ Choice::Hardware(_) => xrt::outwait_abandoned(observer).map(|()| choice),

@@ -1,5 +1,6 @@
 //! The `inspect` command: what a design's files say, without running it.
 
+mod programs;
 mod record;
 mod text;
 
@@ -17,7 +18,7 @@ use crate::console::Console;
 const EXAMPLES: &str = "\
 Examples:
   npu-matmul inspect -x build/final.xclbin -i build/insts.txt
-  npu-matmul inspect -x build/final.xclbin
+  npu-matmul inspect -x build/final.xclbin --disassemble
   npu-matmul inspect -x build/final.xclbin -i build/insts.txt --json - | jq .problem";
 
 #[derive(clap::Args)]
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// The kernel whose name starts with this [default: the first that takes instructions; in a full ELF, main]
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Also list the cores' programs
+    #[arg(long)]
+    disassemble: bool,
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection>) -> Result<()> {
@@ -44,6 +48,9 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection
     let analysis = Analysis::of(&design, &Declared::default());
     record::describe(&analysis, record);
     text::print(&analysis, console);
+    if let Some(keys) = record.details.keys.as_mut().filter(|_| args.disassemble) {
+        programs::print(keys.programs.insert(programs::describe(&design)), console);
+    }
     for warning in &analysis.warnings {
         console.warn(warning);
     }

@@ -9,11 +9,13 @@ use serde::Serialize;
 use sim::timing::Floors;
 use sim::{Analysis, StockKernel};
 
+use super::programs::ProgramKeys;
+
 /// The keys of `T`, once they are known.
 #[derive(Serialize)]
 pub(crate) struct Found<T> {
     #[serde(flatten)]
-    keys: Option<T>,
+    pub(super) keys: Option<T>,
 }
 
 impl<T> Default for Found<T> {
@@ -69,6 +71,8 @@ pub(crate) struct DesignKeys {
     trace: Vec<TraceKeys>,
     cores: Vec<[u8; 2]>,
     routes: Vec<RouteKeys>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) programs: Option<Vec<ProgramKeys>>,
 }
 
 #[derive(Serialize)]
@@ -200,6 +204,7 @@ pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
         trace: traces.collect(),
         cores: dataflow.cores.iter().map(place).collect(),
         routes: dataflow.routes.iter().map(route).collect(),
+        programs: None,
     });
 }
 

@@ -55,7 +55,7 @@ fn each_design_is_inspected_and_has_core_programs() {
         if let Some(stream) = &stream {
             command.arg("-i").arg(stream);
             let parsed = Xclbin::open(&xclbin).unwrap();
-            assert!(parsed.has_core_programs(&Stream::open(stream).unwrap()));
+            assert!(!parsed.is_generated(&Stream::open(stream).unwrap()));
         }
         let record = Ran::of(&mut command).exits(0).record();
         if let Some(row) = row.filter(|row| ["run", "xclbin-only"].contains(&&*row["expect"])) {

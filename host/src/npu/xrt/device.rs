@@ -84,7 +84,7 @@ impl XrtDevice {
             self.name
         );
         // Only an old toolchain's header can mislead, and a generated design is from none.
-        if !certain && design.decoded().has_core_programs() {
+        if !certain && !design.decoded().is_generated() {
             return Ok(Some(format!("the design may have been {facts}")));
         }
         let remedy = format!("rebuild it with devicename={}", ours.toolchain_name());
