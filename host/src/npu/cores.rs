@@ -74,7 +74,7 @@ impl Simulated {
 
 /// Why the model suits a stock design better than its programs do.
 fn preference(analysis: &Analysis) -> Option<String> {
-    if !analysis.design.has_core_programs() && analysis.is_declared_otherwise() {
+    if analysis.design.is_generated() && analysis.is_declared_otherwise() {
         return Some("the generated programs have other types or another rounding".into());
     }
     let (problem, kernel) = analysis.problem().zip(analysis.kernel)?;

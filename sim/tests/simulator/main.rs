@@ -1,6 +1,7 @@
 //! The simulator and the analysis on generated designs, checked against a naive product.
 
 mod faults;
+mod kernels;
 mod launches;
 mod mutation;
 mod products;
