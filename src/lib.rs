@@ -18,31 +18,21 @@ mod values;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::commands::{
     asum, check, completions, doctor, gemm, generate, inspect, nnz, run, spmv, sweep, trace,
 };
-use crate::console::Console;
-use crate::exit::Exit;
 use crate::report::Frame;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     signals::catch();
-    let parsed = Cli::command()
-        .try_get_matches()
-        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
-    let (cli, matches) = match parsed {
-        Ok(parsed) => parsed,
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
         Err(error) => return report::refuse_arguments(&Cli::command(), &error).into(),
     };
-    // The one ending with no reports, since writing them is what would do the harm.
-    if let Err(error) = paths::check_distinct(&matches) {
-        Console::new(true).error(&error);
-        return Exit::BadInput.into();
-    }
     let exit = match &cli.command {
         None => cli.run.execute("matmul", run::run),
         Some(Command::Inspect(command)) => command.execute("inspect", inspect::run),

@@ -3,8 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::flag;
+use signal_hook::consts::{SIGBUS, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::{flag, low_level};
+
+use crate::exit::Exit;
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -15,8 +17,19 @@ pub(crate) fn catch() {
         let _ = flag::register_conditional_default(signal, INTERRUPTED.clone())
             .and_then(|_| flag::register(signal, INTERRUPTED.clone()));
     }
+    #[allow(unsafe_code)]
+    // SAFETY: the handler makes only calls that are safe in one: write and _exit.
+    let _ = unsafe { low_level::register(SIGBUS, end_for_a_cut_file) };
     // Passing `ulimit -f` is then a failed write, as a full disk is.
     let _ = flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)));
+}
+
+/// Large inputs are mapped, and reading one past a new end raises SIGBUS. The reports still say
+/// that the run did not end.
+fn end_for_a_cut_file() {
+    let message = b"error: an input file was cut short, or became unreadable, while it was read\n";
+    let _ = rustix::io::write(std::io::stderr(), message);
+    low_level::exit(Exit::BadInput as i32);
 }
 
 pub(crate) fn interrupted() -> bool {

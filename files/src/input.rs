@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
+use measure::memory;
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,7 +15,10 @@ use sha2::{Digest, Sha256};
 /// How a gzip file starts.
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
-/// A file's bytes: mapped where the system allows it, read otherwise (a pipe).
+/// Up to this size a file is read, which costs little and is safe from another process that cuts it.
+const ALWAYS_READ: u64 = 4 << 20;
+
+/// A file's bytes: mapped if it is large and the system allows it, read otherwise.
 #[derive(Debug)]
 pub struct FileBytes(Storage);
 
@@ -32,7 +37,7 @@ impl FileBytes {
         };
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() && metadata.len() > 0 {
+        if metadata.is_file() && metadata.len() > ALWAYS_READ.min(limit) {
             if metadata.len() > limit {
                 return Err(too_large());
             }
@@ -43,10 +48,23 @@ impl FileBytes {
                 return Ok(Self(Storage::Mapped(map)));
             }
         }
+        // A pipe has no size, so memory is asked for each time that the bytes double.
         let mut bytes = Vec::new();
-        file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > limit {
-            return Err(too_large());
+        loop {
+            let more = ALWAYS_READ.max(bytes.len() as u64);
+            memory::require(2.0 * more as f64, "reading more of it").map_err(io::Error::other)?;
+            let found = (&file).take(more).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > limit {
+                return Err(too_large());
+            }
+            if (found as u64) < more {
+                break;
+            }
+            if metadata.file_type().is_char_device() {
+                return Err(io::Error::other(
+                    "it is a device that has no end, not a file",
+                ));
+            }
         }
         Ok(Self(Storage::Read(bytes)))
     }

@@ -9,6 +9,9 @@ use std::{fs, io};
 use measure::{Error, Result};
 use tempfile::NamedTempFile;
 
+/// How the names of unfinished files start.
+const HIDDEN: &str = ".npu-matmul-";
+
 /// Fails now if [`write`] to `path` would fail for want of a folder or of permission.
 pub fn check_writable(path: &Path) -> Result<()> {
     if path == Path::new("-") {
@@ -53,6 +56,61 @@ pub fn write<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>)
     attempt().map_err(|error| cannot_write(path, &error))
 }
 
+/// Whether [`write`] would replace a file at `path`, as opposed to feeding a device or a pipe.
+pub fn is_replaceable(path: &Path) -> bool {
+    matches!(Destination::of(path), Ok(Destination::File(_)))
+}
+
+/// Removes the file that [`write`] would replace, if there is one.
+pub fn remove(path: &Path) -> Result<()> {
+    let attempt = || match Destination::of(path)? {
+        Destination::File(target) if target.exists() => fs::remove_file(target),
+        _ => Ok(()),
+    };
+    attempt().map_err(|error| cannot_write(path, &error))
+}
+
+/// Replaces files in `folder` as a set, with those that `fill` writes in the folder that it is
+/// given. If it fails, the old ones all stay. Processes that share the folder take turns, and a
+/// kill at the worst moment leaves files missing, but never some of each set.
+pub fn as_set<T>(folder: &Path, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let fail = |error| cannot_write(folder, &error);
+    let staging = tempfile::Builder::new().prefix(HIDDEN).tempdir_in(folder);
+    let staging = staging.map_err(|error| fail(error.kind().into()))?;
+    let value = fill(staging.path()).map_err(|error| {
+        let [hidden, shown] = [staging.path(), folder].map(|path| path.display().to_string());
+        match error.to_string().contains(&hidden) {
+            true => Error::new(error.kind(), error.to_string().replace(&hidden, &shown)),
+            false => error,
+        }
+    })?;
+    let turn = File::open(folder).map_err(fail)?;
+    // Some network file systems have no locks, which is no reason to save nothing.
+    let _ = turn.lock();
+    let mut moves = Vec::new();
+    for entry in fs::read_dir(staging.path()).map_err(fail)? {
+        let entry = entry.map_err(fail)?;
+        let target = folder.join(entry.file_name());
+        check_writable(&target)?;
+        moves.push((entry.path(), target));
+    }
+    let (plain, linked): (Vec<_>, Vec<_>) =
+        (moves.into_iter()).partition(|(_, target)| !target.is_symlink() && is_replaceable(target));
+    for (staged, target) in &plain {
+        if let Ok(old) = fs::metadata(target) {
+            fs::set_permissions(staged, old.permissions()).map_err(fail)?;
+        }
+        remove(target)?;
+    }
+    for (staged, target) in linked {
+        write(&target, |out| io::copy(&mut File::open(staged)?, out))?;
+    }
+    for (staged, target) in plain {
+        fs::rename(staged, target).map_err(fail)?;
+    }
+    Ok(value)
+}
+
 enum Destination {
     /// A plain file, with links followed so that they survive the rename.
     File(PathBuf),
@@ -87,7 +145,7 @@ fn stage(target: &Path) -> io::Result<NamedTempFile> {
         .filter(|folder| !folder.as_os_str().is_empty());
     let mode = fs::metadata(target).map_or(0o666, |found| found.permissions().mode());
     tempfile::Builder::new()
-        .prefix(".npu-matmul-")
+        .prefix(HIDDEN)
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder.unwrap_or(Path::new(".")))
         // The full message names the hidden file, which would only puzzle.
@@ -133,6 +191,43 @@ mod tests {
         assert_eq!(failed.unwrap_err().kind(), ErrorKind::Machine);
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    fn save(folder: &Path, text: &str, then: Result<()>) -> Result<()> {
+        as_set(folder, |staging| {
+            for name in ["a", "b", "c"] {
+                write(&staging.join(name), |out| out.write_all(text.as_bytes()))?;
+            }
+            then
+        })
+    }
+
+    fn contents(folder: &Path) -> Vec<String> {
+        let entries = fs::read_dir(folder).unwrap();
+        (entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())).collect()
+    }
+
+    #[test]
+    fn a_set_that_fails_leaves_the_old_one_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        save(folder.path(), "old", Ok(())).unwrap();
+        save(folder.path(), "new", Err(Error::machine("full"))).unwrap_err();
+        assert_eq!(contents(folder.path()), ["old"; 3]);
+    }
+
+    #[test]
+    fn sets_that_are_saved_at_once_do_not_mix() {
+        let folder = tempfile::tempdir().unwrap();
+        for _ in 0..20 {
+            std::thread::scope(|scope| {
+                for text in ["one", "two", "three"] {
+                    let folder = folder.path();
+                    scope.spawn(move || save(folder, text, Ok(())).unwrap());
+                }
+            });
+            let found = contents(folder.path());
+            assert_eq!(found, [found[0].as_str(); 3]);
+        }
     }
 
     #[test]

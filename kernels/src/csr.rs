@@ -127,6 +127,11 @@ impl<T: Scalar> Csr<T> {
         self.entries(self.pattern.row(row))
     }
 
+    /// The offsets of the rows, the columns and the values.
+    pub fn arrays(&self) -> (&[u32], &[u32], &[T]) {
+        (&self.pattern.offsets, &self.pattern.columns, &self.values)
+    }
+
     /// The size of the three arrays.
     pub fn bytes(&self) -> u64 {
         let (rows, nnz) = (self.pattern.rows() as u64, self.pattern.nnz() as u64);

@@ -32,6 +32,11 @@ pub trait Workload: Serialize + Default {
         None
     }
 
+    /// The file of the design that was run, where there is one.
+    fn design(&self) -> Option<&str> {
+        None
+    }
+
     /// The runs that the record sums up, where it is of many.
     fn cases(&self) -> Vec<Case<'_>> {
         Vec::new()

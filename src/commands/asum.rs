@@ -10,6 +10,7 @@ use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,6 +54,12 @@ pub(crate) struct Args {
     calls: LoopOptions,
     #[command(flatten)]
     hipblas: HipblasOptions,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.writes_in(self.gpu.save.as_ref(), &["a.npy", "c.npy"]);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -7,6 +7,7 @@ use measure::record::{Empty, Record};
 
 use crate::cli::Cli;
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 
 #[derive(clap::Args)]
 #[command(
@@ -15,6 +16,10 @@ use crate::console::{Console, say};
 pub(crate) struct Args {
     /// The shell to complete for
     shell: Shell,
+}
+
+impl Declare for Args {
+    fn declare(&self, _: &mut Paths) {}
 }
 
 pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Result<()> {

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::advice;
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -18,6 +19,10 @@ Examples:
   npu-matmul doctor
   npu-matmul doctor --json machine.json")]
 pub(crate) struct Args {}
+
+impl Declare for Args {
+    fn declare(&self, _: &mut Paths) {}
+}
 
 /// The command's keys in the record.
 #[derive(Default, Serialize)]

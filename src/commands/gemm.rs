@@ -9,6 +9,7 @@ use measure::record::{Record, Verdict};
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};
 use crate::exit::Exit;
+use crate::paths::{Declare, Paths};
 use crate::report::Gated;
 
 #[derive(clap::Args)]
@@ -59,6 +60,12 @@ pub(crate) struct Args {
     /// Plant a fault: wrong-element, misplaced-tile, dropped-step or device-error
     #[arg(long, value_name = "FAULT")]
     inject: Option<Fault>,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.writes_in(self.gpu.save.as_ref(), &["a.npy", "b.npy", "c.npy"]);
+    }
 }
 
 impl Args {

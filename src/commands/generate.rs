@@ -1,6 +1,5 @@
 //! The `generate` command: writes a design for the simulator.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ArgAction;
@@ -13,7 +12,10 @@ use measure::{Error, Result};
 
 use super::design_flags::{StockArgs, TypeArgs};
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 use crate::values::dimension;
+
+const FILES: [&str; 2] = ["final.xclbin", "insts.txt"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +52,12 @@ pub(crate) struct Args {
     trace_size: u32,
 }
 
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.writes_in(Some(&self.out), &FILES);
+    }
+}
+
 impl Args {
     fn recipe(&self) -> Result<Recipe> {
         let shape = Shape::new(self.m, self.k, self.n);
@@ -65,10 +73,18 @@ impl Args {
 pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Result<()> {
     let recipe = args.recipe()?;
     let design = recipe.generate().map_err(Error::input)?;
-    let [xclbin, stream] = ["final.xclbin", "insts.txt"].map(|name| args.out.join(name));
+    let [xclbin, stream] = FILES.map(|name| args.out.join(name));
     output::prepare_folder(&args.out)?;
     spare_a_built_design(&xclbin, &design)?;
-    write_pair(&design, &xclbin, &stream)?;
+    output::as_set(&args.out, |staging| {
+        let contents = [
+            design.xclbin.bytes(),
+            &design.stream.to_bytes(Encoding::Text),
+        ];
+        (FILES.iter().zip(contents)).try_for_each(|(name, bytes)| {
+            output::write(&staging.join(name), |out| out.write_all(bytes))
+        })
+    })?;
 
     let Problem {
         shape,
@@ -90,6 +106,12 @@ pub(crate) fn run(args: &Args, console: &Console, _: &mut Record<Empty>) -> Resu
     say!(console, "{reason}, so it runs on the simulator only:");
     let [xclbin, stream] = [xclbin, stream].map(|path| {
         let path = path.display().to_string();
+        // A leading dash would read as a flag.
+        let path = if path.starts_with('-') {
+            format!("./{path}")
+        } else {
+            path
+        };
         shlex::try_quote(&path).map_or(path.clone(), Into::into)
     });
     let trace = recipe
@@ -110,14 +132,4 @@ fn spare_a_built_design(path: &Path, design: &Generated) -> Result<()> {
         return Err(error.with_remedy("choose another folder, or move the file away"));
     }
     Ok(())
-}
-
-/// Neither file is replaced until both are written, so a failure leaves no mixed pair.
-fn write_pair(design: &Generated, xclbin: &Path, stream: &Path) -> Result<()> {
-    let text = design.stream.to_bytes(Encoding::Text);
-    output::write(xclbin, |out| {
-        out.write_all(design.xclbin.bytes())?;
-        out.flush()?;
-        output::write(stream, |out| out.write_all(&text)).map_err(io::Error::other)
-    })
 }

@@ -28,7 +28,7 @@ pub(super) struct GpuOptions {
     compare: bool,
     /// Write the operands and the result to this folder as .npy
     #[arg(long, value_name = "DIR")]
-    save: Option<PathBuf>,
+    pub(super) save: Option<PathBuf>,
 }
 
 impl GpuOptions {

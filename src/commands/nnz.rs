@@ -9,6 +9,7 @@ use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,6 +42,12 @@ pub(crate) struct Args {
     gpu: GpuOptions,
     #[command(flatten)]
     calls: LoopOptions,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.writes_in(self.gpu.save.as_ref(), &["a.npy", "c.npy"]);
+    }
 }
 
 fn direction(text: &str) -> Result<Direction, String> {

@@ -12,6 +12,7 @@ use measure::record::{Record, Verdict};
 
 use super::gpu_options::{GpuOptions, print_results, print_verdict};
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 
 /// The timed products of each kind, unless `--iters` says otherwise.
 const GPU_ITERATIONS: u64 = 2000;
@@ -58,6 +59,15 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     gpu: GpuOptions,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        if let MatrixSource::File(matrix) = &self.matrix {
+            paths.reads([matrix]);
+        }
+        paths.writes_in(self.gpu.save.as_ref(), &spmv::SAVED_FILES);
+    }
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Spmv>) -> Result<()> {

@@ -46,6 +46,13 @@ impl ReportArgs {
         Self { json, junit }
     }
 
+    pub(super) fn only(&self, keep: impl Fn(&PathBuf) -> bool) -> Self {
+        Self {
+            json: self.json.clone().filter(&keep),
+            junit: self.junit.clone().filter(&keep),
+        }
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.json.iter().chain(&self.junit).map(PathBuf::as_path)
     }

@@ -6,6 +6,7 @@ use measure::record::Workload;
 use super::args::{GateArgs, ReportArgs};
 use super::frame::{Command, Frame};
 use crate::exit::Exit;
+use crate::paths::Declare;
 
 // These take no doc comments, which clap would show as the description of the command.
 
@@ -18,7 +19,7 @@ pub(crate) struct Reported<Own: Args> {
     reports: ReportArgs,
 }
 
-impl<Own: Args> Reported<Own> {
+impl<Own: Args + Declare> Reported<Own> {
     pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
         let frame = Frame {
             reports: self.reports.clone(),
@@ -37,7 +38,7 @@ pub(crate) struct Gated<Own: Args> {
     gate: GateArgs,
 }
 
-impl<Own: Args> Gated<Own> {
+impl<Own: Args + Declare> Gated<Own> {
     pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
         let (frame, own) = self.frame();
         frame.execute(workload, own, command)

@@ -1,10 +1,7 @@
 //! The frame around every command: check the output paths, run, compare with a baseline, write
 //! the reports whatever happened, and choose the exit code.
 
-use std::io;
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use files::output;
@@ -13,10 +10,12 @@ use measure::record::{Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
 
 use super::args::{GateArgs, ReportArgs};
-use super::{junit, timing};
+use super::timing;
+use super::writing::is_stdout;
 use crate::baseline::Baseline;
 use crate::console::{Console, say};
 use crate::exit::Exit;
+use crate::paths::{Declare, Paths};
 use crate::{advice, invocation};
 
 /// A command fills the record and prints its text. A wrong result is a verdict, not an `Err`.
@@ -31,7 +30,7 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn execute<Args, W: Workload>(
+    pub(crate) fn execute<Args: Declare, W: Workload>(
         &self,
         workload: &str,
         args: &Args,
@@ -43,6 +42,16 @@ impl Frame {
             console.silence();
         }
         let mut record = invocation::new_record(workload);
+        let mut paths = Paths::default();
+        args.declare(&mut paths);
+        paths.reads(&self.gate.baseline);
+        paths.reports(self.reports.json.iter().chain(&self.reports.junit));
+        if let Err(clash) = paths.check() {
+            console.error(&clash);
+            record.abandon(clash);
+            let harmless = self.reports.only(|path| paths.check_output(path).is_ok());
+            return conclude(&harmless, &mut record, &console, started.elapsed());
+        }
         let work = AssertUnwindSafe(|| self.attempt(args, command, &console, &mut record));
         let outcome = catch_unwind(work).unwrap_or_else(|_| {
             Err(Error::machine(
@@ -66,7 +75,7 @@ impl Frame {
             console.error(error);
         }
         record.warnings.extend(console.take_warnings());
-        self.conclude(&record, &console, started.elapsed())
+        conclude(&self.reports, &mut record, &console, started.elapsed())
     }
 
     fn attempt<Args, W: Workload>(
@@ -83,6 +92,7 @@ impl Frame {
             .paths()
             .filter(|path| !is_stdout(path))
             .try_for_each(output::check_writable)?;
+        self.reports.mark_unfinished(&record.workload)?;
         let open = |path| Baseline::open(path, &record.workload);
         let baseline = self.gate.baseline.as_deref().map(open).transpose()?;
 
@@ -97,42 +107,29 @@ impl Frame {
         }
         console.check_written()
     }
+}
 
-    fn conclude(
-        &self,
-        record: &Record<impl Workload>,
-        console: &Console,
-        elapsed: Duration,
-    ) -> Exit {
-        let mut exit = Exit::of(record);
-        if console.is_silent() {
-            return exit;
-        }
-        let json = self.reports.json.iter().map(|path| {
-            write_report(path, |out| {
-                serde_json::to_writer_pretty(&mut *out, record)?;
-                writeln!(out)
-            })
-        });
-        let junit = self
-            .reports
-            .junit
-            .iter()
-            .map(|path| write_report(path, |out| junit::write(record, elapsed, out)));
-        for error in json.chain(junit).filter_map(Result::err) {
-            if record
-                .error
-                .as_ref()
-                .is_none_or(|known| known.to_string() != error.to_string())
-            {
-                console.error(&error);
-            }
-            if exit == Exit::Passed {
-                exit = error.kind().into();
-            }
-        }
-        exit
+/// Writes the reports, and says how the process is to end.
+fn conclude(
+    reports: &ReportArgs,
+    record: &mut Record<impl Workload>,
+    console: &Console,
+    elapsed: Duration,
+) -> Exit {
+    if console.is_silent() {
+        return Exit::of(record);
     }
+    // A report that cannot be written fails a run that had passed, and the other must say so.
+    let known = record.error.as_ref().map(ToString::to_string);
+    reports.write(record, elapsed, |error, record| {
+        if known != Some(error.to_string()) {
+            console.error(&error);
+        }
+        if Exit::of(record) == Exit::Passed {
+            record.abandon(error);
+        }
+    });
+    Exit::of(record)
 }
 
 /// Ends a process whose arguments did not parse, or that asked for help. Reports that were named
@@ -151,26 +148,6 @@ pub(crate) fn refuse_arguments(command: &clap::Command, error: &clap::Error) -> 
     let message = error.to_string();
     let cause = message.split("\n\n").next().unwrap_or_default();
     record.abandon(Error::input(cause.trim_start_matches("error: ")));
-    let frame = Frame {
-        reports: ReportArgs::scan(&arguments),
-        ..Frame::default()
-    };
-    frame.conclude(&record, &Console::new(true), Duration::ZERO)
-}
-
-fn is_stdout(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-fn write_report(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    if !is_stdout(path) {
-        return output::write(path, render);
-    }
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    match render(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::machine(format!("cannot print the report: {error}")))
-        }
-        _ => Ok(()),
-    }
+    let reports = ReportArgs::scan(&arguments);
+    conclude(&reports, &mut record, &Console::new(true), Duration::ZERO)
 }

@@ -5,8 +5,8 @@ use std::io;
 use std::io::Write;
 use std::time::Duration;
 
-use measure::ErrorKind;
 use measure::record::{Case, Record, Verdict, Workload};
+use measure::{Error, ErrorKind};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::timing;
@@ -30,8 +30,12 @@ pub(super) fn write(
     }
     let points = record.details.cases();
     suite.add_test_cases(points.iter().map(result_case));
-    // A sweep's points speak for it, unless it ended in an error that may be none of theirs.
-    if points.is_empty() || record.error.is_some() {
+    // A sweep's points speak for it, unless it ended in an error that is none of theirs.
+    let is_own = |error: &Error| {
+        let mut theirs = points.iter().filter_map(|point| point.error);
+        theirs.all(|their| !error.to_string().ends_with(&their.to_string()))
+    };
+    if points.is_empty() || record.error.as_ref().is_some_and(is_own) {
         let mut whole = result_case(&Case {
             name: &case_name(record),
             workload: &record.workload,
@@ -61,7 +65,9 @@ pub(super) fn write(
     }
     let mut report = Report::new("npu-matmul");
     report.set_time(elapsed).add_test_suite(suite);
-    out.write_all(report.to_string().map_err(io::Error::other)?.as_bytes())
+    // The two characters above the control codes that XML forbids.
+    let xml = report.to_string().map_err(io::Error::other)?;
+    out.write_all(xml.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}").as_bytes())
 }
 
 fn result_case(run: &Case) -> TestCase {
@@ -101,7 +107,7 @@ fn result_case(run: &Case) -> TestCase {
     case
 }
 
-/// The workload and its problem, as in `matmul m=512 k=512 n=512 dtype_in=i16`.
+/// The workload, its problem and its design, as in `matmul m=512 k=512 n=512 design=final.xclbin`.
 fn case_name(record: &Record<impl Workload>) -> String {
     let problem = serde_json::to_value(&record.problem).unwrap_or_default();
     let sizes = problem
@@ -115,7 +121,11 @@ fn case_name(record: &Record<impl Workload>) -> String {
                 |text| format!(" {key}={text}"),
             )
         });
-    record.workload.clone() + &sizes.collect::<String>()
+    let design = record
+        .details
+        .design()
+        .map(|path| format!(" design={path}"));
+    record.workload.clone() + &sizes.chain(design).collect::<String>()
 }
 
 fn case(workload: &str, name: &str, status: TestCaseStatus) -> TestCase {

@@ -5,6 +5,7 @@ mod command;
 mod frame;
 mod junit;
 mod timing;
+mod writing;
 
 pub(crate) use self::command::{Gated, Reported};
 pub(crate) use self::frame::{Frame, refuse_arguments};

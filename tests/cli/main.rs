@@ -12,6 +12,7 @@ mod inspect;
 mod manual;
 mod nnz;
 mod on_npu;
+mod own_files;
 mod real_designs;
 mod real_xrt;
 mod released;

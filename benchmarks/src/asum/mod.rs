@@ -6,8 +6,8 @@ mod reference;
 #[cfg(test)]
 mod tests;
 
-use files::npy;
 use files::npy::Order::RowMajor;
+use files::{npy, output};
 use kernels::with_scalar;
 use measure::record::{Empty, Measurement, Record, Workload};
 use measure::{Result, memory};
@@ -41,6 +41,8 @@ pub fn run(
     record: &mut Record<Asum>,
 ) -> Result<()> {
     record.problem.known = Some(*problem);
+    // With no vector there is no sum to check, and so nothing that could pass.
+    let verify = verify && problem.batch_count > 0;
     let footprint = problem.footprint()?;
     let saved = (harness.options.save.as_ref()).map_or(0.0, |_| problem.work().bytes);
     memory::require(footprint.host + saved, "the batch")?;
@@ -58,7 +60,9 @@ pub fn run(
             return Ok(());
         };
         let (n, x) = problem.gather(&x);
-        npy::write(&folder.join("a.npy"), &[sums.len(), n], RowMajor, &x)?;
-        npy::write(&folder.join("c.npy"), &[sums.len()], RowMajor, &sums)
+        output::as_set(folder, |folder| {
+            npy::write(&folder.join("a.npy"), &[sums.len(), n], RowMajor, &x)?;
+            npy::write(&folder.join("c.npy"), &[sums.len()], RowMajor, &sums)
+        })
     })
 }

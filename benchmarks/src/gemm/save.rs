@@ -35,26 +35,28 @@ pub(super) fn save<T: Scalar + Storable>(
     if world.rank() > 0 {
         return runs(0..m * n, PIECE).try_for_each(|piece| gather(piece).map(drop));
     }
-    write::<T>(&folder.join("a.npy"), world.observer, [m, k], |piece| {
-        Ok(piece
-            .into_par_iter()
-            .map(|at| a.value((at % k) as u32, (at / k) as u32))
-            .collect())
-    })?;
-    write::<T>(&folder.join("b.npy"), world.observer, [k, n], |piece| {
-        Ok(piece
-            .into_par_iter()
-            .map(|at| b.value((at / n) as u32, (at % n) as u32))
-            .collect())
-    })?;
-    write(&folder.join("c.npy"), world.observer, [m, n], |piece| {
-        let mut parts: Vec<_> = gather(piece.clone())?
-            .into_iter()
-            .map(Vec::into_iter)
-            .collect();
-        Ok(piece
-            .filter_map(|at| parts[layout.owner(at / n, at % n)].next())
-            .collect())
+    files::output::as_set(folder, |folder| {
+        write::<T>(&folder.join("a.npy"), world.observer, [m, k], |piece| {
+            Ok(piece
+                .into_par_iter()
+                .map(|at| a.value((at % k) as u32, (at / k) as u32))
+                .collect())
+        })?;
+        write::<T>(&folder.join("b.npy"), world.observer, [k, n], |piece| {
+            Ok(piece
+                .into_par_iter()
+                .map(|at| b.value((at / n) as u32, (at % n) as u32))
+                .collect())
+        })?;
+        write(&folder.join("c.npy"), world.observer, [m, n], |piece| {
+            let mut parts: Vec<_> = gather(piece.clone())?
+                .into_iter()
+                .map(Vec::into_iter)
+                .collect();
+            Ok(piece
+                .filter_map(|at| parts[layout.owner(at / n, at % n)].next())
+                .collect())
+        })
     })
 }
 

@@ -74,7 +74,9 @@ pub fn run(
             return Ok(());
         };
         let (shape, a) = ([problem.shape.m, problem.shape.n], problem.without_padding(&a));
-        npy::write(&folder.join("a.npy"), &shape, Order::ColumnMajor, &a)?;
-        npy::write(&folder.join("c.npy"), &[counts.each.len()], Order::RowMajor, &counts.each)
+        files::output::as_set(folder, |folder| {
+            npy::write(&folder.join("a.npy"), &shape, Order::ColumnMajor, &a)?;
+            npy::write(&folder.join("c.npy"), &[counts.each.len()], Order::RowMajor, &counts.each)
+        })
     })
 }

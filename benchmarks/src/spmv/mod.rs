@@ -10,8 +10,8 @@ mod source;
 mod tests;
 mod trial;
 
-use files::npy;
 use files::npy::{Order::RowMajor, Storable};
+use files::{npy, output};
 use kernels::{Precision, Scalar, with_scalar};
 use measure::record::Record;
 use measure::{Result, memory};
@@ -23,13 +23,22 @@ pub use record::{Checks, MatrixSize, Outcome, Problem, SetupRival, Spmv};
 pub use source::MatrixSource;
 use source::Opened;
 
+/// What is saved: A as the three arrays of SciPy's `csr_array`, then x and y.
+pub const SAVED_FILES: [&str; 5] = [
+    "a_indptr.npy",
+    "a_indices.npy",
+    "a_data.npy",
+    "x.npy",
+    "y.npy",
+];
+
 /// The most copies of x on the host, one for each probe.
 const X_COPIES: usize = 3;
 /// And of y: the last that was checked, and the next.
 const Y_COPIES: usize = 2;
 
 /// Runs `kinds`, or `auto` if there are none, and fills `record`. The precision is by default
-/// single, and complex if the file is. What is saved is the last kind's y, with x all ones.
+/// single, and complex if the file is. The y that is saved is the last kind's, for x all ones.
 pub fn run(
     source: &MatrixSource,
     kinds: &[Kind],
@@ -93,8 +102,17 @@ fn run_as<T: Scalar + Storable>(
     let prepare = |kind| placed.prepare(kind);
     let y = trial::try_all(&matrix, &probes, kinds, prepare, bench, observer, record)?;
     trial::weigh_setup(kinds, plain_csr_us, record);
-    match &options.save {
-        Some(folder) => npy::write(&folder.join("y.npy"), &[rows], RowMajor, &y),
-        None => Ok(()),
-    }
+    let Some(folder) = &options.save else {
+        return Ok(());
+    };
+    let x = &probes[probes.len() - 1].x;
+    output::as_set(folder, |folder| {
+        let [indptr, indices, data, x_path, y_path] = SAVED_FILES.map(|name| folder.join(name));
+        let (offsets, columns, values) = matrix.arrays();
+        npy::write(&indptr, &[rows + 1], RowMajor, offsets)?;
+        npy::write(&indices, &[nnz], RowMajor, columns)?;
+        npy::write(&data, &[nnz], RowMajor, values)?;
+        npy::write(&x_path, &[cols], RowMajor, x)?;
+        npy::write(&y_path, &[rows], RowMajor, &y)
+    })
 }

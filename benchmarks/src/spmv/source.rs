@@ -81,7 +81,9 @@ impl Opened<'_> {
                 // The columns are drawn in batches and then copied, and a mesh keeps its nodes.
                 let bytes = Csr::<T>::bytes_for(generator.rows(), generator.expected_nnz());
                 memory::require(1.5 * bytes as f64, &generator.to_string())?;
-                generator.build(seed).map_err(Error::input)
+                let built = generator.build_unless(seed, &|| observer.is_cancelled());
+                observer.checkpoint()?;
+                built.map_err(Error::input)
             }
         }
     }

@@ -308,9 +308,11 @@ impl<'a> Launches<'a> {
         let Some(folder) = &self.job.save else {
             return Ok(());
         };
+files::output::as_set(folder, |folder| {
         [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
             .into_iter()
             .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))?;
         Saved::new(operands, c, &self.job.settings).write(&folder.join(Saved::FILE))
+})
     }
 }

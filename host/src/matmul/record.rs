@@ -38,6 +38,10 @@ impl<E: Serialize + Default> Workload for RunKeys<E> {
     fn cycles(&self, _: &Measurement<Empty>) -> Option<u64> {
         self.simulation.as_ref()?.executed_cycles()
     }
+
+    fn design(&self) -> Option<&str> {
+        Some(&self.setup.as_ref()?.files.xclbin.path)
+    }
 }
 
 /// The design and the operands of a run.

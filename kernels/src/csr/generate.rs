@@ -125,15 +125,20 @@ impl Generator {
 
     /// Draws the matrix. Real and imaginary parts are uniform in -1..1.
     pub fn build<T: Scalar>(&self, seed: u64) -> Result<Csr<T>, String> {
-        let pattern = self.pattern(seed)?;
+        self.build_unless(seed, &|| false)
+    }
+
+    /// As [`Self::build`], but gives up soon after `stop` turns true.
+    pub fn build_unless<T: Scalar>(&self, seed: u64, stop: &Stop) -> Result<Csr<T>, String> {
+        let pattern = self.pattern(seed, stop)?;
         let mut values: Vec<T> = bytemuck::zeroed_vec(pattern.nnz());
         let batches = values.par_chunks_mut(BATCH).enumerate();
-        batches.for_each(|(batch, values)| {
+        batches.filter(|_| !stop()).for_each(|(batch, values)| {
             let mut random = stream(!seed, batch);
             let mut part = || 2.0 * random.random::<f64>() - 1.0;
             values.fill_with(|| T::narrow(Complex64::new(part(), part())));
         });
-        Ok(Csr { pattern, values })
+        go_on(stop).map(|()| Csr { pattern, values })
     }
 
     fn density(&self) -> u64 {
@@ -144,11 +149,11 @@ impl Generator {
         format!("{self} has more rows or entries than the limit of {MAX_INDEX}")
     }
 
-    fn pattern(&self, seed: u64) -> Result<Pattern, String> {
+    fn pattern(&self, seed: u64, stop: &Stop) -> Result<Pattern, String> {
         let (rows, side) = (self.rows() as usize, i64::from(self.size));
         let density = self.density() as usize;
         let stencil = |offsets: &[i64]| {
-            self.collect(seed, &|row, _, columns| {
+            self.collect(seed, stop, &|row, _, columns| {
                 let all = offsets.iter().map(|offset| row as i64 + offset);
                 let inside = all.filter(|col| (0..rows as i64).contains(col));
                 columns.extend(inside.map(|col| col as u32));
@@ -160,15 +165,15 @@ impl Generator {
                 let offset = |k: i64| ((k / 9 - 1) * side + k / 3 % 3 - 1) * side + k % 3 - 1;
                 stencil(&(0..27).map(offset).collect::<Vec<_>>())
             }
-            Family::Uniform => self.collect(seed, &|_, random, columns| {
+            Family::Uniform => self.collect(seed, stop, &|_, random, columns| {
                 columns.extend((0..density).map(|_| random.random_range(0..rows as u32)));
             }),
-            Family::PowerLaw => self.collect(seed, &|_, random, columns| {
+            Family::PowerLaw => self.collect(seed, stop, &|_, random, columns| {
                 let draws = power_law_draws(density, random);
                 let column = |_| (rows as f64 * random.random::<f64>().powi(3)) as u32;
                 columns.extend((0..draws).map(column));
             }),
-            Family::Web => self.collect(seed, &|row, random, columns| {
+            Family::Web => self.collect(seed, stop, &|row, random, columns| {
                 let draws = power_law_draws(density, random);
                 columns.extend((0..draws).map(|_| {
                     let far = random.random_bool(WEB_FAR_SHARE);
@@ -176,13 +181,13 @@ impl Generator {
                     ((row + random.random_range(0..reach)) % rows) as u32
                 }));
             }),
-            Family::Band => self.collect(seed, &|row, random, columns| {
+            Family::Band => self.collect(seed, stop, &|row, random, columns| {
                 let column = |_| ((row + random.random_range(0..BAND_WIDTH)) % rows) as u32;
                 columns.extend((0..density).map(column));
             }),
             Family::Mesh(numbering) => {
                 let mesh = Mesh::new(self.size as usize, numbering, &mut stream(seed, usize::MAX));
-                self.collect(seed, &|row, _, columns| {
+                self.collect(seed, stop, &|row, _, columns| {
                     mesh.neighbours(row / density, |node| {
                         columns.extend((node * density..(node + 1) * density).map(|c| c as u32));
                     });
@@ -192,13 +197,13 @@ impl Generator {
     }
 
     /// The pattern of what `draw` gives for each row, sorted and without repeats.
-    fn collect(&self, seed: u64, draw: &DrawRow) -> Result<Pattern, String> {
+    fn collect(&self, seed: u64, stop: &Stop, draw: &DrawRow) -> Result<Pattern, String> {
         let rows = self.rows() as usize;
         let mut offsets = vec![0_u32; rows + 1];
         let batch = |(batch, lengths): (usize, &mut [u32])| {
             let mut random = stream(seed, batch);
             let (mut all, mut drawn) = (Vec::new(), Vec::new());
-            for (row, length) in (batch * BATCH..).zip(lengths) {
+            for (row, length) in (batch * BATCH..).zip(lengths).take_while(|_| !stop()) {
                 draw(row, &mut random, &mut drawn);
                 drawn.sort_unstable();
                 drawn.dedup();
@@ -209,6 +214,7 @@ impl Generator {
         };
         let batches = offsets[1..].par_chunks_mut(BATCH).enumerate().map(batch);
         let batches: Vec<Vec<u32>> = batches.collect();
+        go_on(stop)?;
         if batches.iter().map(Vec::len).sum::<usize>() > MAX_INDEX {
             return Err(self.too_large());
         }
@@ -216,6 +222,16 @@ impl Generator {
             offsets[row + 1] += offsets[row];
         }
         Ok(checked_pattern(rows, offsets, batches.concat()))
+    }
+}
+
+type Stop<'a> = dyn Fn() -> bool + Sync + 'a;
+
+fn go_on(stop: &Stop) -> Result<(), String> {
+    if stop() {
+        Err("stopped".into())
+    } else {
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ use verify::{Context, Settings};
 
 use self::record::{Check, Product};
 use crate::console::{Console, say};
+use crate::paths::{Declare, Paths};
 use crate::product_report::VerifyArgs;
 use crate::{invocation, product_report};
 
@@ -56,6 +57,13 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     verify: VerifyArgs,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.reads_arrays([&self.a, &self.b, &self.c]);
+        paths.reads([&self.c.with_file_name(verify::Saved::FILE)]);
+    }
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Check>) -> Result<()> {

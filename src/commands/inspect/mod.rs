@@ -14,6 +14,7 @@ use sim::{Analysis, Declared};
 
 use self::record::Inspection;
 use crate::console::Console;
+use crate::paths::{Declare, Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +38,12 @@ pub(crate) struct Args {
     /// Also list the cores' programs
     #[arg(long)]
     disassemble: bool,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.reads(self.instructions.iter().chain([&self.xclbin]));
+    }
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection>) -> Result<()> {

@@ -13,6 +13,7 @@ use verify::{Init, Settings};
 
 use crate::commands::design_flags::TypeArgs;
 use crate::commands::trace::AfterRun;
+use crate::paths::{Declare, Paths};
 use crate::product_report::VerifyArgs;
 use crate::values::{dimension, number, seconds};
 
@@ -103,6 +104,19 @@ pub(crate) struct Args {
     pub(super) trace_file: PathBuf,
     #[command(flatten, next_help_heading = "Trace")]
     pub(super) after_trace: AfterRun,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.reads(self.xclbin.iter().chain(&self.instr));
+        paths.reads_arrays(self.a.iter().chain(&self.b));
+        paths.writes_in(
+            self.save.as_ref(),
+            &["a.npy", "b.npy", "c.npy", verify::Saved::FILE],
+        );
+        paths.writes((self.trace_bytes > 0).then_some(&self.trace_file));
+        self.after_trace.declare(paths);
+    }
 }
 
 // Where and how a design is launched and judged, which a sweep takes too.

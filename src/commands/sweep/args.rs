@@ -91,6 +91,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(super) fn table(&self) -> PathBuf {
+        (self.csv.clone()).unwrap_or_else(|| self.out.join("sweep.csv"))
+    }
+
     pub(super) fn calls(&self) -> measure::Iterations {
         measure::Iterations {
             warmup: self.warmup,

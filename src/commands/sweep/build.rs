@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use designs::Shape;
 use measure::observer::Observer;
 use measure::{Error, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 /// The exit code by which a build says that the shape is illegal, as in Automake's tests.
 const SKIP_CODE: i32 = 77;
@@ -50,6 +49,9 @@ pub(super) fn build(
     observer: &dyn Observer,
 ) -> Result<Built> {
     let command = fill_in(command, shape);
+    let cannot_run =
+        |error: io::Error| Error::machine(format!("cannot run the build command: {error}"));
+    let mut group = Group::new().map_err(cannot_run)?;
     let start = || {
         let mut log = File::options().create(true).append(true).open(log)?;
         writeln!(log, "== {shape}: {command}")?;
@@ -59,16 +61,15 @@ pub(super) fn build(
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log)
-            .process_group(0)
+            .process_group(group.keeper.id() as i32)
             .spawn()
     };
-    let cannot_run =
-        |error: io::Error| Error::machine(format!("cannot run the build command: {error}"));
-    let mut shell = Shell(start().map_err(cannot_run)?);
+    let shell = start().map_err(cannot_run)?;
+    let shell = group.shell.insert(shell);
     let started = Instant::now();
     let failure = loop {
         observer.checkpoint()?;
-        match shell.0.try_wait().map_err(cannot_run)? {
+        match shell.try_wait().map_err(cannot_run)? {
             Some(status) if status.success() => return Ok(Built::Done),
             Some(status) if status.code() == Some(SKIP_CODE) => return Ok(Built::IllegalShape),
             Some(status) => break format!("failed ({status})"),
@@ -84,15 +85,36 @@ pub(super) fn build(
     )))
 }
 
-/// A shell that leads its own process group. Dropping it while it runs ends the whole group.
-struct Shell(Child);
+/// The process group of a build. Its keeper kills it when a pipe from this process closes, so no
+/// build outlives the sweep, whatever signal ends that.
+struct Group {
+    keeper: Child,
+    shell: Option<Child>,
+}
 
-impl Drop for Shell {
+impl Group {
+    fn new() -> io::Result<Self> {
+        let keeper = Command::new("sh")
+            .args(["-c", "read line; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self {
+            keeper,
+            shell: None,
+        })
+    }
+}
+
+impl Drop for Group {
     fn drop(&mut self) {
-        if let Ok(None) = self.0.try_wait() {
-            // The shell has not been reaped, so its id still names its own group.
-            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-            let _ = self.0.wait();
+        // A build that has ended may leave a server running on purpose, as sccache does.
+        if !matches!(self.shell.as_mut().map(Child::try_wait), Some(Ok(None))) {
+            let _ = self.keeper.kill();
+        }
+        // Waiting for the keeper closes its pipe.
+        for child in [&mut self.keeper].into_iter().chain(&mut self.shell) {
+            let _ = child.wait();
         }
     }
 }

@@ -27,6 +27,7 @@ use self::record::{Label, POINT_WORKLOAD, PointResult, Sweep};
 use crate::advice;
 use crate::console::{Console, say};
 use crate::invocation;
+use crate::paths::{Declare, Paths};
 
 /// Flags that may change between a sweep and its resumption, as they change no point's result.
 const INCIDENTAL_FLAGS: [&str; 8] = [
@@ -40,6 +41,21 @@ const INCIDENTAL_FLAGS: [&str; 8] = [
     "--bandwidth",
 ];
 
+const JOURNAL: &str = "journal.jsonl";
+const BUILD_LOG: &str = "build.log";
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        // What keeps the points from being listed is reported when the sweep starts.
+        for point in point::list(self, &()).unwrap_or_default() {
+            paths.reads(&point.files(self));
+        }
+        paths.reports([&self.table()]);
+        paths.writes_in(Some(&self.out), &[JOURNAL, BUILD_LOG]);
+        paths.writes_in(Some(&self.out), &plot::FILES);
+    }
+}
+
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
     console.set_strict(args.launch.strict);
     let points = point::list(args, console)?;
@@ -47,17 +63,11 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) ->
     if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {
         point::generate(args, shape).map(drop)?;
     }
-    let csv = args
-        .csv
-        .clone()
-        .unwrap_or_else(|| args.out.join("sweep.csv"));
+    let csv = args.table();
     output::prepare_folder(&args.out)?;
     output::check_writable(&csv)?;
-    let (mut journal, earlier) = Journal::open(
-        &args.out.join("journal.jsonl"),
-        &settings(args),
-        args.restart,
-    )?;
+    let (mut journal, earlier) =
+        Journal::open(&args.out.join(JOURNAL), &settings(args), args.restart)?;
     let mut earlier: HashMap<_, _> = earlier
         .into_iter()
         .map(|point| (point.name.clone(), point))

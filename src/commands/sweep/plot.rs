@@ -13,6 +13,7 @@ use plotters::prelude::*;
 
 use super::record::PointResult;
 
+pub(super) const FILES: [&str; 2] = ["rate.svg", "roofline.svg"];
 const SIZE: (u32, u32) = (900, 560);
 /// Okabe and Ito's colours, which stay distinct for colour-blind readers.
 const COLOURS: [RGBColor; 6] = [
@@ -51,7 +52,7 @@ struct Drawn<'a> {
 /// point has a time.
 pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -> Result<()> {
     let series = group(points);
-    let [rate, roofline] = ["rate.svg", "roofline.svg"].map(|name| folder.join(name));
+    let [rate, roofline] = FILES.map(|name| folder.join(name));
     let Some(device) = points
         .iter()
         .find_map(|point| point.device.as_ref())

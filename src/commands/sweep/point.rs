@@ -81,6 +81,19 @@ impl Point {
         }
     }
 
+    /// The files that it reads.
+    pub(super) fn files(&self, args: &Args) -> Vec<PathBuf> {
+        match self {
+            Self::Pair {
+                xclbin,
+                instructions,
+            } => vec![xclbin.clone(), instructions.clone()],
+            Self::Sized(shape) => (args.xclbin.iter().chain(&args.instr))
+                .map(|pattern| build::fill_in(pattern, *shape).into())
+                .collect(),
+        }
+    }
+
     pub(super) fn prepare(&self, args: &Args, observer: &dyn Observer) -> Result<Prepared> {
         let ready = |design| Prepared::Ready(Box::new(design));
         let kernel = args.kernel.as_deref();
@@ -117,7 +130,7 @@ impl Point {
                 command,
                 shape,
                 args.build_timeout,
-                &args.out.join("build.log"),
+                &args.out.join(super::BUILD_LOG),
                 observer,
             )? == Built::IllegalShape
             {

@@ -20,6 +20,7 @@ use trace::{Capture, Context, KernelCall, Summary};
 
 use self::view::{Outputs, ViewArgs};
 use crate::console::Console;
+use crate::paths::{Declare, Paths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,6 +64,13 @@ pub(crate) struct Args {
     /// The device, for the peak rate [default: from -x, or from -i]
     #[arg(long, value_name = "npu1|npu2")]
     target: Option<Target>,
+}
+
+impl Declare for Args {
+    fn declare(&self, paths: &mut Paths) {
+        paths.reads(self.xclbin.iter().chain(&self.insts).chain([&self.dump]));
+        paths.reports(self.output.iter().chain(&self.plot));
+    }
 }
 
 /// What the `trace` command adds to the record.
@@ -151,6 +159,12 @@ pub(crate) struct AfterRun {
     trace_plot: Option<PathBuf>,
     #[command(flatten)]
     view: ViewArgs,
+}
+
+impl Declare for AfterRun {
+    fn declare(&self, paths: &mut Paths) {
+        paths.reports(self.trace_output.iter().chain(&self.trace_plot));
+    }
 }
 
 impl AfterRun {

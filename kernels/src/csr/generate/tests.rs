@@ -80,3 +80,9 @@ fn a_bad_description_is_explained() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_generator_that_is_stopped_gives_no_matrix() {
+    let generator: Generator = "uniform:100000".parse().unwrap();
+    assert!(generator.build_unless::<f32>(1, &|| true).is_err());
+}
