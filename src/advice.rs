@@ -26,7 +26,10 @@ fn remedy(error: &Error) -> Option<String> {
     let plain = error.remedy().unwrap_or_default();
     if let Some(refusal) = source.downcast_ref() {
         return Some(match refusal {
-            Refusal::Contradicted | Refusal::Misfit => format!("{plain}, or pass --force"),
+            Refusal::Contradicted => {
+                "leave those arguments out to use the design's values, or pass --force".into()
+            }
+            Refusal::Misfit => format!("{plain}, or pass --force"),
             Refusal::NoInstructions => format!("{plain}, with -i"),
             Refusal::MixedTypes => "give both --dtype-in and --dtype-out".into(),
             Refusal::NoProduct => "`npu-matmul launch` runs any design on your own buffers; if it \

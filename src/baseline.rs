@@ -11,6 +11,7 @@ use measure::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+const SWEEP: &str = "sweep";
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// The part of a stored record that a comparison needs. Other keys are ignored, so that records
@@ -96,7 +97,8 @@ impl Baseline {
                 stored.workload
             )));
         }
-        if !["pass", "unverified"].contains(&stored.verdict.as_str()) {
+        // A sweep holds timings only of the points that were right, whatever came of the others.
+        if workload != SWEEP && !["pass", "unverified"].contains(&stored.verdict.as_str()) {
             return Err(fail(format!(
                 "a run whose verdict was `{}` is no baseline",
                 stored.verdict
@@ -134,18 +136,34 @@ impl Baseline {
             .iter()
             .filter(|result| only_peers || !W::is_peer(result))
         {
-            let old = self
-                .stored
-                .results
-                .iter()
-                .find(|old| old.name == result.name);
+            let old = self.counterpart(&result.name, observer);
             match old.and_then(|old| {
                 let by_time =
                     Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)?;
                 Some(by_time.with_cycles(self.stored.cycles(old), record.details.cycles(result)))
             }) {
                 Some(comparison) => comparisons.push(comparison),
-                None => observer.warn(&format!("the baseline has no timing of {}", result.name)),
+                None => observer.warn(&format!(
+                    "the baseline has no timing of {}",
+                    shown(&result.name)
+                )),
+            }
+        }
+        let compared: BTreeSet<_> = comparisons
+            .iter()
+            .map(|it| without_tile(&it.name))
+            .collect();
+        for old in self
+            .stored
+            .results
+            .iter()
+            .filter(|_| record.workload == SWEEP)
+        {
+            if !compared.contains(&without_tile(&old.name)) {
+                let name = shown(&old.name);
+                observer.warn(&format!(
+                    "the baseline has {name}, and this sweep has no such design and problem"
+                ));
             }
         }
         if comparisons.is_empty() {
@@ -170,6 +188,18 @@ impl Baseline {
             );
         }
         Ok(comparisons)
+    }
+
+    /// The stored result of that name, or else that of the same design before it was retiled.
+    fn counterpart(&self, name: &str, observer: &dyn Observer) -> Option<&StoredResult> {
+        let results = &self.stored.results;
+        results.iter().find(|old| old.name == name).or_else(|| {
+            let old = results
+                .iter()
+                .find(|old| without_tile(&old.name) == without_tile(name))?;
+            observer.notice(&format!("{} had another tile in the baseline", shown(name)));
+            Some(old)
+        })
     }
 
     fn check_alike(&self, record: &Record<impl Workload>, observer: &dyn Observer) -> Result<()> {
@@ -209,4 +239,26 @@ impl Baseline {
         }
         Ok(())
     }
+}
+
+/// A sweep names a result by its point, and in brackets the nine words of its problem.
+fn split(name: &str) -> (&str, Vec<&str>) {
+    let parts = name
+        .strip_suffix(')')
+        .and_then(|rest| rest.rsplit_once(" ("));
+    let parts = parts.map(|(point, problem)| (point, problem.split(' ').collect::<Vec<_>>()));
+    parts
+        .filter(|(_, words)| words.len() == 9)
+        .unwrap_or((name, Vec::new()))
+}
+
+/// A result's name as people are shown it.
+pub(crate) fn shown(name: &str) -> &str {
+    split(name).0
+}
+
+fn without_tile(name: &str) -> (&str, Vec<&str>) {
+    let (point, mut words) = split(name);
+    words.retain(|word| !word.starts_with('['));
+    (point, words)
 }

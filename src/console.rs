@@ -43,6 +43,8 @@ pub(crate) struct Console {
 struct State {
     notices: HashSet<String>,
     warnings: Vec<String>,
+    /// Lines of the results that an error is not to repeat.
+    detail: String,
     /// The outermost task, the only one that is drawn.
     bar: Option<ProgressBar>,
     open_tasks: usize,
@@ -93,10 +95,17 @@ impl Console {
     }
 
     pub(crate) fn error(&self, error: &Error) {
-        self.aside("error", AnsiColor::Red, &error.to_string());
+        let text = error.to_string();
+        let brief = text.strip_suffix(&self.state().detail).unwrap_or(&text);
+        self.aside("error", AnsiColor::Red, brief);
         if let Some(remedy) = error.remedy() {
             self.aside("help", AnsiColor::Cyan, remedy);
         }
+    }
+
+    /// Notes that `cause` was printed, so that an error which ends in it shows only its first line.
+    pub(crate) fn explained(&self, cause: &str) {
+        self.state().detail = cause[cause.find('\n').unwrap_or(cause.len())..].into();
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {

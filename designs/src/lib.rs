@@ -28,6 +28,7 @@ mod stream;
 mod target;
 mod tile;
 pub mod trace;
+pub mod transfers;
 mod xclbin;
 
 pub use elf::CONTROL_BUFFER;

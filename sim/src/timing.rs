@@ -14,6 +14,8 @@ pub struct CoreWork {
     pub row: u8,
     /// The tiles of C that it makes.
     pub c_tiles: usize,
+    /// The numbers of its DMA channels for A, B and C.
+    pub channels: [u8; 3],
 }
 
 /// What one launch asks of the array.
@@ -126,6 +128,7 @@ mod tests {
                 column: 0,
                 row: 2,
                 c_tiles: 40,
+                channels: [0, 1, 0],
             }],
             shim_bytes: [160 * 7680, 160 * 11520, 40 * 12288],
         };

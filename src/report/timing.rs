@@ -4,6 +4,7 @@ use measure::gate::{Basis, Comparison};
 use measure::observer::Observer;
 use measure::record::{Record, Workload};
 
+use crate::baseline::shown;
 use crate::console::{Console, say};
 
 /// Any long run has a stray sample or two; a share above this says that something interfered.
@@ -13,7 +14,7 @@ const ENOUGH_SAMPLES: usize = 10;
 
 pub(super) fn flag_unsteady(record: &Record<impl Workload>, console: &Console) {
     for result in &record.results {
-        let (name, count) = (&result.name, result.samples_us.len());
+        let (name, count) = (shown(&result.name), result.samples_us.len());
         let outliers = result.stats.outliers.len();
         if let Some(drift) = result.stats.drift {
             console.warn(&format!(
@@ -48,6 +49,7 @@ pub(super) fn describe(comparison: &Comparison) -> String {
         threshold,
         ..
     } = *comparison;
+    let name = shown(name);
     let percent = |old: f64, new: f64| format!("{:+.1}%", (new / old - 1.0) * 100.0);
     let times = format!(
         "median {old:.1} us then, {new:.1} us now ({})",

@@ -8,6 +8,7 @@ mod elf;
 mod faults;
 mod gemm;
 mod generate;
+mod hazards;
 mod inspect;
 mod manual;
 mod nnz;

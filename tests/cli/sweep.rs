@@ -235,3 +235,94 @@ fn a_baseline_gates_each_point() {
         .exits(2)
         .tells("in common");
 }
+
+/// Adds a generated design to the folder as `final_NAME.xclbin` and `insts_NAME.txt`.
+fn add_design(scratch: &Scratch, name: &[u8], flags: &str) {
+    use std::os::unix::ffi::OsStrExt;
+    scratch
+        .run(&format!(
+            "generate --out new -M 64 -K 64 -N 64 {SMALL} {flags}"
+        ))
+        .exits(0);
+    for (stem, ending) in [("final", ".xclbin"), ("insts", ".txt")] {
+        let to = [stem.as_bytes(), b"_", name, ending.as_bytes()].concat();
+        let to = scratch.path(std::ffi::OsStr::from_bytes(&to));
+        fs::rename(scratch.path(format!("new/{stem}{ending}")), to).unwrap();
+    }
+}
+
+#[test]
+fn no_name_keeps_a_design_out_or_spoils_a_report() {
+    let scratch = Scratch::new();
+    add_design(&scratch, b"caf\xe9", "");
+    add_design(&scratch, b"caf\xe8", "");
+    add_design(&scratch, "<\u{FFFF}".as_bytes(), "--target npu2");
+    scratch
+        .run(&format!("sweep . {QUICK} --json r.json --junit r.xml"))
+        .exits(0);
+    assert_eq!(
+        verdicts(&scratch.json("r.json"))[1..],
+        ["final_caf\\xe8.xclbin pass", "final_caf\\xe9.xclbin pass"]
+    );
+    roxmltree::Document::parse(&scratch.text("r.xml")).unwrap();
+    let plot = scratch.text("sweep-results/rate.svg");
+    roxmltree::Document::parse(&plot).unwrap();
+    assert!(plot.contains("simulated npu1, simulated npu2") && plot.contains("final_caf"));
+}
+
+#[test]
+fn the_gate_misses_no_design_and_outlasts_a_broken_one() {
+    let scratch = Scratch::new();
+    for name in ["broken", "gone", "retiled"] {
+        add_design(&scratch, name.as_bytes(), "");
+    }
+    scratch.write("insts_broken.txt", "");
+    let mut old = scratch
+        .run(&format!("sweep . {QUICK} --json -"))
+        .exits(2)
+        .record();
+    old["results"][1]["samples_us"] = json!([0.001, 0.001]);
+    if old["results"][1]["cycles"].is_u64() {
+        old["results"][1]["cycles"] = json!(1);
+    }
+    scratch.write("old.json", old.to_string());
+    for name in ["broken", "gone"] {
+        fs::remove_file(scratch.path(format!("final_{name}.xclbin"))).unwrap();
+    }
+    add_design(&scratch, b"retiled", "--tile 16,16,16");
+    (scratch
+        .run(&format!("sweep . {QUICK} --baseline old.json"))
+        .exits(5))
+    .tells("the baseline has final_gone.xclbin,")
+    .prints("Baseline final_retiled.xclbin: ")
+    .prints("1 point (simulated)")
+    .omits("row-major");
+}
+
+#[test]
+fn a_failed_point_is_counted_once_and_can_be_repeated() {
+    let scratch = Scratch::new();
+    add_design(&scratch, b"mixed", "");
+    scratch.write(
+        "insts_mixed.txt",
+        Scratch::with_design("--tile 16,16,16").read("insts.txt"),
+    );
+    let record = scratch
+        .run(&format!("sweep . {QUICK} --junit r.xml --json -"))
+        .exits(2)
+        .record();
+    assert_eq!(scratch.text("r.xml").matches("<error ").count(), 1);
+    assert_eq!(record["points"][0]["problem"], json!({}));
+    let again = |record: &Value| {
+        let command = record["points"][0]["reproduce"].as_str().unwrap();
+        scratch.run(command.strip_prefix("npu-matmul ").unwrap())
+    };
+    again(&record).exits(2).tells("different builds");
+
+    let wrong = format!("{SMALL} {QUICK} --dtype-in bf16 --init=uniform --atol 0 --rel-tol 0");
+    let record = scratch
+        .run(&format!("sweep --size 64,32 {wrong} --json -"))
+        .exits(1)
+        .record();
+    again(&record).exits(1).prints("64x64x64").omits("32x32x32");
+}

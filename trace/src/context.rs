@@ -1,7 +1,9 @@
 //! What the design and the user add to a capture.
 
+use std::collections::BTreeMap;
+
 use designs::trace::TraceConfig;
-use designs::{Dtype, Shape, Target};
+use designs::{Dtype, Shape, Target, Tile};
 use serde::Serialize;
 
 use super::slot_names::SlotNames;
@@ -17,6 +19,8 @@ pub struct Context {
     pub target: Option<Target>,
     /// What a kernel call computes, if the design is a matrix product.
     pub kernel: Option<KernelCall>,
+    /// For each core of such a design, the numbers of the DMA channels of A, B and C.
+    pub operand_channels: BTreeMap<Tile, [u8; 3]>,
     /// The capture is known to be of one launch, so no gap in it is a wait for the next.
     pub one_launch: bool,
     /// Starts every unit at cycle 0, as mlir-aie's script does, instead of on one clock.

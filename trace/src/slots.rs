@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use designs::Target;
+use designs::registers::Port;
 use designs::trace::{Mode, Monitor, SLOTS, Unit, UnitConfig, UnitKind, event_name, event_number};
+use designs::{Target, Tile};
 use measure::observer::Observer;
 
 use super::context::Context;
@@ -13,6 +14,8 @@ use super::slot_names::SlotNames;
 /// A unit that sent packets or was set up to, and what its slots stand for.
 pub(super) struct TracedUnit {
     pub(super) unit: Unit,
+    /// Its tile as the design numbers it, from the first column of its partition.
+    pub(super) in_design: Option<Tile>,
     /// The module that it watches.
     pub(super) module: UnitKind,
     /// The mode of a stream that has no Start frame.
@@ -27,6 +30,7 @@ impl TracedUnit {
     fn unnamed(unit: Unit) -> Self {
         Self {
             unit,
+            in_design: None,
             module: unit.kind,
             mode: Mode::EventTime,
             names: Default::default(),
@@ -41,12 +45,25 @@ impl TracedUnit {
             Some(name.map_or_else(|| format!("EVENT_{number}"), String::from))
         };
         Self {
+            in_design: Some(Tile::new(config.unit.column, config.unit.row)),
             module: config.module,
             mode: config.mode,
             names: config.events.map(name),
             monitors: config.monitors,
             ..Self::unnamed(shifted(config.unit, shift))
         }
+    }
+
+    /// The matrix that passes the port which a slot watches.
+    pub(super) fn matrix(&self, slot: usize, context: &Context) -> Option<char> {
+        let Monitor { master, port } = self.monitors[slot]?;
+        let channels = context.operand_channels.get(&self.in_design?)?;
+        let mut operands = [('A', true), ('B', true), ('C', false)]
+            .into_iter()
+            .zip(channels);
+        let own = operands
+            .find(|&((_, is_input), &channel)| (is_input, Port::Dma(channel)) == (master, port));
+        own.map(|((name, _), _)| name)
     }
 
     /// The mask of the first slot that holds a core's event `name`; zero if none does.

@@ -90,6 +90,7 @@ impl UnitSummary {
         let slot = |slot: usize| SlotSummary {
             name: (traced.names[slot].clone()).unwrap_or_else(|| format!("slot {slot}")),
             port: traced.monitors[slot].map(|monitor| monitor.to_string()),
+            matrix: traced.matrix(slot, context),
             count: tally.spans(slot) + tally.by_pc.iter().map(|at| at[slot]).sum::<u64>(),
             cycles: whole.high[slot],
             share: share(whole.high[slot], whole.cycles),
@@ -100,6 +101,7 @@ impl UnitSummary {
             traced.module == UnitKind::Core && decoder.mode == Mode::EventTime && whole.cycles > 0;
         let mut summary = Self {
             unit: traced.unit,
+            design_column: traced.in_design.map(|tile| tile.column),
             mode: decoder.mode,
             packets: traced.arrival.map_or(0, |(_, packets)| packets),
             cycles: decoder.cycles,

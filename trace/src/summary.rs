@@ -43,6 +43,9 @@ pub struct UnitSummary {
     /// Its kind and place.
     #[serde(flatten)]
     pub unit: Unit,
+    /// Its column as the design and `inspect` count it, if the instruction stream sets it up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub design_column: Option<u8>,
     /// What it records with each event.
     pub mode: Mode,
     /// How many it sent.
@@ -78,6 +81,9 @@ pub struct SlotSummary {
     pub name: String,
     /// The stream port that a `PORT_*` event watches.
     pub port: Option<String>,
+    /// The matrix that passes that port: A, B or C.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<char>,
     /// How often the slot went high. In an event-PC stream, the number of events.
     pub count: u64,
     /// The cycles in which it was high.

@@ -17,4 +17,6 @@ pub struct Context<'a> {
     pub second_read: Option<&'a Matrix>,
     /// The core that produces the element of C at (row, column).
     pub core: Option<CoreLookup<'a>>,
+    /// How the design's transfers fail to tile a matrix, if they do.
+    pub flaw: Option<&'a str>,
 }

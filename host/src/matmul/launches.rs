@@ -203,6 +203,7 @@ impl<'a> Launches<'a> {
             .previous
             .take()
             .map(|(draw, c)| (self.operands(draw), c));
+        let flaw = self.plan.flaw();
         let diagnosis = self.with_context(|context| {
             let previous = previous
                 .as_ref()
@@ -214,6 +215,7 @@ impl<'a> Launches<'a> {
                 &Context {
                     previous,
                     second_read: Some(&second_read),
+                    flaw: flaw.as_deref(),
                     ..context
                 },
             )
@@ -298,9 +300,8 @@ impl<'a> Launches<'a> {
         let core = |row, col| plan.analysis.producer(row, col);
         work(Context {
             tile: plan.tile(),
-            previous: None,
-            second_read: None,
             core: Some(&core),
+            ..Context::default()
         })
     }
 
@@ -308,11 +309,13 @@ impl<'a> Launches<'a> {
         let Some(folder) = &self.job.save else {
             return Ok(());
         };
-files::output::as_set(folder, |folder| {
-        [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
-            .into_iter()
-            .try_for_each(|(name, matrix)| verify::npy::write_matrix(&folder.join(name), matrix))?;
-        Saved::new(operands, c, &self.job.settings).write(&folder.join(Saved::FILE))
-})
+        files::output::as_set(folder, |folder| {
+            [("a.npy", &operands.a), ("b.npy", &operands.b), ("c.npy", c)]
+                .into_iter()
+                .try_for_each(|(name, matrix)| {
+                    verify::npy::write_matrix(&folder.join(name), matrix)
+                })?;
+            Saved::new(operands, c, &self.job.settings).write(&folder.join(Saved::FILE))
+        })
     }
 }

@@ -179,6 +179,12 @@ impl RunPlan {
             * target.clock_ghz()
     }
 
+    /// How the transfers fail to tile A, B or C, if they do.
+    pub(super) fn flaw(&self) -> Option<String> {
+        let Buffers { a, b, c, .. } = self.buffers;
+        designs::transfers::flaw(self.analysis.dataflow(), &self.problem, [a, b, c])
+    }
+
     pub(super) fn is_forced(&self) -> bool {
         self.force
     }
@@ -230,11 +236,25 @@ impl RunPlan {
         }
         if !self.contradictions.is_empty() {
             let list = self.contradictions.join("; ");
+            if !self.force
+                && self.analysis.problem() == Some(self.problem)
+                && list == self.buffers.overreaches().join("; ")
+            {
+                let flaw = self
+                    .flaw()
+                    .map_or(String::new(), |flaw| format!("; {flaw}"));
+                let error = Error::input(format!(
+                    "the instructions do not fit their own {shape} product: {list}{flaw}"
+                ));
+                return Err(error
+                    .with_remedy("mend the design")
+                    .caused_by(Refusal::Misfit));
+            }
             if !self.force {
                 let (cause, remedy) = match self.analysis.product {
                     Ok(_) => (
                         Refusal::Contradicted,
-                        "leave those arguments out to use the design's values",
+                        "use the design's values, which are the default",
                     ),
                     Err(_) => (
                         Refusal::Misfit,

@@ -63,6 +63,7 @@ impl Model {
             column: ports.tile().column,
             row: ports.tile().row,
             c_tiles,
+            channels: ports.0.each_ref().map(|ring| ring.endpoint.channel.index),
         };
         Workload {
             target,

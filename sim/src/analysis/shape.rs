@@ -1,6 +1,7 @@
 //! Works out M, K and N for a kernel that fits the cores.
 
 use designs::dataflow::BufferUse;
+use designs::transfers::is_one_slip_off;
 use designs::{Dtype, Layout, Problem, Shape};
 
 use super::geometry::Geometry;
@@ -50,23 +51,45 @@ pub(super) fn products(
     } = *kernel;
     let widths = [dtype_in, dtype_in, dtype_out].map(|dtype| dtype.bytes() as u64);
     let mut pitches: [Vec<u64>; 3] = Default::default();
-    for (operand, name) in OPERANDS.into_iter().enumerate() {
+    for operand in 0..OPERANDS.len() {
         pitches[operand] = geometry
             .pitches(kernel, operand)
             .into_iter()
             .map(|words| 4 * words / widths[operand])
             .collect();
-        if pitches[operand].is_empty() {
-            return Err(format!(
-                "the shims' descriptors do not cut {name} into the rectangles that the cores' {tile} tile needs"
-            ));
-        }
     }
     let [a, b, c] = std::array::from_fn(|operand| arguments[operand].bytes / widths[operand]);
     let quotient = |elements: u64, by: u64| {
         elements
             .checked_div(by)
             .filter(|&size| size > 0 && size * by == elements)
+    };
+    let problem = |[m, k, n]: [u64; 3]| {
+        let shape = Shape::new(m as usize, k as usize, n as usize);
+        let whole_tiles = shape.m % tile.m + shape.k % tile.k + shape.n % tile.n == 0;
+        whole_tiles.then_some(Problem {
+            shape,
+            dtype_in,
+            dtype_out,
+            b_layout,
+            c_layout,
+        })
+    };
+    let by_layout = |layout, rows, columns| {
+        if layout == Layout::RowMajor {
+            [rows, columns]
+        } else {
+            [columns, rows]
+        }
+    };
+    let has_pitch = |operand: usize, [m, k, n]: [u64; 3]| {
+        pitches[operand].contains(
+            &[
+                k,
+                by_layout(b_layout, k, n)[1],
+                by_layout(c_layout, m, n)[1],
+            ][operand],
+        )
     };
     let mut problems = Vec::new();
     for &k in &pitches[0] {
@@ -76,29 +99,62 @@ pub(super) fn products(
             m.and_then(|m| Some((m, quotient(c, m)?))),
             n.and_then(|n| Some((quotient(c, n)?, n))),
         ];
-        for (m, n) in pairs.into_iter().flatten() {
-            let shape = Shape::new(m as usize, k as usize, n as usize);
-            let b_pitch = if b_layout == Layout::RowMajor { n } else { k };
-            let c_pitch = if c_layout == Layout::RowMajor { n } else { m };
-            let whole_tiles = shape.m % tile.m + shape.k % tile.k + shape.n % tile.n == 0;
-            if whole_tiles && pitches[1].contains(&b_pitch) && pitches[2].contains(&c_pitch) {
-                problems.push(Problem {
-                    shape,
-                    dtype_in,
-                    dtype_out,
-                    b_layout,
-                    c_layout,
-                });
-            }
-        }
+        let sizes = pairs.into_iter().flatten().map(|(m, n)| [m, k, n]);
+        problems.extend(
+            sizes
+                .filter(|&sizes| has_pitch(1, sizes) && has_pitch(2, sizes))
+                .filter_map(problem),
+        );
     }
     if problems.is_empty() {
-        let [a_pitch, b_pitch, c_pitch] = pitches.map(|pitches| pitches[0]);
-        return Err(format!(
-            "A, B and C have {a}, {b} and {c} elements, in lines {a_pitch}, {b_pitch} and {c_pitch} apart, which fits no product of dense matrices in {tile} tiles"
-        ));
+        // A wrong pitch. The other two matrices still give the sizes, and one mend confirms them.
+        let sides = |operand: usize, layout, elements| {
+            let lines = pitches[operand]
+                .iter()
+                .filter_map(move |&pitch| Some((quotient(elements, pitch)?, pitch)));
+            lines
+                .map(move |(lines, pitch)| by_layout(layout, lines, pitch))
+                .next()
+        };
+        let (a, b, c) = (
+            sides(0, Layout::RowMajor, a),
+            sides(1, b_layout, b),
+            sides(2, c_layout, c),
+        );
+        let without = [
+            b.zip(c)
+                .and_then(|([k, n], [m, also])| (n == also).then_some([m, k, n])),
+            a.zip(c)
+                .and_then(|([m, k], [also, n])| (m == also).then_some([m, k, n])),
+            a.zip(b)
+                .and_then(|([m, k], [also, n])| (k == also).then_some([m, k, n])),
+        ];
+        problems.extend(
+            without
+                .into_iter()
+                .enumerate()
+                .filter_map(|(operand, sizes)| {
+                    problem(sizes?).filter(|it| {
+                        is_one_slip_off(geometry.dataflow, operand, it.operand_bytes()[operand])
+                    })
+                }),
+        );
     }
-    Ok(problems)
+    if !problems.is_empty() {
+        return Ok(problems);
+    }
+    Err(match pitches.each_ref().map(|pitches| pitches.first()) {
+        [Some(a_pitch), Some(b_pitch), Some(c_pitch)] => format!(
+            "A, B and C have {a}, {b} and {c} elements, in lines {a_pitch}, {b_pitch} and {c_pitch} apart, which fits no product of dense matrices in {tile} tiles"
+        ),
+        _ => format!(
+            "the shims' descriptors do not cut {} into the rectangles that the cores' {tile} tile needs",
+            OPERANDS[pitches
+                .iter()
+                .take_while(|pitches| !pitches.is_empty())
+                .count()]
+        ),
+    })
 }
 
 /// How many of four sizes are as `problem` has them: the three extents, and the bytes written.

@@ -3,9 +3,11 @@
 mod programs;
 mod record;
 mod text;
+mod transfers;
 
 use std::path::PathBuf;
 
+use designs::transfers::flaw;
 use host::run::decode;
 use measure::Result;
 use measure::observer::Observer;
@@ -38,6 +40,9 @@ pub(crate) struct Args {
     /// Also list the cores' programs
     #[arg(long)]
     disassemble: bool,
+    /// List the stream's transfers as dma_memcpy_nd would state them
+    #[arg(long)]
+    transfers: bool,
 }
 
 impl Declare for Args {
@@ -58,7 +63,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection
     if let Some(keys) = record.details.keys.as_mut().filter(|_| args.disassemble) {
         programs::print(keys.programs.insert(programs::describe(&design)), console);
     }
-    for warning in &analysis.warnings {
+    if let Some(keys) = record.details.keys.as_mut().filter(|_| args.transfers) {
+        keys.transfers = Some(transfers::list(&analysis, console));
+    }
+    let product = analysis.product.as_ref().ok();
+    let flaw = product.and_then(|it| flaw(&design.dataflow, &it.problem, it.arguments));
+    for warning in analysis.warnings.iter().chain(&flaw) {
         console.warn(warning);
     }
     console.hazards(&designs::hazards::of(&design))

@@ -73,6 +73,8 @@ pub(crate) struct DesignKeys {
     routes: Vec<RouteKeys>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) programs: Option<Vec<ProgramKeys>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) transfers: Option<Vec<super::transfers::TransferKeys>>,
 }
 
 #[derive(Serialize)]
@@ -205,6 +207,7 @@ pub(super) fn describe(analysis: &Analysis, record: &mut Record<Inspection>) {
         cores: dataflow.cores.iter().map(place).collect(),
         routes: dataflow.routes.iter().map(route).collect(),
         programs: None,
+        transfers: None,
     });
 }
 

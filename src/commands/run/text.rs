@@ -150,6 +150,7 @@ impl Narrator<'_> {
                     "Likely cause: {}\n{arrival}",
                     launch.likely_cause()
                 );
+                console.explained(launch.likely_cause());
                 self.how_to_reproduce(record);
                 say!(console, "\nFailed.\n");
             }

@@ -1,6 +1,8 @@
 //! Pairs the xclbins of a build folder with their instruction files.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use designs::elf::is_full_elf;
@@ -16,31 +18,36 @@ pub(super) fn pairs(folder: &Path, observer: &dyn Observer) -> Result<Vec<(PathB
     let list = fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
     let names: Vec<_> = list.map_err(|error: std::io::Error| Error::in_file(folder, error))?;
-    let mut suffixes: Vec<&str> = names
+    let mut suffixes: Vec<&[u8]> = names
         .iter()
         .filter_map(|name| {
-            name.to_str()?
-                .strip_prefix("final")?
-                .strip_suffix(".xclbin")
+            name.as_bytes()
+                .strip_prefix(b"final")?
+                .strip_suffix(b".xclbin")
         })
         .collect();
     suffixes.sort_by_cached_key(|suffix| {
         let numbers = suffix
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|digits| digits.parse().ok());
+            .split(|byte| !byte.is_ascii_digit())
+            .filter_map(|digits| str::from_utf8(digits).ok()?.parse().ok());
         (numbers.collect::<Vec<u64>>(), *suffix)
     });
 
     let mut pairs = Vec::new();
     for suffix in suffixes {
-        let xclbin = folder.join(format!("final{suffix}.xclbin"));
-        let streams =
-            STREAM_EXTENSIONS.map(|extension| folder.join(format!("insts{suffix}{extension}")));
+        let file = |stem: &str, extension: &str| {
+            folder.join(OsStr::from_bytes(
+                &[stem.as_bytes(), suffix, extension.as_bytes()].concat(),
+            ))
+        };
+        let xclbin = file("final", ".xclbin");
+        let streams = STREAM_EXTENSIONS.map(|extension| file("insts", extension));
         match streams.into_iter().find(|stream| stream.is_file()) {
             Some(stream) => pairs.push((xclbin, stream)),
             None => observer.warn(&format!(
-                "{} has no insts{suffix}.txt or .bin, so it is left out",
-                xclbin.display()
+                "{} has no insts{}.txt or .bin, so it is left out",
+                xclbin.display(),
+                String::from_utf8_lossy(suffix)
             )),
         }
     }

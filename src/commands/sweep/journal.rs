@@ -57,8 +57,8 @@ impl Journal {
             return Err(Error::in_file(
                 path,
                 format!(
-                    "holds {} points of an unfinished sweep with other settings",
-                    points.len()
+                    "holds {} of an unfinished sweep with other settings",
+                    super::summary::count_of_points(points.len())
                 ),
             )
             .with_remedy(

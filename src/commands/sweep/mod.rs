@@ -7,6 +7,7 @@ mod journal;
 mod plot;
 mod point;
 mod record;
+mod reproduce;
 mod summary;
 mod table;
 
@@ -74,8 +75,8 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) ->
         .collect();
     if !earlier.is_empty() {
         console.notice(&format!(
-            "resuming a sweep that got through {} points",
-            earlier.len()
+            "resuming a sweep that got through {}",
+            summary::count_of_points(earlier.len())
         ));
     }
 
@@ -154,7 +155,13 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
                 };
                 let plan = RunPlan::new(&design, &given);
                 let job = args.launch.job(&plan, args.calls(), None);
-                host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record).map(drop)
+                let asked = record.problem;
+                let ran = host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record);
+                // A design that was never loaded has nothing to do with the default problem.
+                if record.device.is_none() && !plan.assumed.is_empty() {
+                    record.problem = asked;
+                }
+                ran.map(drop)
             }
         });
     if let Err(error) = outcome {
@@ -163,6 +170,9 @@ fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
     record.error = record.error.take().map(advice::add);
     if record.verdict == Verdict::Fail {
         record.results.clear();
+    }
+    if matches!(record.verdict, Verdict::Fail | Verdict::Error) {
+        record.reproduce = Some(reproduce::command(point, args));
     }
     PointResult::new(record)
 }

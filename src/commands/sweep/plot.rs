@@ -1,6 +1,6 @@
 //! Draws a sweep as two SVG plots: rate against size, and the roofline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -10,11 +10,14 @@ use host::run::Setup;
 use measure::Result;
 use measure::record::DeviceKind;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::record::PointResult;
 
 pub(super) const FILES: [&str; 2] = ["rate.svg", "roofline.svg"];
 const SIZE: (u32, u32) = (900, 560);
+/// The names of more would hide each other.
+const MAX_NAMED_DOTS: usize = 40;
 /// Okabe and Ito's colours, which stay distinct for colour-blind readers.
 const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
@@ -28,6 +31,7 @@ const COLOURS: [RGBColor; 6] = [
 /// The points that share a design but for its sizes.
 #[derive(Default)]
 struct Series {
+    names: Vec<String>,
     /// (operations, GOP/s)
     by_size: Vec<(f64, f64)>,
     /// (operations a byte, GOP/s)
@@ -44,6 +48,7 @@ struct Plot<'a> {
 
 struct Drawn<'a> {
     label: &'a str,
+    names: &'a [String],
     dots: &'a [(f64, f64)],
     roof: Vec<(f64, f64)>,
 }
@@ -53,25 +58,27 @@ struct Drawn<'a> {
 pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -> Result<()> {
     let series = group(points);
     let [rate, roofline] = FILES.map(|name| folder.join(name));
-    let Some(device) = points
-        .iter()
-        .find_map(|point| point.device.as_ref())
-        .filter(|_| !series.is_empty())
-    else {
+    let devices = points.iter().filter(|point| !point.results.is_empty());
+    let devices: BTreeSet<&str> = devices
+        .filter_map(|point| Some(&*point.device.as_ref()?.name))
+        .collect();
+    let devices = Vec::from_iter(devices).join(", ");
+    if series.is_empty() {
         let _ = [rate, roofline].map(std::fs::remove_file);
         return Ok(());
-    };
+    }
     let caveat = match points.iter().any(|point| point.ran_on(DeviceKind::Sim)) {
         true => "The dots are the simulator's speed on a CPU, not an NPU's. ",
         false => "",
     };
     let by_size = series.iter().map(|(label, series)| Drawn {
         label,
+        names: &series.names,
         dots: &series.by_size,
         roof: Vec::new(),
     });
     let plot = Plot {
-        title: format!("Rate against size: {}", device.name),
+        title: format!("Rate against size: {devices}"),
         x_label: "Operations (2 M K N)",
         series: by_size.collect(),
         footnote: caveat.into(),
@@ -95,11 +102,12 @@ pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -
     };
     let by_intensity = series.iter().map(|(label, series)| Drawn {
         label,
+        names: &series.names,
         dots: &series.by_intensity,
         roof: series.peak_gops.map(roof).unwrap_or_default(),
     });
     let plot = Plot {
-        title: format!("Roofline: {}", device.name),
+        title: format!("Roofline: {devices}"),
         x_label: "Operations per byte of A, B and C",
         series: by_intensity.collect(),
         footnote: format!("{caveat}Lines: {bandwidth_gbps} GB/s, and the cores' nominal peak."),
@@ -117,8 +125,8 @@ fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
             continue;
         };
         let label = format!(
-            "{} to {}, cores: {}",
-            problem.dtype_in, problem.dtype_out, design.cores
+            "{} to {}, cores: {} of {}",
+            problem.dtype_in, problem.dtype_out, design.cores, design.target
         );
         let operations = 2.0 * problem.shape.macs();
         let bytes: f64 = problem
@@ -127,6 +135,8 @@ fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
             .iter()
             .sum();
         let series = groups.entry(label).or_default();
+        // Escaped, since XML cannot hold every character that a file name can.
+        series.names.push(point.name.escape_debug().to_string());
         series.by_size.push((operations, result.gflops));
         series
             .by_intensity
@@ -180,6 +190,7 @@ impl Plot<'_> {
             .x_label_formatter(&|value| abbreviate(*value))
             .y_label_formatter(&|value| abbreviate(*value))
             .draw()?;
+        let dots: usize = self.series.iter().map(|series| series.dots.len()).sum();
         for (series, colour) in self.series.iter().zip(COLOURS.into_iter().cycle()) {
             chart.draw_series(LineSeries::new(
                 series.roof.iter().copied(),
@@ -194,6 +205,22 @@ impl Plot<'_> {
                 )?
                 .label(series.label)
                 .legend(move |(x, y)| Circle::new((x + 10, y), 4, colour.filled()));
+            // A name goes on the side of its dot that has more room.
+            let name = |(name, &dot): (&String, &(f64, f64))| {
+                let (side, gap) = if dot.0 * dot.0 < x.start * x.end {
+                    (HPos::Left, 7)
+                } else {
+                    (HPos::Right, -7)
+                };
+                let style = ("sans-serif", 12)
+                    .into_font()
+                    .color(&colour)
+                    .pos(Pos::new(side, VPos::Center));
+                EmptyElement::at(dot) + Text::new(name.clone(), (gap, 0), style)
+            };
+            if dots <= MAX_NAMED_DOTS {
+                chart.draw_series(series.names.iter().zip(series.dots).map(name))?;
+            }
         }
         chart
             .configure_series_labels()

@@ -65,11 +65,14 @@ impl Point {
     /// Unique within a sweep.
     pub(super) fn name(&self) -> String {
         match self {
-            Self::Pair { xclbin, .. } => xclbin
+            // Bytes that are not UTF-8 are escaped, so that no two names become one.
+            Self::Pair { xclbin, .. } => (xclbin
                 .file_name()
                 .unwrap_or_default()
-                .to_string_lossy()
-                .into(),
+                .as_encoded_bytes()
+                .utf8_chunks())
+            .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
+            .collect(),
             Self::Sized(shape) => shape.to_string(),
         }
     }
@@ -84,6 +87,10 @@ impl Point {
     /// The files that it reads.
     pub(super) fn files(&self, args: &Args) -> Vec<PathBuf> {
         match self {
+            Self::Pair {
+                xclbin,
+                instructions,
+            } if xclbin == instructions => vec![xclbin.clone()],
             Self::Pair {
                 xclbin,
                 instructions,

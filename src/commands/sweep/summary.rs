@@ -7,6 +7,10 @@ use measure::{Error, Result};
 use super::record::{PointResult, Predicted, Sweep};
 use crate::console::{Console, say};
 
+pub(super) fn count_of_points(count: usize) -> String {
+    format!("{count} point{}", if count == 1 { "" } else { "s" })
+}
+
 pub(super) fn line(point: &PointResult) -> String {
     let timing = point.results.first().map(|result| {
         format!(
@@ -66,7 +70,8 @@ pub(super) fn conclude(
         ""
     };
     let summary = format!(
-        "{planned} points{simulated}: {}",
+        "{}{simulated}: {}",
+        count_of_points(planned),
         counts.collect::<Vec<_>>().join(", ")
     );
     say!(console, "\n{summary}");

@@ -5,7 +5,10 @@ mod svg;
 mod text;
 mod view;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use designs::Tile;
 
 use designs::trace::TraceConfig;
 use designs::{Dtype, Shape, Stream, Target};
@@ -122,7 +125,8 @@ impl Args {
             bfp16: self.bfp16,
             ..Declared::default()
         };
-        let inferred = Analysis::of(&design, &declared).kernel;
+        let analysis = Analysis::of(&design, &declared);
+        let inferred = analysis.kernel;
         let tile = self.tile.or(inferred.map(|kernel| kernel.tile));
         if tile.is_none() && (self.xclbin.is_some() || self.dtype_in.is_some()) {
             console.notice("no tile is known, so there are no MACs a cycle; give it with --tile");
@@ -139,9 +143,17 @@ impl Args {
                 dtype_in: self.dtype_in.or(inferred.map(|kernel| kernel.dtype_in)),
                 bfp16: (self.bfp16).unwrap_or(inferred.is_some_and(|kernel| kernel.bfp16)),
             }),
+            operand_channels: operand_channels(analysis.workload().as_ref()),
             ..Context::default()
         })
     }
+}
+
+fn operand_channels(workload: Option<&Workload>) -> BTreeMap<Tile, [u8; 3]> {
+    let cores = workload.into_iter().flat_map(|workload| &workload.cores);
+    cores
+        .map(|core| (Tile::new(core.column, core.row), core.channels))
+        .collect()
 }
 
 /// The run command's flags for explaining its capture.
@@ -209,6 +221,7 @@ impl AfterRun {
                 dtype_in: Some(workload.dtype_in),
                 bfp16: workload.bfp16,
             }),
+            operand_channels: operand_channels(workload),
             one_launch: true,
             ..Context::default()
         };

@@ -225,7 +225,10 @@ fn rows<'a>(unit: &UnitSummary, timeline: &'a Timeline) -> Vec<Row<'a>> {
             () => OTHER,
         };
         if is_used(slot) && (unit.named || slot.count > 0) && !is_drawn_as_calls {
-            rows.push((label(slot), lane, colour));
+            let matrix = slot
+                .matrix
+                .map_or(String::new(), |name| format!("{name}: "));
+            rows.push((matrix + &label(slot), lane, colour));
         }
     }
     rows

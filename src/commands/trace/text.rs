@@ -24,6 +24,7 @@ pub(super) fn print(summary: &Summary, console: &Console) {
     for unit in heard() {
         say!(console);
         print_unit(summary, unit, console);
+        print_design_names(unit, console);
     }
     if let Some(bound) = &summary.bound {
         say!(console, "\n{}", bound.sentence);
@@ -74,6 +75,21 @@ fn print_unit(summary: &Summary, unit: &UnitSummary, console: &Console) {
             let heading = format!("{:>12}{:>8}{working}", "cycles", "share");
             print_slots(unit, &heading, time_taken, console);
         }
+    }
+}
+
+/// Packets carry the device's columns and ports, where a design has its own columns and matrices.
+fn print_design_names(unit: &UnitSummary, console: &Console) {
+    let slots = unit.slots.iter().enumerate();
+    let matrices =
+        slots.filter_map(|(index, slot)| Some(format!("slot {index} carries {}", slot.matrix?)));
+    let place = (unit
+        .design_column
+        .filter(|&column| column != unit.unit.column))
+    .map(|column| format!("this is tile ({column},{})", unit.unit.row));
+    let names: Vec<_> = place.into_iter().chain(matrices).collect();
+    if !names.is_empty() {
+        say!(console, "  in the design, {}", names.join(", "));
     }
 }
 

@@ -13,6 +13,7 @@ use crate::rounded::{Arithmetic, Narrowing, emulate};
 use crate::selection::Block;
 use crate::tiles::Grid;
 
+#[derive(Clone)]
 pub(super) struct Case<'a> {
     pub(super) operands: &'a Operands,
     pub(super) c: &'a Matrix,
@@ -22,6 +23,8 @@ pub(super) struct Case<'a> {
     pub(super) fit: Option<Fit>,
     pub(super) context: &'a Context<'a>,
     pub(super) grid: Grid,
+    /// Whether some of C was never written.
+    pub(super) has_gaps: bool,
     /// The wrong elements that no cause has claimed, and how many each tile has.
     open: Vec<bool>,
     open_counts: Vec<usize>,
@@ -42,6 +45,7 @@ impl<'a> Case<'a> {
             fit: failure.rounded.as_ref().map(|&(_, fit)| fit),
             context,
             grid,
+            has_gaps: false,
             open: failure.wrong.clone(),
             open_counts: grid.tally(&failure.wrong),
         }
@@ -53,6 +57,10 @@ impl<'a> Case<'a> {
 
     pub(super) fn open_count(&self, tile: usize) -> usize {
         self.open_counts[tile]
+    }
+
+    pub(super) fn open_total(&self) -> u64 {
+        self.open_counts.iter().sum::<usize>() as u64
     }
 
     pub(super) fn open_tiles(&self) -> Vec<usize> {
@@ -131,13 +139,16 @@ impl<'a> Case<'a> {
     }
 
     /// How badly `predict` fits `block`, for ranking candidates; infinite if it cannot be right.
-    /// The mean is left out, since the closest model may have another bias than the device.
+    /// The mean only breaks ties, since the closest model may have another bias than the device.
     pub(super) fn misfit(&self, block: &Block, predict: impl Fn(usize, usize) -> f64) -> f64 {
         let mut differences = block
             .positions()
             .map(|(row, col)| self.difference(row, col, predict(row, col)));
         let misfit = match self.fit {
-            Some(_) => Moments::of(differences).scatter,
+            Some(_) => {
+                let Moments { mean, scatter } = Moments::of(differences);
+                scatter + 1e-6 * mean.abs()
+            }
             None if differences.all(|difference| difference == 0.0) => 0.0,
             None => f64::INFINITY,
         };
@@ -183,6 +194,11 @@ impl<'a> Case<'a> {
         left.scatter <= fit.noise
             && left.scatter < 0.6 * before.scatter
             && left.mean.abs() <= fit.noise + fit.bias
+    }
+
+    /// Whether rounding can account for one element's difference.
+    pub(super) fn is_near(&self, difference: f64) -> bool {
+        difference.abs() <= self.fit.map_or(0.0, |fit| 3.0 * fit.noise)
     }
 
     pub(super) fn residue(&self, block: &Block, predict: impl Fn(usize, usize) -> f64) -> Moments {

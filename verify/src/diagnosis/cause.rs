@@ -60,6 +60,12 @@ pub enum CauseKind {
     Bfp16,
     /// C is the product times a factor.
     Scaled,
+    /// The transfers of a matrix do not tile it.
+    Transfers,
+    /// Rows of C were written in the places of others, which leaves some unwritten.
+    RowsMisplaced,
+    /// Something overwrites a core's buffers.
+    Overlap,
 }
 
 /// A hypothesis that the data bear out.

@@ -101,26 +101,61 @@ fn by_difference(case: &Case, witness: usize) -> Option<Slip> {
 
 fn claim(case: &mut Case, witness: usize, slip: &Slip) -> Option<Cause> {
     let (start, end) = (slip.ks.start, slip.ks.end);
-    let stretch = match case.context.tile.map(|tile| tile.k) {
-        Some(k_tile) if start.is_multiple_of(k_tile) && end - start == k_tile => {
+    let k_tile = case.context.tile.map(|tile| tile.k);
+    let length = k_tile.unwrap_or((end - start).next_power_of_two());
+    let is_one_tile = end - start == length && start.is_multiple_of(length);
+    let mut doubt = "";
+    let stretch = match k_tile {
+        Some(k_tile) if is_one_tile => {
             format!("k-tile {} (k = {start} to {})", start / k_tile, end - 1)
         }
         _ => format!("k = {start} to {}", end - 1),
     };
+    let ks = slip.terms(case.operands.a.cols());
+    let compute =
+        |case: &Case, block: &Block| case.product(&operands_over(case, block, &ks), case.c.dtype());
+
+    // On operands of rank one, any stretch of k changes every sum by one factor, and some stretch
+    // comes near any factor. Only a whole k-tile that gives C's very values is then evidence.
+    let probe = case.probe(witness, 16, 16);
+    if probe.len() > 1 && is_of_rank_one(case, &probe) {
+        let predicted = Prediction::new(&probe, compute(case, &probe), &case.grid);
+        let is_exact = |(row, col)| case.difference(row, col, predicted.get(row, col)) == 0.0;
+        if !is_one_tile || !probe.positions().all(is_exact) {
+            return None;
+        }
+        doubt = "; but on these operands any k-tile only scales C";
+    }
     let cause = match slip.doubled {
         true => (
             CauseKind::KDoubled,
-            format!("a k-tile was doubled: the sums have {stretch} twice"),
+            format!("a k-tile was doubled: the sums have {stretch} twice{doubt}"),
         ),
         false => (
             CauseKind::KDropped,
-            format!("a k-tile was dropped: the sums lack {stretch}"),
+            format!("a k-tile was dropped: the sums lack {stretch}{doubt}"),
         ),
     };
-    let ks = slip.terms(case.operands.a.cols());
-    case.claim_recomputed(witness, cause, |case, block| {
-        case.product(&operands_over(case, block, &ks), case.c.dtype())
-    })
+    case.claim_recomputed(witness, cause, compute)
+}
+
+/// Whether the probe's rows of A are multiples of one row, and its columns of B of one column, as
+/// far as bf16 can hold that.
+fn is_of_rank_one(case: &Case, probe: &Block) -> bool {
+    let Operands { a, b } = case.operands;
+    let are_parallel = |lines: &[usize], get: &dyn Fn(usize, usize) -> f64| {
+        let dot = |one, other| {
+            (0..a.cols())
+                .map(|k| get(one, k) * get(other, k))
+                .sum::<f64>()
+        };
+        let first = lines[0];
+        lines
+            .iter()
+            .all(|&line| dot(first, line).powi(2) >= 0.999 * dot(first, first) * dot(line, line))
+    };
+    are_parallel(&probe.rows, &|row, k| a.get(row, k))
+        && are_parallel(&probe.cols, &|col, k| b.get(k, col))
 }
 
 /// The operands of `block`, with only the terms `ks`.

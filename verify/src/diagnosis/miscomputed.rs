@@ -257,7 +257,7 @@ pub(super) fn saturation(case: &mut Case, witness: usize) -> Option<Cause> {
             format!("after every {}", counted(step, "term"))
         };
         let description =
-            format!("saturation: sums were clamped to {dtype} {when}, where the reference wraps");
+            format!("saturation: sums were clamped to {dtype} {when}, where the reference wraps; if the design is meant to saturate, give it operands whose sums fit, with --a and --b");
         case.claim_recomputed(
             witness,
             (CauseKind::Saturation, description),

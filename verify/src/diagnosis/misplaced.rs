@@ -7,9 +7,6 @@ use super::cause::{Cause, CauseKind};
 use crate::selection::Block;
 use crate::tiles::{Grid, list, name};
 
-/// Rows and columns, either way, within which a shift along both is looked for.
-const SHIFT_REACH: usize = 16;
-
 /// Claims the tiles in which each element is the expected one from `source(row, col)`.
 fn claim_moved(
     case: &mut Case,
@@ -99,7 +96,7 @@ pub(super) fn tiles(case: &mut Case, witness: usize) -> Option<Cause> {
             sources.insert(tile, source);
         }
     }
-    let (kind, description) = describe_moves(&grid, &sources)?;
+    let (kind, description) = describe_moves(&grid, &sources, case.has_gaps)?;
     let explains = sources.keys().map(|&tile| case.close_tile(tile)).sum();
     Some(Cause {
         kind,
@@ -109,7 +106,11 @@ pub(super) fn tiles(case: &mut Case, witness: usize) -> Option<Cause> {
 }
 
 /// `None` if the moves are better told as rows computed from other rows.
-fn describe_moves(grid: &Grid, sources: &BTreeMap<usize, usize>) -> Option<(CauseKind, String)> {
+fn describe_moves(
+    grid: &Grid,
+    sources: &BTreeMap<usize, usize>,
+    has_gaps: bool,
+) -> Option<(CauseKind, String)> {
     let named = |tile: usize| name(&grid.position(tile));
     let stays_in_column =
         |(tile, source): (&usize, &usize)| tile % grid.across() == source % grid.across();
@@ -119,7 +120,7 @@ fn describe_moves(grid: &Grid, sources: &BTreeMap<usize, usize>) -> Option<(Caus
     };
     let whole_bands =
         grid.across() > 1 && sources.iter().all(stays_in_column) && sources.keys().all(fills_band);
-    let rows_too = if whole_bands {
+    let rows_too = if whole_bands && !has_gaps {
         "; so whole rows were computed from other rows of A"
     } else {
         ""
@@ -170,9 +171,17 @@ fn describe_moves(grid: &Grid, sources: &BTreeMap<usize, usize>) -> Option<(Caus
 
 pub(super) fn rows(case: &mut Case, witness: usize) -> Option<Cause> {
     let (moves, explains) = lines(case, witness, false)?;
-    let description = format!("rows of C were computed from other rows of A: {moves}");
+    // Reading other rows of A leaves no part of C unwritten.
+    let (kind, how) = match case.has_gaps {
+        true => (
+            CauseKind::RowsMisplaced,
+            "written to other rows, as by a wrong stride or offset of C",
+        ),
+        false => (CauseKind::WrongRows, "computed from other rows of A"),
+    };
+    let description = format!("rows of C were {how}: {moves}");
     Some(Cause {
-        kind: CauseKind::WrongRows,
+        kind,
         description,
         explains,
     })
@@ -255,51 +264,4 @@ fn lines(case: &mut Case, witness: usize, columns: bool) -> Option<(String, u64)
         }
     }
     (explains > 0).then(|| (list(moves, 4), explains))
-}
-
-/// C moved as a whole: along its buffer, or along its rows and columns at once.
-pub(super) fn shifted(case: &mut Case, witness: usize) -> Option<Cause> {
-    let (expected, Grid { rows, cols, .. }) = (case.expected, case.grid);
-    let probe = case.probe(witness, (64 / case.grid.width).max(4), 16);
-    if probe.len() < case.least_evidence() {
-        return None;
-    }
-    let wrap =
-        |at: usize, by: isize, size: usize| (at as isize - by).rem_euclid(size as isize) as usize;
-    let source = |(down, right, flat): (isize, isize, bool), row: usize, col: usize| match flat {
-        true => (
-            wrap(row * cols + col, right, rows * cols) / cols,
-            wrap(row * cols + col, right, rows * cols) % cols,
-        ),
-        false => (wrap(row, down, rows), wrap(col, right, cols)),
-    };
-    let predict =
-        |shift, row, col| expected.get(source(shift, row, col).0, source(shift, row, col).1);
-    let within = |reach: usize| (1..=reach as isize).flat_map(|by| [by, -by]);
-    let along_buffer =
-        within(if cols == 1 { SHIFT_REACH } else { cols - 1 }).map(|right| (0, right, true));
-    let along_both = within(SHIFT_REACH)
-        .flat_map(|down| within(SHIFT_REACH).map(move |right| (down, right, false)));
-    let shift = case.best(&probe, along_buffer.chain(along_both), predict)?;
-    // Columns that wrap round within their rows match everywhere but at the left or right edge.
-    let corners = [
-        case.grid.across() - 1,
-        case.grid.count() - case.grid.across(),
-    ];
-    if !corners
-        .iter()
-        .all(|&tile| case.agrees(&case.grid.block(tile), |row, col| predict(shift, row, col)))
-    {
-        return None;
-    }
-    let description = match shift {
-        (_, right, true) => format!("C is shifted by {right:+} elements in its buffer"),
-        (down, right, false) => format!("C is shifted by {down:+} rows and {right:+} columns"),
-    };
-    claim_moved(
-        case,
-        witness,
-        (CauseKind::Shifted, description),
-        |row, col| source(shift, row, col),
-    )
 }

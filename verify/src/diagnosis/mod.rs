@@ -8,7 +8,9 @@ mod cause;
 mod k_range;
 mod miscomputed;
 mod misplaced;
+mod overlap;
 mod scale;
+mod shift;
 mod values;
 
 use std::fmt;
@@ -92,21 +94,53 @@ pub fn diagnose(
     }
 }
 
-fn find_causes(mut case: Case) -> Vec<Cause> {
+fn find_causes(case: Case) -> Vec<Cause> {
+    let errors = case.open_total();
+    // Whatever the values look like, no result can be right until the stream is.
+    if let Some(flaw) = case.context.flaw {
+        let (kind, description) = (CauseKind::Transfers, flaw.into());
+        return vec![Cause {
+            kind,
+            description,
+            explains: errors,
+        }];
+    }
+    let is_whole = |cause: &Cause| cause.explains == errors;
+    let found = one_by_one(case.clone());
+    if let Some(overlap) = overlap::same_places(&case, &found) {
+        return vec![overlap];
+    }
+    // Taken piece by piece, a fault of all of C can look like several. One that explains it all is
+    // the better account.
+    let of_all = || {
+        let witness = case.witness(&[])?;
+        [shift::shifted, scale::scaled]
+            .iter()
+            .find_map(|hypothesis| hypothesis(&mut case.clone(), witness).filter(is_whole))
+    };
+    match found.iter().any(is_whole) {
+        true => found,
+        false => of_all().map_or(found, |cause| vec![cause]),
+    }
+}
+
+fn one_by_one(mut case: Case) -> Vec<Cause> {
     // Where two would explain the same data, the more specific comes first.
-    const BY_WITNESS: [fn(&mut Case, usize) -> Option<Cause>; 10] = [
+    const BY_WITNESS: [fn(&mut Case, usize) -> Option<Cause>; 11] = [
         miscomputed::saturation,
         values::constant,
         misplaced::transposed,
         misplaced::tiles,
-        misplaced::shifted,
+        shift::shifted,
         misplaced::rows,
         misplaced::columns,
         miscomputed::other_operands,
         k_range::dropped_or_doubled,
         scale::scaled,
+        values::other_constant,
     ];
     let mut causes = values::by_element(&mut case);
+    case.has_gaps = causes.iter().any(|it| it.kind == CauseKind::NeverWritten);
     let mut dead_ends = Vec::new();
     causes.extend(miscomputed::undeclared_arithmetic(&mut case));
     for _ in 0..MAX_WITNESSES {
@@ -125,6 +159,7 @@ fn find_causes(mut case: Case) -> Vec<Cause> {
         }
     }
     causes.extend(values::stuck_bit(&mut case));
+    causes.extend(overlap::beyond_any_product(&mut case));
     causes.extend(values::not_finite(&mut case));
     causes.sort_by_key(|cause| std::cmp::Reverse(cause.explains));
     causes

@@ -54,10 +54,7 @@ pub(super) fn by_element(case: &mut Case) -> Vec<Cause> {
         let description =
             "the product was added to the previous launch's result: the sums were not cleared";
         let is_added = |case: &Case, row, col| {
-            is_near(
-                case,
-                case.difference(row, col, expected.get(row, col) + previous.get(row, col)),
-            )
+            case.is_near(case.difference(row, col, expected.get(row, col) + previous.get(row, col)))
         };
         causes.extend(claim(
             case,
@@ -109,11 +106,6 @@ fn claim(
     })
 }
 
-/// Whether rounding can account for one element's difference.
-fn is_near(case: &Case, difference: f64) -> bool {
-    difference.abs() <= case.fit.map_or(0.0, |fit| 3.0 * fit.noise)
-}
-
 fn stale_read(case: &mut Case) -> Option<Cause> {
     let (c, expected) = (case.c, case.expected);
     let second = case
@@ -122,7 +114,7 @@ fn stale_read(case: &mut Case) -> Option<Cause> {
         .filter(|second| second.bytes() != c.bytes())?;
     let is_mended = |&(row, col): &(usize, usize)| {
         bits(second, row, col) != bits(c, row, col)
-            && is_near(case, second.get(row, col) - expected.get(row, col))
+            && case.is_near(second.get(row, col) - expected.get(row, col))
     };
     let mended: Vec<_> = case
         .open_tiles()
@@ -149,7 +141,7 @@ fn flipped_bit(case: &Case, row: usize, col: usize) -> Option<u32> {
         };
         let bit = (0..32).min_by(|a, b| left(a).total_cmp(&left(b)))?;
         let before = case.difference(row, col, case.expected.get(row, col)).abs();
-        return (is_near(case, left(&bit)) && (before.is_nan() || left(&bit) < 0.01 * before))
+        return (case.is_near(left(&bit)) && (before.is_nan() || left(&bit) < 0.01 * before))
             .then_some(bit);
     }
     let flipped = actual ^ bits(case.expected, row, col);
@@ -207,7 +199,28 @@ pub(super) fn not_finite(case: &mut Case) -> Option<Cause> {
     })
 }
 
+/// The product's value on the witness, if it has but one, as with operands of all ones.
+fn flat_product(case: &Case, witness: usize) -> Option<f64> {
+    let mut values = case
+        .open_in(witness)
+        .map(|(row, col)| case.expected.get(row, col));
+    let first = values.next()?;
+    values.all(|value| value == first).then_some(first)
+}
+
 pub(super) fn constant(case: &mut Case, witness: usize) -> Option<Cause> {
+    flat_product(case, witness).is_none().then_some(())?;
+    one_value(case, witness, "whatever the product is")
+}
+
+/// Where the product is a constant, most faults give another. So this is the last resort.
+pub(super) fn other_constant(case: &mut Case, witness: usize) -> Option<Cause> {
+    let right = flat_product(case, witness)?;
+    let rest = format!("in place of {right}; only operands that vary can show why");
+    one_value(case, witness, &rest)
+}
+
+fn one_value(case: &mut Case, witness: usize, rest: &str) -> Option<Cause> {
     let (c, (row, col)) = (case.c, case.open_in(witness).next()?);
     let value = c.get(row, col);
     // An integer with the bits of the usual NaN is left for the hypothesis of a wrong type.
@@ -221,7 +234,7 @@ pub(super) fn constant(case: &mut Case, witness: usize) -> Option<Cause> {
     {
         return None;
     }
-    let description = format!("a constant: C holds {value} whatever the product is");
+    let description = format!("a constant: C holds {value} {rest}");
     claim(case, CauseKind::Constant, &description, 1, |_, row, col| {
         c.get(row, col) == value
     })

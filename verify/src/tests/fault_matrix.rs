@@ -31,6 +31,7 @@ fn examine(
         tile: settings.tile,
         previous: Some((&launches.previous.0, &launches.previous.1)),
         second_read: Some(if rereads_right { &launches.right } else { c }),
+        flaw: None,
         core: Some(&|row, col| {
             Some(designs::Tile {
                 column: (col / TILE.n) as u8,

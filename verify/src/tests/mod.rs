@@ -1,5 +1,6 @@
 //! Tests of the verdict as a whole, against a device and faults that share no code with it.
 
+mod causes;
 mod caveats;
 mod detection_table;
 mod device;
