@@ -4,8 +4,10 @@
 //! C is row-major.
 
 mod host_buffer;
+mod method;
 
 pub use host_buffer::HostBuffer;
+pub use method::{Choice, Method, Reason};
 
 /// cuBLAS takes sizes as 32-bit integers.
 pub const MAX_DIMENSION: usize = i32::MAX as usize;

@@ -14,6 +14,7 @@ pub mod dense;
 mod element;
 pub mod gemm;
 pub mod nnz;
+mod residues;
 pub mod spmv;
 
 pub use element::{Precision, Real, Scalar};

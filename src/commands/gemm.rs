@@ -2,9 +2,9 @@
 
 use benchmarks::gemm::{Benchmark, Fault, Gemm, Init, Job, Progress, is_secondary_rank};
 use kernels::Precision;
-use kernels::gemm::Extent;
+use kernels::gemm::{Extent, Method};
 use measure::Result;
-use measure::record::{Record, Verdict};
+use measure::record::{DeviceKind, Record, Verdict};
 
 use super::gpu_options::GpuOptions;
 use crate::console::{Console, say};
@@ -18,6 +18,7 @@ use crate::report::Gated;
     allow_negative_numbers = true,
     after_help = "Examples:
   npu-matmul gemm 8192 256 8192 256 8192 256 --compare
+  npu-matmul gemm 8192 256 8192 256 8192 256 --method auto --init uniform --compare
   npu-matmul gemm 32768 1024 32768 1024 32768 1024 --device-memory 8G
   mpirun -n 4 npu-matmul gemm 4096 256 4096 256 4096 256 -r z   (built with --features mpi)"
 )]
@@ -48,10 +49,15 @@ pub(crate) struct Args {
     /// How many products to run before timing
     #[arg(long, value_name = "N", default_value_t = 1)]
     warmup: u64,
-    /// The inputs: exact (random integers, checked exactly) or constant (0.03 and 0.02)
+    /// The inputs: exact (random integers, checked exactly), constant (0.03 and 0.02), uniform
+    /// (reals in -0.5..0.5) or wide (reals over many powers of ten)
     #[arg(long, default_value = "exact")]
     init: Init,
-    /// The seed of the exact inputs
+    /// The arithmetic: native, residues (on int8 tensor cores), or auto (residues where they are
+    /// faster and no less accurate)
+    #[arg(long, default_value = "native")]
+    method: Method,
+    /// The seed of the random inputs
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Stream the matrices if a rank's exceed this much GPU memory, as in 8G, 512MiB or 8.5GB
@@ -83,6 +89,7 @@ impl Args {
             },
             precision: self.gpu.precision.unwrap_or(Precision::D),
             init: self.init,
+            method: self.method,
             options: self.gpu.options(self.warmup, self.repeat as u64, self.seed),
             device: self.gpu.device,
             device_memory: self.device_memory,
@@ -178,6 +185,7 @@ fn print_outcome(benchmark: &Benchmark, record: &Record<Gemm>, console: &Console
             other.name
         );
     }
+    print_arithmetic(benchmark, record, console);
     for line in record.failure.iter().flat_map(|failure| failure.lines()) {
         say!(console, "  {line}");
     }
@@ -186,6 +194,26 @@ fn print_outcome(benchmark: &Benchmark, record: &Record<Gemm>, console: &Console
         Verdict::Fail => say!(console, "  Verification FAILED"),
         Verdict::Unverified | Verdict::Error => {}
     }
+}
+
+fn print_arithmetic(benchmark: &Benchmark, record: &Record<Gemm>, console: &Console) {
+    if let Some(method) = &record.details.method {
+        say!(console, "  Method       = {}", method.why);
+    }
+    let checks = &record.verify.details;
+    let (Some(ours), Some(native)) = (checks.rms_error, checks.native_rms_error) else {
+        return;
+    };
+    let on_gpu = (record.device.as_ref()).is_some_and(|device| device.kind != DeviceKind::Cpu);
+    let library = if on_gpu { "cuBLAS" } else { "native" };
+    let bits = match benchmark.precision {
+        Precision::S | Precision::C => f32::MANTISSA_DIGITS,
+        Precision::D | Precision::Z => f64::MANTISSA_DIGITS,
+    };
+    say!(
+        console,
+        "  Error        = ours {ours:.3}, {library} {native:.3} (rms, in units of 2^-{bits} |A||B|)"
+    );
 }
 
 /// Rounds as a C++ stream does by default.

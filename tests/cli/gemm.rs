@@ -148,6 +148,53 @@ fn each_planted_fault_fails_in_every_precision() {
 }
 
 #[test]
+fn residues_pass_in_every_precision_and_err_less_than_native_arithmetic() {
+    for precision in ["s", "d", "c", "z"] {
+        for init in ["exact", "constant", "uniform", "wide"] {
+            let arguments = format!("-r {precision} --init {init} --method residues --device cpu");
+            let ran = Scratch::new().run(&format!("gemm 25 8 19 8 300 64 1 {arguments} --json -"));
+            let record = ran.exits(0).record();
+            assert_eq!(record["method"]["ran"], "residues");
+            let [ours, native] =
+                ["rms_error", "native_rms_error"].map(|key| record["verify"][key].as_f64());
+            match init {
+                "uniform" | "wide" => assert!(ours.unwrap() < native.unwrap(), "{record}"),
+                _ => assert_eq!([ours, native], [None; 2]),
+            }
+        }
+    }
+}
+
+#[test]
+fn the_output_says_which_method_ran_and_why() {
+    let run = |arguments: &str| {
+        let arguments = format!("{RAGGED} --device cpu {arguments}");
+        Scratch::new().run(&arguments).exits(0)
+    };
+    run("")
+        .prints("Method       = native (as asked)\n")
+        .omits("Error");
+    run("--method auto").prints("Method       = native (residues are faster only on a GPU");
+    run("--method residues --init uniform")
+        .prints("Method       = residues, 15 moduli (as asked)\n  Error        = ours 0.")
+        .prints(" (rms, in units of 2^-53 |A||B|)\n");
+}
+
+#[test]
+fn each_planted_fault_fails_among_reals() {
+    for arguments in ["-r s --init wide", "-r z --init uniform --method residues"] {
+        for fault in WRONG_RESULTS {
+            Scratch::new()
+                .run(&format!(
+                    "{RAGGED} {arguments} --device cpu --inject {fault}"
+                ))
+                .exits(1)
+                .prints("\n  MISMATCH at tile ");
+        }
+    }
+}
+
+#[test]
 fn compare_adds_both_other_schedules() {
     let record = Scratch::new()
         .run("gemm 40 8 40 8 40 1 1 --device cpu --compare --json -")
@@ -195,6 +242,8 @@ fn bad_arguments_are_refused_with_their_cause() {
             "1 1 1 1 9000000 8 -r s --init constant",
             "could hide any error",
         ),
+        ("1 1 1 1 9000000 8 -r s --init uniform", "a lost k-tile"),
+        ("8 8 8 8 8 8 --method fast", "native, residues or auto"),
         ("8 8 8 8 8 8 --inject misplaced-tile", "two tiles"),
         ("8 8 8 8 8 8 --save /dev/null/out", "cannot write"),
     ] {
@@ -274,6 +323,27 @@ mod with_mpi {
             0,
         );
         assert_saved_product(&scratch, [1001, 1103, 3]);
+    }
+
+    #[test]
+    #[ignore = "needs Open MPI and --features mpi"]
+    fn residues_and_their_error_are_gathered_from_every_rank() {
+        let scratch = Scratch::new();
+        for sizes in [RAGGED, "gemm 5 8 4 8 30 2"] {
+            let arguments = format!("{sizes} --method residues --init uniform --device cpu");
+            every_rank_exits(&scratch, 4, &format!("{arguments} --json record.json"), 0);
+            let record = scratch.json("record.json");
+            assert_eq!(record["method"]["ran"], "residues");
+            for key in ["rms_error", "native_rms_error"] {
+                assert!((0.05..1.0).contains(&record["verify"][key].as_f64().unwrap()));
+            }
+            every_rank_exits(
+                &scratch,
+                4,
+                &format!("{arguments} --inject dropped-step"),
+                1,
+            );
+        }
     }
 
     #[test]
@@ -412,6 +482,26 @@ mod on_gpu {
     }
 
     #[test]
+    #[ignore = "needs a CUDA GPU of compute capability 9.0"]
+    fn auto_takes_residues_for_uniform_values_and_not_for_wide_ones() {
+        let run = |init| {
+            let arguments = "gemm 4001 256 3999 256 4003 256 1 -r s --method auto --json -";
+            let ran = Scratch::new().run(&format!("{arguments} --device cuda --init {init}"));
+            ran.exits(0).record()
+        };
+        let [uniform, wide] = ["uniform", "wide"].map(run);
+        assert_eq!(uniform["method"]["moduli"], 7);
+        let error = |key: &str| uniform["verify"][key].as_f64().unwrap();
+        assert!(error("rms_error") < error("native_rms_error"));
+        assert_eq!(wide["method"]["ran"], "native");
+        assert!(wide["method"]["why"].as_str().unwrap().contains("too wide"));
+        Scratch::new()
+            .run(&format!("{LARGER} --method residues --device-memory 5M"))
+            .exits(2)
+            .tells("needs at least 6.0 MiB");
+    }
+
+    #[test]
     #[cfg(feature = "mpi")]
     #[ignore = "needs a CUDA GPU and Open MPI"]
     fn ranks_can_share_a_card() {
@@ -420,5 +510,14 @@ mod on_gpu {
         every_rank_exits(&scratch, 4, &format!("{LARGER} -r c --device-memory 3M"), 0)
             .prints("streamed");
         every_rank_exits(&scratch, 4, "gemm 5 8 4 8 30 2 --device cuda", 0);
+        for arguments in ["--init uniform", "-r z --device-memory 16M"] {
+            every_rank_exits(
+                &scratch,
+                4,
+                &format!("{LARGER} --method residues {arguments}"),
+                0,
+            )
+            .prints("= residues, ");
+        }
     }
 }

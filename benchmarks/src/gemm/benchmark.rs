@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kernels::Precision;
-use kernels::gemm::Extent;
+use kernels::gemm::{Extent, Method};
 use measure::device::Request;
 use measure::record::Work;
 
@@ -23,11 +23,13 @@ pub struct Benchmark {
     pub precision: Precision,
     /// What A and B hold.
     pub init: Init,
+    /// The arithmetic to use.
+    pub method: Method,
     /// How to run.
     pub options: Options,
     /// Where to run.
     pub device: Request,
-    /// The most bytes of matrices that each rank may keep on its card.
+    /// The most bytes of matrices and residues that each rank may keep on its card.
     pub device_memory: Option<usize>,
     /// A fault to plant.
     pub fault: Option<Fault>,

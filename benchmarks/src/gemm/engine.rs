@@ -1,94 +1,26 @@
 //! Where a rank's products run, and the clock that times them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
 use kernels::cpu::gemm::{Threads, Update, multiply};
-use kernels::cuda::gemm::{ProfilerRange, Resident, Streamed, StreamingPlan, card_id};
-use kernels::cuda::runtime::{Gpu, Stopwatch};
+use kernels::cpu::residues;
+use kernels::cuda::gemm::{ProfilerRange, Resident, Streamed};
+use kernels::cuda::runtime::Stopwatch;
 use kernels::dense::{MatMut, MatRef};
-use kernels::gemm::{Extent, HostBuffer, Step};
+use kernels::gemm::{Choice, HostBuffer, Method, Step};
 use kernels::{Complex64, Scalar};
 use measure::memory::human_size;
 use measure::{Error, Result};
 use rayon::prelude::*;
 
 use super::layout::Layout;
-use super::world::World;
+use super::residence::Residence;
 use crate::harness::{Backend, by_host_clock};
 
-/// Device memory that is left to cuBLAS for its workspace and code.
-const CUBLAS_RESERVE_BYTES: usize = 512 << 20;
-
-/// Where a rank's matrices are while it multiplies.
-#[derive(Clone)]
-pub(super) enum Residence {
-    /// Also that of a rank that owns none of C, and only sends.
-    Host,
-    Card(Gpu),
-    Streamed(Gpu, StreamingPlan),
-}
-
-impl Residence {
-    /// For a rank that may keep at most `limit` bytes on its card.
-    pub(super) fn choose<T>(
-        backend: &Backend,
-        world: &World,
-        layout: &Layout,
-        limit: usize,
-    ) -> Result<Self> {
-        match backend {
-            Backend::Cpu => Ok(Self::Host),
-            Backend::Cuda(gpu) => {
-                Self::on_card::<T>(gpu, layout, device_budget(gpu, world)?.min(limit))
-            }
-        }
-    }
-
-    /// On the card if they fit `budget` bytes, and otherwise streamed through it.
-    pub(super) fn on_card<T>(gpu: &Gpu, layout: &Layout, budget: usize) -> Result<Self> {
-        let ([m, n], elements) = (layout.widths(), budget / size_of::<T>());
-        if m * n == 0 {
-            return Ok(Self::Host);
-        }
-        if layout.share_lens().iter().sum::<usize>() + layout.remote_len() <= elements {
-            return Ok(Self::Card(gpu.clone()));
-        }
-        let k = layout.stages().map(|stage| stage.depth).max().unwrap_or(1);
-        let plan =
-            StreamingPlan::new(Extent { m, n, k }, layout.tile, elements).ok_or_else(|| {
-                let [budget, least] = [budget, StreamingPlan::MIN_ELEMENTS * size_of::<T>()]
-                    .map(|bytes| human_size(bytes as f64));
-                Error::input(format!(
-                    "{budget} of device memory is too little: streaming needs at least {least}"
-                ))
-            })?;
-        Ok(Self::Streamed(gpu.clone(), plan))
-    }
-
-    pub(super) fn describe(&self) -> String {
-        match self {
-            Self::Host => "in host memory".into(),
-            Self::Card(_) => "resident on the GPU".into(),
-            Self::Streamed(_, plan) => {
-                let Extent { m, n, k } = plan.block();
-                format!("streamed in {m}x{n} blocks of C and panels {k} deep")
-            }
-        }
-    }
-}
-
-/// The device memory that this rank may fill: its part of what is free on its card.
-fn device_budget(gpu: &Gpu, world: &World) -> Result<usize> {
-    let sharers = world.neighbours(card_id(gpu)?)?.len();
-    let part = gpu.free_bytes()? / sharers;
-    // No rank allocates until all have looked.
-    world.barrier()?;
-    Ok(part - CUBLAS_RESERVE_BYTES.min(part / 2))
-}
-
 enum Place<T> {
-    Host,
+    Host(Method, BTreeSet<Choice>),
     Card(Resident<T>),
     Streamed(Streamed<T>),
 }
@@ -108,20 +40,34 @@ impl<T: Scalar> Engine<T> {
         let mut c = host_buffer(layout.share_lens()[2])?;
         fill_with_nan(&mut c);
         let place = match residence {
-            Residence::Host => Place::Host,
-            Residence::Card(gpu) => {
-                Place::Card(Resident::new(gpu, shape, a, b, layout.remote_depths())?)
-            }
-            Residence::Streamed(gpu, plan) => {
+            Residence::Host(method) => Place::Host(*method, BTreeSet::new()),
+            Residence::Card(gpu, workspace) => Place::Card(Resident::new(
+                gpu,
+                shape,
+                a,
+                b,
+                layout.remote_depths(),
+                *workspace,
+            )?),
+            Residence::Streamed(gpu, plan, workspace) => {
                 c.pin(gpu)?;
-                Place::Streamed(Streamed::new(gpu, shape, *plan)?)
+                Place::Streamed(Streamed::new(gpu, shape, *plan, *workspace)?)
             }
         };
         Ok(Self { place, shape, c })
     }
 
     pub(super) fn uses_the_cpu(&self) -> bool {
-        matches!(self.place, Place::Host)
+        matches!(self.place, Place::Host(..))
+    }
+
+    /// Each way in which a step has been multiplied.
+    pub(super) fn choices(&self) -> &BTreeSet<Choice> {
+        match &self.place {
+            Place::Host(_, choices) => choices,
+            Place::Card(resident) => resident.choices(),
+            Place::Streamed(streamed) => streamed.choices(),
+        }
     }
 
     /// Computes or queues one step. On return its panels may be reused.
@@ -129,9 +75,11 @@ impl<T: Scalar> Engine<T> {
         let (m, n) = self.shape;
         match &mut self.place {
             _ if step.depth == 0 => {}
-            Place::Host => {
-                let operands = [step.a.values, step.b.values];
-                self.multiply_on_host(operands, [0..m, 0..n, 0..step.depth], step.update);
+            Place::Host(method, choices) => {
+                let a = MatRef::col_major(step.a.values, m, step.depth);
+                let b = MatRef::row_major(step.b.values, step.depth, n);
+                let c = MatMut::row_major(&mut self.c, m, n);
+                choices.insert(residues::multiply(*method, c, step.update, a, b));
             }
             Place::Card(resident) => resident.multiply(step)?,
             Place::Streamed(streamed) => streamed.multiply(step, &mut self.c)?,
@@ -170,7 +118,7 @@ impl<T: Scalar> Engine<T> {
     pub(super) fn poison(&mut self) -> Result<()> {
         match &mut self.place {
             Place::Card(resident) => resident.poison()?,
-            Place::Host | Place::Streamed(_) => fill_with_nan(&mut self.c),
+            Place::Host(..) | Place::Streamed(_) => fill_with_nan(&mut self.c),
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use kernels::{Complex64, Scalar};
 use measure::{Error, Result};
 use strum::{EnumString, VariantNames};
 
+use super::inputs::Init;
 use super::layout::Layout;
 use crate::harness::expected;
 
@@ -11,7 +12,7 @@ use crate::harness::expected;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case", parse_err_ty = String, parse_err_fn = expected::<Fault>)]
 pub enum Fault {
-    /// Its last element is 1 too large.
+    /// Its last element is too large: by 1, or among reals by the largest magnitude in its row.
     WrongElement,
     /// Its first two tiles have changed places, as far as they have the same shape.
     MisplacedTile,
@@ -45,9 +46,14 @@ impl Fault {
     }
 
     /// Spoils the finished share `c`.
-    pub(super) fn spoil<T: Scalar>(self, c: &mut [T], layout: &Layout) -> Result<()> {
+    pub(super) fn spoil<T: Scalar>(self, c: &mut [T], layout: &Layout, init: Init) -> Result<()> {
         let ([m, n], tile) = (layout.widths(), layout.tile);
         match self {
+            Self::WrongElement if init.is_real() => {
+                let sizes = c[(m - 1) * n..].iter().map(|value| value.widen().norm());
+                let largest = sizes.fold(0.0, f64::max);
+                c[m * n - 1] += T::narrow(largest.into());
+            }
             Self::WrongElement => c[m * n - 1] += T::narrow(Complex64::ONE),
             Self::MisplacedTile => {
                 let (down, across) = match (n > tile.n, m > tile.m) {

@@ -1,5 +1,7 @@
 //! The operands, as functions of position: any rank can make any element without being sent it.
 
+use std::f64::consts::TAU;
+
 use kernels::{Complex64, Real, Scalar};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -9,6 +11,8 @@ use crate::harness::expected;
 
 /// What every element of A, and of B, is under [`Init::Constant`].
 const CONSTANTS: [f64; 2] = [0.03, 0.02];
+/// The standard deviation of the logarithm of the factors of [`Init::Wide`].
+const WIDE_SPREAD: f64 = 4.0;
 
 /// What A and B hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames, Serialize)]
@@ -19,6 +23,17 @@ pub enum Init {
     Exact,
     /// TiledArray's fill, which cannot show a misplaced tile.
     Constant,
+    /// Uniform in -0.5..0.5.
+    Uniform,
+    /// Those times exp(4 g), with g normal: a row spans some 13 powers of ten.
+    Wide,
+}
+
+impl Init {
+    /// Whether they are random reals, whose product is rounded.
+    pub(super) fn is_real(self) -> bool {
+        matches!(self, Self::Uniform | Self::Wide)
+    }
 }
 
 /// A or B. An element is named by its k and its *other* index: the row of A or the column of B.
@@ -45,10 +60,29 @@ impl Operand {
         })
     }
 
+    #[inline]
+    fn bits(&self, k: u32, other: u32) -> u64 {
+        self.stream.at(u64::from(k) << 32 | u64::from(other))
+    }
+
+    /// One part of an element that is a random real.
+    #[inline]
+    fn real(&self, k: u32, other: u32, part: u64) -> f64 {
+        let draws = SplitMix(self.bits(k, other));
+        let unit = |nth: u64| (draws.at(3 * part + nth) >> 11) as f64 / (1_u64 << 53) as f64;
+        let uniform = unit(0) - 0.5;
+        if self.init == Init::Uniform {
+            return uniform;
+        }
+        // By Box and Muller's transform.
+        let normal = (-2.0 * (1.0 - unit(1)).ln()).sqrt() * (TAU * unit(2)).cos();
+        uniform * (WIDE_SPREAD * normal).exp()
+    }
+
     /// The real and imaginary parts of an element under [`Init::Exact`].
     #[inline]
     pub(super) fn integers(&self, k: u32, other: u32) -> (i64, i64) {
-        let bits = self.stream.at(u64::from(k) << 32 | u64::from(other));
+        let bits = self.bits(k, other);
         let part = |bits: u32| {
             let magnitude = ((u64::from(bits) * self.limit) >> 32) as i64 + 1;
             if bits & 1 == 0 { magnitude } else { -magnitude }
@@ -64,6 +98,10 @@ impl Operand {
                 let (re, im) = self.integers(k, other);
                 Complex64::new(re as f64, im as f64)
             }
+            Init::Uniform | Init::Wide if T::PRECISION.is_complex() => {
+                Complex64::new(self.real(k, other, 0), self.real(k, other, 1))
+            }
+            Init::Uniform | Init::Wide => self.real(k, other, 0).into(),
         })
     }
 
@@ -114,6 +152,20 @@ mod tests {
     #[test]
     fn the_stream_is_splitmix64() {
         assert_eq!(SplitMix(0).at(1), 0xe220_a839_7b1d_cdaf);
+    }
+
+    #[test]
+    fn reals_have_the_stated_distributions() {
+        let [uniform, wide] = [Init::Uniform, Init::Wide].map(|init| {
+            let [a, _] = Operand::pair::<f64>(init, 1, 1);
+            (0..40_000).map(move |k| a.value::<f64>(k, 3))
+        });
+        let rms = |squares: f64| (squares / 40_000.0).sqrt();
+        assert!(uniform.clone().all(|value| value.abs() <= 0.5));
+        let deviation = rms(uniform.clone().map(|value| value * value).sum());
+        assert!((deviation * 12_f64.sqrt() - 1.0).abs() < 0.01);
+        let spread = rms(wide.zip(uniform).map(|(w, u)| (w / u).ln().powi(2)).sum());
+        assert!((spread - 4.0).abs() < 0.05, "{spread}");
     }
 
     #[test]

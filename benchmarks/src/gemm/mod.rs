@@ -8,11 +8,14 @@ mod inputs;
 mod layout;
 mod placement;
 mod record;
+mod residence;
+mod rounded;
 mod run;
 mod save;
 mod summa;
 #[cfg(test)]
 mod tests;
+mod verdict;
 mod verify;
 mod world;
 
@@ -27,7 +30,7 @@ use measure::{Error, Result};
 pub use self::benchmark::{Benchmark, Progress};
 pub use self::fault::Fault;
 pub use self::inputs::Init;
-pub use self::record::{Arrangement, Checks, Gemm, Problem, Rating};
+pub use self::record::{Arithmetic, Arrangement, Checks, Gemm, Problem, Rating};
 use self::run::Run;
 use self::world::World;
 pub use self::world::{Job, is_secondary_rank};

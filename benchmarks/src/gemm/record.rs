@@ -1,6 +1,7 @@
 //! What a run of GEMM adds to the record.
 
 use kernels::Precision;
+use kernels::gemm::Method;
 use measure::record::{Measurement, Workload};
 use serde::Serialize;
 
@@ -16,6 +17,9 @@ pub struct Gemm {
     /// `None` until the work is laid out.
     #[serde(flatten)]
     pub arrangement: Option<Arrangement>,
+    /// `None` until the products have run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Arithmetic>,
 }
 
 impl Workload for Gemm {
@@ -56,12 +60,31 @@ pub struct Arrangement {
     pub schedule: String,
 }
 
+/// The arithmetic of a run. Each pair of panels has its own, on each rank.
+#[derive(Serialize)]
+pub struct Arithmetic {
+    /// What was asked for.
+    pub asked: Method,
+    /// `native`, `residues` or `mixed`.
+    pub ran: &'static str,
+    /// The most that were used.
+    pub moduli: Option<usize>,
+    /// Each choice and its reason, in words.
+    pub why: String,
+}
+
 /// What was checked.
 #[derive(Default, Serialize)]
 pub struct Checks {
     /// The elements of C, over all ranks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<u64>,
+    /// For random reals, the root mean square error of a sample, in units of u |A||B|.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rms_error: Option<f64>,
+    /// That of native arithmetic, on the same elements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native_rms_error: Option<f64>,
 }
 
 /// What is said of one way to multiply.

@@ -4,22 +4,23 @@ use std::cell::RefCell;
 
 use files::npy::Storable;
 use kernels::Scalar;
-use kernels::gemm::Extent;
+use kernels::gemm::{Extent, Method};
 use measure::record::{Measurement, Record};
 use measure::{Call, Result};
 
 use super::benchmark::{Benchmark, Progress};
 use super::candidates::{Product, Schedule, product};
-use super::engine::{Clock, Engine, Residence, profile};
+use super::engine::{Clock, Engine, profile};
 use super::fault::Fault;
-use super::inputs::{Init, Operand};
+use super::inputs::Operand;
 use super::layout::Layout;
-use super::record::{Arrangement, Checks, Gemm, Rating};
+use super::record::{Arrangement, Gemm, Rating};
+use super::residence::Residence;
 use super::summa::Summa;
-use super::verify::{LISTED_MISMATCHES, Verifier};
+use super::verify::Verifier;
 use super::world::World;
-use super::{placement, save};
-use crate::harness::{Backend, Harness, Tally};
+use super::{placement, save, verdict};
+use crate::harness::{Backend, Harness};
 
 /// The k of a step on the CPU: about one cache block of the `gemm` crate.
 const CPU_PANEL_DEPTH: usize = 512;
@@ -27,6 +28,8 @@ const CPU_PANEL_DEPTH: usize = 512;
 const GPU_STEPS: usize = 16;
 /// ...within these depths. Shallower calls are slower, and deeper ones only take more memory.
 const GPU_PANEL_DEPTHS: (usize, usize) = (512, 8192);
+/// Residues are joined after every step, which takes as long as multiplying some 700 k.
+const LEAST_DEPTH_FOR_RESIDUES: usize = 4096;
 
 pub(super) struct Run<'a> {
     benchmark: &'a Benchmark,
@@ -48,7 +51,13 @@ impl<'a> Run<'a> {
         let Benchmark { size, tile, .. } = *benchmark;
         let panel_depth = match harness.backend {
             Backend::Cpu => CPU_PANEL_DEPTH,
-            Backend::Cuda(_) => (size.k / GPU_STEPS).clamp(GPU_PANEL_DEPTHS.0, GPU_PANEL_DEPTHS.1),
+            Backend::Cuda(_) => {
+                let least = match benchmark.method {
+                    Method::Residues => LEAST_DEPTH_FOR_RESIDUES,
+                    Method::Native | Method::Auto => GPU_PANEL_DEPTHS.0,
+                };
+                (size.k / GPU_STEPS).clamp(least, GPU_PANEL_DEPTHS.1)
+            }
         };
         let layout = Layout::new(size, tile, panel_depth, world.rank(), world.size());
         let fault = benchmark.fault.filter(|_| Fault::strikes(&layout));
@@ -63,7 +72,9 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn execute<T: Scalar + Storable>(&self, record: &mut Record<Gemm>) -> Result<()> {
-        let Benchmark { size, init, .. } = *self.benchmark;
+        let Benchmark {
+            size, init, method, ..
+        } = *self.benchmark;
         let Harness {
             options,
             backend,
@@ -77,7 +88,7 @@ impl<'a> Run<'a> {
         if let (Some(_), Backend::Cpu) = (limit, backend) {
             observer.warn("--device-memory has no effect on the CPU");
         }
-        let residence = self.residence_within::<T>(limit.unwrap_or(usize::MAX))?;
+        let residence = self.residence_within::<T>(method, limit.unwrap_or(usize::MAX))?;
         self.announce(&residence, record);
 
         let operands = Operand::pair::<T>(init, seed, size.k);
@@ -101,20 +112,30 @@ impl<'a> Run<'a> {
                 .map(|schedule| peer(schedule, &engine, &summa)),
         );
         record.results = self.time(&mut products, in_turn)?;
+        let arithmetic = verdict::arithmetic(self.world, method, engine.borrow().choices())?;
+        record.details.method = Some(arithmetic);
 
         let mut c = products[0].candidate.output()?;
         if let Some(fault) = self.fault {
-            fault.spoil(&mut c, &layout)?;
+            fault.spoil(&mut c, &layout, init)?;
         }
-        self.judge(&verifier, &c, record)?;
+        let sample = verdict::judge(self.world, &verifier, &c, record)?;
         if let Some(folder) = &options.save {
             save::save(folder, self.world, &layout, operands, &c)?;
         }
         drop((c, products));
         drop(engine);
+        let checks = &mut record.verify.details;
+        checks.native_rms_error = checks.rms_error;
+        if init.is_real() && (method != Method::Native || self.benchmark.fault.is_some()) {
+            let mut engine = new_engine(&residence.native())?.into_inner();
+            summa.borrow_mut().multiply(&mut engine, None)?;
+            engine.download()?;
+            checks.native_rms_error = verdict::rms_error(self.world, &sample, &engine.c)?;
+        }
         for schedule in alone {
             // It needs the whole product on the device, so `--device-memory` is lifted.
-            let residence = self.residence_within::<T>(usize::MAX)?;
+            let residence = self.residence_within::<T>(Method::Native, usize::MAX)?;
             if matches!(residence, Residence::Streamed(..)) {
                 self.harness.skip_compare("the matrices do not fit the GPU");
                 break;
@@ -136,8 +157,14 @@ impl<'a> Run<'a> {
         Vec::new()
     }
 
-    fn residence_within<T>(&self, limit_bytes: usize) -> Result<Residence> {
-        Residence::choose::<T>(self.harness.backend, self.world, &self.layout, limit_bytes)
+    fn residence_within<T: Scalar>(&self, method: Method, limit_bytes: usize) -> Result<Residence> {
+        Residence::choose::<T>(
+            self.harness.backend,
+            self.world,
+            &self.layout,
+            method,
+            limit_bytes,
+        )
     }
 
     fn announce(&self, residence: &Residence, record: &mut Record<Gemm>) {
@@ -209,39 +236,6 @@ impl<'a> Run<'a> {
                 )
             });
         Ok(results.collect())
-    }
-
-    /// Every rank gets the verdict, and rank 0 the mismatches too.
-    fn judge<T: Scalar>(
-        &self,
-        verifier: &Verifier,
-        c: &[T],
-        record: &mut Record<Gemm>,
-    ) -> Result<()> {
-        let mut tally = Tally::new(0);
-        let own = tally.timed(|_| verifier.check(c));
-        tally.spent = self.world.slowest(tally.spent)?;
-        let errors = self.world.all_gather(own.errors)?.iter().sum();
-        let checked = self.world.all_gather(c.len() as u64)?.iter().sum();
-        let lines: String = own.listed.iter().flat_map(|line| [line, "\n"]).collect();
-        let lines = self.world.gather(lines.as_bytes())?.concat();
-        let lines = String::from_utf8_lossy(&lines);
-        tally.errors = errors;
-        tally.listed = lines
-            .lines()
-            .take(LISTED_MISMATCHES)
-            .map(Into::into)
-            .collect();
-        tally
-            .listed
-            .push(format!("Wrong elements: at least {errors} of {checked}"));
-        let mode = match verifier.init {
-            Init::Exact => "stochastic",
-            Init::Constant => "full",
-        };
-        let checked = Some(checked);
-        tally.conclude(mode, Checks { checked }, record);
-        Ok(())
     }
 }
 

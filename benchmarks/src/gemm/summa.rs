@@ -7,10 +7,11 @@ use kernels::cpu::gemm::Update;
 use kernels::gemm::{HostBuffer, Panel, Step};
 use measure::Result;
 
-use super::engine::{Engine, Residence, host_buffer};
+use super::engine::{Engine, host_buffer};
 use super::fault::Fault;
 use super::inputs::Operand;
 use super::layout::{CyclicAxis, Layout, Stage};
+use super::residence::Residence;
 use super::world::{Group, Message, Waiting, World};
 
 /// A rank's share of A or B, and the line of the grid along which its panels travel.
@@ -49,7 +50,7 @@ impl<'a, T: Scalar> Summa<'a, T> {
                 .collect();
             let mut values = host_buffer(ks.len() * widths[which])?;
             operands[which].fill(&mut values, &ks, &axis.indices().collect::<Vec<_>>());
-            if let Residence::Streamed(gpu, _) = residence {
+            if let Residence::Streamed(gpu, ..) = residence {
                 values.pin(gpu)?;
             }
             Result::<_>::Ok(Share {
@@ -60,7 +61,7 @@ impl<'a, T: Scalar> Summa<'a, T> {
         };
         let room = |which: usize| {
             let mut room = host_buffer(layout.remote_depths()[which] * widths[which])?;
-            if let Residence::Card(gpu) | Residence::Streamed(gpu, _) = residence {
+            if let Residence::Card(gpu, _) | Residence::Streamed(gpu, ..) = residence {
                 room.pin(gpu)?;
             }
             Result::<_>::Ok(room)

@@ -1,16 +1,17 @@
 //! The engines and the verifier, against each other and against a plain loop.
 
 use kernels::cpu::gemm::Update;
-use kernels::gemm::{Extent, Panel, Step};
+use kernels::gemm::{Extent, Method, Panel, Step};
 use kernels::{Complex64, Precision, Real, Scalar};
 
 use super::candidates::Schedule;
-use super::engine::{Engine, Residence};
+use super::engine::Engine;
 use super::inputs::Operand;
 use super::layout::Layout;
+use super::residence::Residence;
 use super::verify::Verifier;
 use super::*;
-use crate::harness::Backend;
+use crate::harness::{Backend, Tally};
 
 const SEED: u64 = 7;
 
@@ -54,6 +55,10 @@ impl<T: Scalar> Case<T> {
         self.shares.each_ref().map(Vec::as_slice)
     }
 
+    fn check(&self, c: &[T]) -> Tally {
+        self.verifier.check(c, &self.verifier.sample::<T>())
+    }
+
     fn plain_product(&self) -> Vec<T> {
         let (Extent { m, n, k }, [a, b]) = (self.verifier.layout.size, self.shares());
         let element = |at: usize| {
@@ -94,7 +99,7 @@ impl<T: Scalar> Case<T> {
         engine.poison().unwrap();
         product(&mut engine);
         engine.download().unwrap();
-        let findings = self.verifier.check(&engine.c);
+        let findings = self.check(&engine.c);
         assert_eq!(
             (findings.errors, findings.listed),
             (0, vec![]),
@@ -118,7 +123,7 @@ impl<T: Scalar> Case<T> {
 fn check_one_wrong_element<T: Scalar>() {
     let case = Case::<T>::new([2, 2, 70_001], 1, Init::Exact);
     let right = case.plain_product();
-    assert_eq!(case.verifier.check(&right).errors, 0);
+    assert_eq!(case.check(&right).errors, 0);
     let value = right[2].widen();
     let mut wrong = vec![
         value + 1.0,
@@ -133,7 +138,7 @@ fn check_one_wrong_element<T: Scalar>() {
     for wrong in wrong {
         let mut c = right.clone();
         c[2] = T::narrow(wrong);
-        let findings = case.verifier.check(&c);
+        let findings = case.check(&c);
         assert_eq!(
             findings.errors,
             1,
@@ -157,7 +162,7 @@ fn errors_that_cancel_in_a_row_sum_are_caught_and_placed_in_their_tiles() {
     let mut c = case.plain_product();
     c[5 * 6 + 1] += 1.0;
     c[5 * 6 + 5] -= 1.0;
-    let findings = case.verifier.check(&c);
+    let findings = case.check(&c);
     assert_eq!(findings.errors, 2);
     assert!(findings.listed[0].starts_with("MISMATCH at tile 2 element 5: got "));
     assert!(findings.listed[1].starts_with("MISMATCH at tile 3 element 3: got "));
@@ -167,33 +172,109 @@ fn errors_that_cancel_in_a_row_sum_are_caught_and_placed_in_their_tiles() {
 fn constants_allow_rounding_and_no_more() {
     let case = Case::<f32>::new([2, 2, 2000], 2, Init::Constant);
     let mut c = case.plain_product();
-    assert_eq!(case.verifier.check(&c).errors, 0);
+    assert_eq!(case.check(&c).errors, 0);
     c[0] -= 0.03 * 0.02;
     c[3] = f32::NAN;
-    assert_eq!(case.verifier.check(&c).errors, 2);
+    assert_eq!(case.check(&c).errors, 2);
+}
+
+fn check_reals<T: Scalar>() {
+    let case = Case::<T>::new([70, 70, 400], 8, Init::Uniform);
+    let right = case.plain_product();
+    assert_eq!(case.check(&right).errors, 0);
+    // An element outside the sample, and a corner of it, which is held to a closer tolerance.
+    for (index, epsilons) in [(11 * 70 + 11, 1e4), (0, 500.0)] {
+        for error in [epsilons * T::Real::EPSILON, f64::NAN] {
+            let mut c = right.clone();
+            c[index] += T::narrow(error.into());
+            let findings = case.check(&c);
+            assert_eq!(findings.errors, 1, "{error} in {}", T::PRECISION);
+            assert!(findings.listed[0].contains(&format!("(row {0}, column {0},", index % 70)));
+        }
+    }
+    let mut swapped = right;
+    swapped.swap(11 * 70 + 1, 11 * 70 + 2);
+    assert_eq!(case.check(&swapped).errors, 2);
+}
+
+#[test]
+fn reals_allow_rounding_and_little_more() {
+    for precision in Precision::ALL {
+        with_scalar!(precision, T => check_reals::<T>());
+    }
+}
+
+#[test]
+fn the_error_of_a_plain_sum_is_what_theory_predicts() {
+    fn error<T: Scalar>() -> f64 {
+        let case = Case::<T>::new([40, 40, 500], 8, Init::Uniform);
+        let sample = case.verifier.sample::<T>();
+        (sample.squared_error(&case.plain_product()) / sample.len() as f64).sqrt()
+    }
+    // 0.3 ‖a‖‖b‖, where |A||B| is three quarters of that product.
+    for error in [error::<f32>(), error::<f64>()] {
+        assert!((0.36..0.44).contains(&error), "{error}");
+    }
 }
 
 #[test]
 fn every_schedule_gives_the_product_on_the_cpu() {
-    Case::<Complex64>::new([21, 19, 37], 8, Init::Exact)
-        .assert_every_schedule_right(&Residence::Host);
+    for method in [Method::Native, Method::Residues] {
+        for init in [Init::Exact, Init::Wide] {
+            Case::<Complex64>::new([21, 19, 37], 8, init)
+                .assert_every_schedule_right(&Residence::Host(method));
+        }
+    }
 }
 
 mod on_gpu {
+    use kernels::cuda::gemm::Workspace;
     use kernels::cuda::runtime::Gpu;
 
     use super::*;
 
     fn check_every_residence<T: Scalar>(gpu: &Gpu, size: [usize; 3], tile: usize) {
         let case = Case::<T>::new(size, tile, Init::Exact);
-        case.assert_every_schedule_right(&Residence::Card(gpu.clone()));
         let layout = &case.verifier.layout;
+        let within = |budget| Residence::on_card::<T>(gpu, layout, Method::Native, budget).unwrap();
+        case.assert_every_schedule_right(&within(usize::MAX));
         for part in [2, 3, 17] {
             let budget = layout.share_lens().iter().sum::<usize>() * size_of::<T>() / part;
-            let streamed = Residence::on_card::<T>(gpu, layout, budget).unwrap();
+            let streamed = within(budget);
             assert!(matches!(streamed, Residence::Streamed(..)));
             for depth in [size[2], size[2] / 2 + 1] {
                 case.assert_right(&streamed, |engine| case.in_steps(engine, depth));
+            }
+        }
+    }
+
+    fn check_residues<T: Scalar>(gpu: &Gpu, init: Init) {
+        let case = Case::<T>::new([1101, 533, 419], 100, init);
+        let layout = &case.verifier.layout;
+        let matrices = layout.share_lens().iter().sum::<usize>() * size_of::<T>();
+        for room in [matrices * 9, matrices, matrices * 3 / 4, matrices / 9] {
+            let budget = Workspace::MIN_BYTES + room;
+            let residence = Residence::on_card::<T>(gpu, layout, Method::Residues, budget).unwrap();
+            assert_eq!(matches!(residence, Residence::Card(..)), room >= matrices);
+            case.assert_right(&residence, |engine| {
+                case.in_steps(engine, 300);
+                assert!(
+                    engine
+                        .choices()
+                        .iter()
+                        .all(|choice| choice.moduli.is_some())
+                );
+            });
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a CUDA GPU of compute capability 9.0"]
+    fn residues_give_the_product_resident_and_streamed() {
+        let gpu = Gpu::open(0).unwrap();
+        for precision in Precision::ALL {
+            for init in [Init::Exact, Init::Wide] {
+                with_scalar!(precision, T => check_residues::<T>(&gpu, init));
             }
         }
     }

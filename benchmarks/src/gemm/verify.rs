@@ -3,7 +3,7 @@
 //! Exact inputs get Freivalds' check in 128-bit integers: C·r must equal A·(B·r) for a random
 //! vector r. There is no tolerance, so one wrong element is always caught, whatever K is; several
 //! in one row cancel with probability 2^-40. A and B are made afresh from their positions, so the
-//! check trusts neither the shares nor the broadcasts.
+//! check trusts neither the shares nor the broadcasts. Random reals are checked in [`rounded`].
 
 use kernels::dense::runs;
 use kernels::{Complex64, Real, Scalar};
@@ -14,16 +14,17 @@ use rayon::prelude::*;
 
 use super::inputs::{Init, Operand, SplitMix, exact_range};
 use super::layout::Layout;
+use super::rounded::{self, Reference, Sample};
 use crate::harness::Tally;
 
 /// The size of r's elements. With sums of 53 bits and 31-bit dimensions, 128 bits never overflow.
 const WEIGHT_BITS: u32 = 40;
 /// The wrong rows that are recomputed to find their wrong elements. Each costs as much as B·r.
-const LOCATED_ROWS: usize = 4;
+pub(super) const LOCATED_ROWS: usize = 4;
 /// The mismatches that are described.
 pub(super) const LISTED_MISMATCHES: usize = 8;
 /// B·r is made for this many k at a time, which bounds its memory.
-const K_RUN: usize = 1 << 16;
+pub(super) const K_RUN: usize = 1 << 16;
 /// The loosest relative tolerance at which comparing with a constant still says something.
 const MAX_TOLERANCE: f64 = 0.25;
 
@@ -40,7 +41,11 @@ impl Verifier {
     /// An upper bound on the memory that checking takes.
     pub(super) fn bytes_needed(&self) -> f64 {
         let [m, n] = self.layout.widths();
-        ((m + K_RUN) * 2 * size_of::<Exact>() + n * 2 * size_of::<Complex64>()) as f64
+        let column = match self.init.is_real() {
+            true => size_of::<Reference>() + 3 * size_of::<Complex64>(),
+            false => 2 * size_of::<Complex64>(),
+        };
+        ((m + K_RUN) * 2 * size_of::<Exact>() + n * column) as f64
     }
 
     /// Refuses a run whose check could miss a lost k-tile, and warns if that holds only of a
@@ -52,11 +57,16 @@ impl Verifier {
         let (k, tolerance) = (self.layout.size.k, self.tolerance::<T>());
         let tile = self.layout.tile.k.min(k);
         // Rounding may make up for some of the lost terms, by up to half the tolerance.
-        let hides = |depth: usize| depth as f64 <= 1.5 * tolerance * k as f64;
+        // Terms of random sign add up as the square root of their number.
+        let (power, inputs) = match self.init {
+            Init::Constant => (1.0, "constants"),
+            _ => (0.5, "reals"),
+        };
+        let hides = |depth: usize| (depth as f64 / k as f64).powf(power) <= 1.5 * tolerance;
         let doubt = |what: &str| {
             let precision = T::PRECISION;
             format!(
-                "with K = {k}, rounding in {precision} could hide {what} in a product of constants"
+                "with K = {k}, rounding in {precision} could hide {what} in a product of {inputs}"
             )
         };
         let refuse = |what: &str| Err(Error::input(doubt(what)).with_remedy("use --init exact"));
@@ -75,23 +85,32 @@ impl Verifier {
     }
 
     /// A wrong row that was not recomputed counts as one wrong element.
-    pub(super) fn check<T: Scalar>(&self, c: &[T]) -> Tally {
+    pub(super) fn check<T: Scalar>(&self, c: &[T], sample: &Sample) -> Tally {
         let mut tally = Tally::new(LISTED_MISMATCHES);
         match self.init {
             _ if c.is_empty() => {}
             Init::Exact => self.check_exact(c, &mut tally),
             Init::Constant => self.check_constant(c, &mut tally),
+            Init::Uniform | Init::Wide => self.check_rounded(c, sample, &mut tally),
         }
         tally
     }
 
-    /// Twice the bound for a sum of K terms of one sign in any order, which leaves room for the
-    /// rounding of the expected value.
+    /// For constants, twice the bound for a sum of K terms of one sign in any order, which leaves
+    /// room for the rounding of the expected value.
     fn tolerance<T: Scalar>(&self) -> f64 {
-        (self.layout.size.k + 2) as f64 * T::Real::EPSILON
+        match self.init.is_real() {
+            true => rounded::tolerance::<T>(self.layout.size.k),
+            false => (self.layout.size.k + 2) as f64 * T::Real::EPSILON,
+        }
     }
 
-    fn operands<T: Scalar>(&self) -> [Operand; 2] {
+    /// Where the share's rows, and its columns, lie in C.
+    pub(super) fn indices(&self) -> [Vec<u32>; 2] {
+        [self.layout.rows(), self.layout.cols()].map(|axis| axis.indices().collect())
+    }
+
+    pub(super) fn operands<T: Scalar>(&self) -> [Operand; 2] {
         Operand::pair::<T>(self.init, self.seed, self.layout.size.k)
     }
 
@@ -119,8 +138,7 @@ impl Verifier {
 
     fn check_exact<T: Scalar>(&self, c: &[T], tally: &mut Tally) {
         let [a, b] = self.operands::<T>();
-        let [rows, cols] =
-            [self.layout.rows(), self.layout.cols()].map(|axis| axis.indices().collect::<Vec<_>>());
+        let [rows, cols] = self.indices();
         let stream = SplitMix::new(self.seed, 2);
         let weights: Vec<i64> = cols
             .iter()
@@ -180,7 +198,7 @@ impl Verifier {
     }
 
     /// TiledArray's line, in which tiles and their elements are numbered row by row, and the place.
-    fn describe<T: Scalar>(&self, index: usize, got: T, expected: Complex64) -> String {
+    pub(super) fn describe<T: Scalar>(&self, index: usize, got: T, expected: Complex64) -> String {
         let (layout, width) = (&self.layout, self.layout.cols().len());
         let (row, col) = (
             layout.rows().global(index / width),

@@ -3,4 +3,5 @@
 pub mod asum;
 pub mod gemm;
 pub mod nnz;
+pub mod residues;
 pub mod spmv;

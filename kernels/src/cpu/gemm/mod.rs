@@ -24,6 +24,11 @@ pub enum Update {
 }
 
 impl Update {
+    /// What the part of this product that starts at `k` does, if the parts are taken in order.
+    pub fn at_depth(self, k: usize) -> Self {
+        if k == 0 { self } else { Self::Accumulate }
+    }
+
     #[inline(always)]
     fn apply(self, element: &mut i32, sum: i32) {
         *element = match self {

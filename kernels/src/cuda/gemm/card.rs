@@ -40,15 +40,33 @@ impl<'a, T: Scalar> Window<'a, T> {
             buffer: PhantomData,
         }
     }
+
+    /// Some of its `lines` and `columns`. Panics if they leave it.
+    pub(super) fn part(self, lines: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(lines.end <= self.lines && columns.end <= self.width);
+        let start = lines.start * self.pitch + columns.start;
+        Self {
+            address: self.address + (start * size_of::<T>()) as u64,
+            lines: lines.len(),
+            width: columns.len(),
+            ..self
+        }
+    }
+
+    /// As a kernel's parameter.
+    pub(super) fn raw(self) -> [u64; 4] {
+        let [lines, width, pitch] = [self.lines, self.width, self.pitch].map(|len| len as u64);
+        [self.address, lines, width, pitch]
+    }
 }
 
 /// A cuBLAS handle for products of one precision, on the card's own stream.
-pub(super) struct Multiplier<T>(Blas, PhantomData<T>);
+pub(super) struct Cublas<T>(Blas, PhantomData<T>);
 
 // SAFETY: cuBLAS lets any one thread at a time use a handle, and `Blas::raw` binds the context.
-unsafe impl<T> Send for Multiplier<T> {}
+unsafe impl<T> Send for Cublas<T> {}
 
-impl<T: Scalar> Multiplier<T> {
+impl<T: Scalar> Cublas<T> {
     pub(super) fn new(gpu: &Gpu) -> Result<Self> {
         let symbol = format!("cublas{}gemm_v2", T::PRECISION.letter().to_uppercase());
         Ok(Self(Blas::new(gpu, &[&symbol])?, PhantomData))

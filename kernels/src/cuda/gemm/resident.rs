@@ -1,15 +1,18 @@
 //! A rank whose share of A, B and C stays on the card. Only other ranks' panels are copied to it.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::card::{Multiplier, Window};
+use super::card::Window;
 use super::lane::{DoubleBuffer, Lane};
+use super::multiplier::Multiplier;
+use super::residues::Workspace;
 use crate::Scalar;
 use crate::cpu::gemm::Update;
 use crate::cuda::runtime::{Buffer, Gpu, Result};
 use crate::dense::MatRef;
-use crate::gemm::{Panel, Step};
+use crate::gemm::{Choice, Panel, Step};
 
 /// A or B: the rank's share, and room for other ranks' panels.
 struct Operand<T> {
@@ -73,9 +76,10 @@ impl<T: Scalar> Resident<T> {
         a: &[T],
         b: &[T],
         remote_depths: [usize; 2],
+        workspace: Workspace,
     ) -> Result<Self> {
         let resident = Self {
-            multiplier: Multiplier::new(gpu)?,
+            multiplier: Multiplier::new(gpu, (m, n), workspace)?,
             uploads: Lane::new(gpu)?,
             a: Operand::new(gpu, a, m, remote_depths[0])?,
             b: Operand::new(gpu, b, n, remote_depths[1])?,
@@ -86,7 +90,7 @@ impl<T: Scalar> Resident<T> {
         Ok(resident)
     }
 
-    /// Queues one step, as one call. On return the host panels are free; the product may be running.
+    /// Queues one step. On return the host panels are free; the product may be running.
     pub fn multiply(&mut self, step: Step<T>) -> Result<()> {
         let (m, n) = (self.a.width, self.b.width);
         let mut queue = || {
@@ -97,15 +101,16 @@ impl<T: Scalar> Resident<T> {
                     self.b.place(&self.uploads, step.b, step.depth)?,
                 )
             };
-            self.multiplier
-                .queue(Window::new(&self.c, n, 0..m, 0..n), step.update, a, b)
+            let operands = self.multiplier.choose([a, b])?;
+            let c = Window::new(&self.c, n, 0..m, 0..n);
+            self.multiplier.queue(c, step.update, operands, 0..m)
         };
         let queued = queue();
         self.uploads.stream().synchronize()?;
         queued
     }
 
-    /// Queues one call on a block of the shares, which must both hold the same k.
+    /// Queues one cuBLAS call on a block of the shares, which must both hold the same k.
     pub fn multiply_block(
         &mut self,
         [rows, cols, ks]: [Range<usize>; 3],
@@ -114,8 +119,13 @@ impl<T: Scalar> Resident<T> {
         let (m, n) = (self.a.width, self.b.width);
         let a = Window::new(&self.a.share, m, ks.clone(), rows.clone());
         let b = Window::new(&self.b.share, n, ks, cols.clone());
-        self.multiplier
-            .queue(Window::new(&self.c, n, rows, cols), update, a, b)
+        let c = Window::new(&self.c, n, rows, cols);
+        self.multiplier.cublas.queue(c, update, a, b)
+    }
+
+    /// Each way in which a pair of panels has been multiplied.
+    pub fn choices(&self) -> &BTreeSet<Choice> {
+        &self.multiplier.choices
     }
 
     /// Queues filling C with NaN.

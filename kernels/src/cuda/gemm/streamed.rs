@@ -5,23 +5,26 @@
 //! block's first product takes it over as soon as it has left.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use cudarc::driver::CudaEvent;
 
-use super::card::{Multiplier, Window};
+use super::card::Window;
 use super::lane::{DoubleBuffer, Lane, new_event};
+use super::multiplier::Multiplier;
 use super::plan::StreamingPlan;
+use super::residues::Workspace;
 use crate::Scalar;
 use crate::cpu::gemm::Update;
 use crate::cuda::runtime::{Buffer, Gpu, Result};
 use crate::dense::{MatMut, MatRef, runs};
-use crate::gemm::{Extent, Step};
+use crate::gemm::{Choice, Extent, Step};
 
 /// More strips shorten the last download, which nothing hides, and make each call smaller.
 const STRIPS: usize = 8;
 /// Strips start where the kernels' tiles do.
-const STRIP_ALIGNMENT: usize = 128;
+const STRIP_ALIGNMENT: usize = 256;
 
 /// The card's side of a product whose matrices are on the host.
 pub struct Streamed<T> {
@@ -41,11 +44,16 @@ pub struct Streamed<T> {
 
 impl<T: Scalar> Streamed<T> {
     /// Allocates what `plan` says, for a C of `shape` that is not empty.
-    pub fn new(gpu: &Gpu, shape: (usize, usize), plan: StreamingPlan) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        shape: (usize, usize),
+        plan: StreamingPlan,
+        workspace: Workspace,
+    ) -> Result<Self> {
         let block = plan.block();
         let streamed = Self {
             gpu: gpu.clone(),
-            multiplier: Multiplier::new(gpu)?,
+            multiplier: Multiplier::new(gpu, (block.m, block.n), workspace)?,
             uploads: Lane::new(gpu)?,
             downloads: Lane::new(gpu)?,
             shape,
@@ -58,6 +66,11 @@ impl<T: Scalar> Streamed<T> {
         // The buffers are cleared on the card's stream, which the first upload does not follow.
         gpu.synchronize()?;
         Ok(streamed)
+    }
+
+    /// Each way in which a pair of panels has been multiplied.
+    pub fn choices(&self) -> &BTreeSet<Choice> {
+        &self.multiplier.choices
     }
 
     /// Computes one step into `c`, and waits for it. Copies overlap only from pinned memory.
@@ -114,11 +127,12 @@ impl<T: Scalar> Streamed<T> {
                 )
             };
             let (first, last) = (ks.start == 0, ks.end == k);
+            let panels = [(a, m), (b, n)]
+                .map(|(panel, width)| Window::new(panel, width, 0..ks.len(), 0..width));
+            let operands = self.multiplier.choose(panels)?;
             let multiply = |rows: Range<usize>| {
-                let a = Window::new(a, m, 0..ks.len(), rows.clone());
-                let b = Window::new(b, n, 0..ks.len(), 0..n);
-                let update = if first { update } else { Update::Accumulate };
-                self.multiplier.queue(c_window(rows), update, a, b)
+                let (c, update) = (c_window(rows.clone()), update.at_depth(ks.start));
+                self.multiplier.queue(c, update, operands, rows)
             };
             if !first && !last {
                 multiply(0..m)?;

@@ -42,6 +42,8 @@ pub(crate) struct Program {
     name: &'static str,
     source: &'static str,
     options: Vec<String>,
+    /// What follows the number in the name of the target.
+    suffix: &'static str,
 }
 
 impl Program {
@@ -56,6 +58,7 @@ impl Program {
             name,
             source,
             options,
+            suffix: "",
         }
         .define("REAL", real)
         .define("IS_COMPLEX", u8::from(precision.is_complex()))
@@ -64,6 +67,12 @@ impl Program {
     /// Adds a preprocessor definition.
     pub(crate) fn define(mut self, name: &str, value: impl Display) -> Self {
         self.options.push(format!("-D{name}={value}"));
+        self
+    }
+
+    /// Allows the instructions that later cards need not have, as `sm_90a` does.
+    pub(crate) fn for_this_architecture_alone(mut self) -> Self {
+        self.suffix = "a";
         self
     }
 
@@ -84,7 +93,7 @@ impl Program {
         let native = target == architecture;
         let mut options = self.options.clone();
         let kind = if native { "sm" } else { "compute" };
-        options.push(format!("--gpu-architecture={kind}_{target}"));
+        options.push(format!("--gpu-architecture={kind}_{target}{}", self.suffix));
 
         let text = format!("{PRELUDE}\n#line 1 \"{}\"\n{}", self.name, self.source);
         let text = CString::new(text).map_err(|error| refused(error.to_string()))?;
