@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,9 @@ using hw_context = npu_xrt_object;
 using kernel = npu_xrt_object;
 using bo = npu_xrt_object;
 using run = npu_xrt_object;
+using elf = npu_xrt_object;
+using elf_module = npu_xrt_object;
+using ext_kernel = npu_xrt_object;
 
 struct uuid {
     unsigned char bytes[16];
@@ -98,6 +102,22 @@ enum class command_state : unsigned { completed = 4 };
         "_ZNK3xrt3run5stateEv")                                                                    \
     METHOD(wait, const run, wait, command_state(const std::chrono::milliseconds &),                \
         "_ZNK3xrt3run4waitERKNSt6chrono8durationIlSt5ratioILl1ELl1000EEEE")
+
+// What only the ELF forms need. Each is looked up when it is called, since older releases lack some.
+#define NPU_XRT_ELF_SYMBOLS(CONSTRUCTOR)                                                           \
+    CONSTRUCTOR(new_elf, elf, void(std::istream &),                                                \
+        "_ZN3xrt3elfC1ERSi")                                                                       \
+    CONSTRUCTOR(new_module, elf_module, void(const elf &),                                         \
+        "_ZN3xrt6moduleC1ERKNS_3elfE")                                                             \
+    CONSTRUCTOR(new_module_kernel, ext_kernel,                                                     \
+        void(const hw_context &, const elf_module &, const std::string &),                         \
+        "_ZN3xrt3ext6kernelC1ERKNS_10hw_contextERKNS_6moduleE"                                     \
+        "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")                                  \
+    CONSTRUCTOR(new_elf_context, hw_context, void(const device &, const elf &),                    \
+        "_ZN3xrt10hw_contextC1ERKNS_6deviceERKNS_3elfE")                                           \
+    CONSTRUCTOR(new_elf_kernel, ext_kernel, void(const hw_context &, const std::string &),         \
+        "_ZN3xrt3ext6kernelC1ERKNS_10hw_contextE"                                                  \
+        "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")
 
 // C functions of type `unsigned()`, in order. Older releases lack them.
 #define NPU_XRT_VERSION_SYMBOLS(FUNCTION)                                                          \

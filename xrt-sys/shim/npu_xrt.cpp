@@ -4,10 +4,12 @@
 
 #include "abi.hpp"
 
+#include <cerrno>
 #include <cstdio>
 #include <dlfcn.h>
 #include <iostream>
 #include <mutex>
+#include <sstream>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -54,6 +56,25 @@ struct {
 #undef CONSTRUCTOR
 #undef METHOD
 } api;
+
+void *loaded;
+
+// A constructor that this release of XRT may lack.
+template <class Self, class Signature> struct Optional;
+template <class Self, class... Arguments> struct Optional<Self, void(Arguments...)> {
+    const char *symbol;
+
+    Self operator()(Arguments... arguments) const {
+        const auto address = reinterpret_cast<void (*)(Self *, Arguments...)>(dlsym(loaded, symbol));
+        if (!address)
+            throw std::system_error(ENOSYS, std::generic_category(), symbol);
+        return Constructor<Self, void(Arguments...)>{address}(arguments...);
+    }
+};
+
+#define CONSTRUCTOR(name, Self, Signature, symbol) const Optional<Self, Signature> name{symbol};
+NPU_XRT_ELF_SYMBOLS(CONSTRUCTOR)
+#undef CONSTRUCTOR
 
 void copy(npu_xrt_text &text, const char *from) noexcept {
     std::snprintf(text.bytes, sizeof text.bytes, "%s", from ? from : "");
@@ -128,6 +149,7 @@ npu_xrt_load_status npu_xrt_load(const char *name, npu_xrt_library *library,
         fail(error, 0, missing);
         return NPU_XRT_SYMBOL_MISSING;
     }
+    loaded = opened;
     // The XDNA plugin reports failed clean-ups on std::cout, where they would land in the middle of
     // the caller's results. Rust's and C's stdout do not go through that stream.
     std::cout.rdbuf(std::cerr.rdbuf());
@@ -192,12 +214,34 @@ bool npu_xrt_kernel_open(const npu_xrt_object *context, const char *name, npu_xr
     return create(kernel, error, [&] { return api.new_kernel(*context, name); });
 }
 
+bool npu_xrt_elf_parse(const uint8_t *image, size_t bytes, npu_xrt_object **elf,
+                       npu_xrt_error *error) noexcept {
+    return create(elf, error, [&] {
+        std::istringstream stream(std::string(image, image + bytes));
+        return new_elf(stream);
+    });
+}
+
+bool npu_xrt_elf_context_create(const npu_xrt_object *device, const npu_xrt_object *elf,
+                                npu_xrt_object **context, npu_xrt_error *error) noexcept {
+    return create(context, error, [&] { return new_elf_context(*device, *elf); });
+}
+
+bool npu_xrt_elf_kernel_open(const npu_xrt_object *context, const npu_xrt_object *instructions,
+                             const char *name, npu_xrt_object **kernel,
+                             npu_xrt_error *error) noexcept {
+    return create(kernel, error, [&] {
+        return instructions ? new_module_kernel(*context, new_module(*instructions), name)
+                            : new_elf_kernel(*context, name);
+    });
+}
+
 bool npu_xrt_buffer_create(const npu_xrt_object *device, const npu_xrt_object *kernel,
                            int32_t position, size_t bytes, npu_xrt_memory memory,
                            npu_xrt_object **buffer, npu_xrt_error *error) noexcept {
     return create(buffer, error, [&] {
         // A group's low half is its bank, or all ones for none.
-        const int group = api.group_id(*kernel, position);
+        const int group = kernel ? api.group_id(*kernel, position) : 0;
         if ((group & 0xffff) == 0xffff)
             throw std::invalid_argument("argument " + std::to_string(position) +
                                         " is connected to no memory bank that is in use");

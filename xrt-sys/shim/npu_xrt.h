@@ -19,7 +19,7 @@ extern "C" {
 #define NPU_XRT_TEXT_BYTES 4096
 #define NPU_XRT_MAX_ARGUMENTS 256
 
-/** One reference to an XRT device, xclbin, context, kernel, buffer or run. */
+/** One reference to an XRT device, xclbin, ELF, context, kernel, buffer or run. */
 typedef struct npu_xrt_object npu_xrt_object;
 
 /** A string that ends in a zero byte, cut to fit. */
@@ -104,7 +104,18 @@ bool npu_xrt_context_create(npu_xrt_object *device, const npu_xrt_object *xclbin
 bool npu_xrt_kernel_open(const npu_xrt_object *context, const char *name, npu_xrt_object **kernel,
                          npu_xrt_error *error) NPU_XRT_NOEXCEPT;
 
-/** Allocates in the memory group of the kernel's argument at `position`, if it has one. */
+/** This and the next two fail with ENOSYS on an XRT that lacks their symbols. */
+bool npu_xrt_elf_parse(const uint8_t *image, size_t bytes, npu_xrt_object **elf,
+                       npu_xrt_error *error) NPU_XRT_NOEXCEPT;
+/** Makes a hardware context for a full ELF. */
+bool npu_xrt_elf_context_create(const npu_xrt_object *device, const npu_xrt_object *elf,
+                                npu_xrt_object **context, npu_xrt_error *error) NPU_XRT_NOEXCEPT;
+/** `instructions` is an instruction ELF in an xclbin's context, and null in a full ELF's. */
+bool npu_xrt_elf_kernel_open(const npu_xrt_object *context, const npu_xrt_object *instructions,
+                             const char *name, npu_xrt_object **kernel,
+                             npu_xrt_error *error) NPU_XRT_NOEXCEPT;
+
+/** Allocates in the memory group of an xclbin kernel's argument, or with no kernel in group 0. */
 bool npu_xrt_buffer_create(const npu_xrt_object *device, const npu_xrt_object *kernel,
                            int32_t position, size_t bytes, npu_xrt_memory memory,
                            npu_xrt_object **buffer, npu_xrt_error *error) NPU_XRT_NOEXCEPT;

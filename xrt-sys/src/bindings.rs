@@ -196,7 +196,35 @@ unsafe extern "C" {
     ) -> bool;
 }
 unsafe extern "C" {
-    /// Allocates in the memory group of the kernel's argument at `position`, if it has one.
+    /// This and the next two fail with ENOSYS on an XRT that lacks their symbols.
+    pub fn npu_xrt_elf_parse(
+        image: *const u8,
+        bytes: usize,
+        elf: *mut *mut npu_xrt_object,
+        error: *mut npu_xrt_error,
+    ) -> bool;
+}
+unsafe extern "C" {
+    /// Makes a hardware context for a full ELF.
+    pub fn npu_xrt_elf_context_create(
+        device: *const npu_xrt_object,
+        elf: *const npu_xrt_object,
+        context: *mut *mut npu_xrt_object,
+        error: *mut npu_xrt_error,
+    ) -> bool;
+}
+unsafe extern "C" {
+    /// `instructions` is an instruction ELF in an xclbin's context, and null in a full ELF's.
+    pub fn npu_xrt_elf_kernel_open(
+        context: *const npu_xrt_object,
+        instructions: *const npu_xrt_object,
+        name: *const ::std::os::raw::c_char,
+        kernel: *mut *mut npu_xrt_object,
+        error: *mut npu_xrt_error,
+    ) -> bool;
+}
+unsafe extern "C" {
+    /// Allocates in the memory group of an xclbin kernel's argument, or with no kernel in group 0.
     pub fn npu_xrt_buffer_create(
         device: *const npu_xrt_object,
         kernel: *const npu_xrt_object,

@@ -55,7 +55,7 @@ impl Buffer {
             Memory::Cacheable => ffi::NPU_XRT_CACHEABLE,
             Memory::HostOnly => ffi::NPU_XRT_HOST_ONLY,
         };
-        let (device, kernel) = (kernel.context.device.0.raw(), kernel.object.raw());
+        let (device, kernel) = (kernel.context.device.0.raw(), kernel.grouping());
         let mut data = ptr::null_mut();
         // SAFETY: the objects are a device and its kernel, which takes a buffer at this position.
         let object = unsafe {

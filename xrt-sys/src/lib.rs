@@ -25,13 +25,15 @@
 //! ```
 //!
 //! What the NPU itself does is outside these guarantees: it shares the process's address space, and
-//! goes wherever its instructions send it. Size the buffers from the instructions.
+//! goes wherever its instructions send it. Size the buffers from the instructions. So is an
+//! [`Elf`] whose tables nobody has checked: XRT trusts them.
 
 mod bounds;
 mod buffer;
 mod call;
 mod context;
 mod device;
+mod elf;
 mod library;
 mod run;
 mod state;
@@ -56,6 +58,7 @@ pub use buffer::{Buffer, Memory};
 pub use call::{Error, Result};
 pub use context::{Context, Kernel};
 pub use device::{Device, Info};
+pub use elf::Elf;
 pub use library::{LoadError, Xrt};
 pub use run::Run;
 pub use state::State;

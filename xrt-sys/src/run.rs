@@ -98,10 +98,26 @@ impl Run {
                 "{value} cannot be sent as argument {position}, which has {bytes} bytes"
             )));
         };
-        let (run, position) = (self.command.object.raw(), position as i32);
-        // SAFETY: the object is an idle run, whose kernel takes this many bytes at this position.
+        self.send(position, sent)
+    }
+
+    /// Sets a buffer argument to no buffer, as that of the instructions is beside an ELF.
+    pub fn set_null(&mut self, position: usize) -> Result<()> {
+        self.require_idle()?;
+        if self.command.kernel.argument(position)? != Argument::Buffer {
+            return Err(Error::refused(format!(
+                "argument {position} is a number, not a buffer"
+            )));
+        }
+        self.send(position, &[0; 8])
+    }
+
+    fn send(&mut self, position: usize, value: &[u8]) -> Result<()> {
+        let (run, position, bytes) = (self.command.object.raw(), position as i32, value.len());
+        // SAFETY: the object is an idle run, whose kernel has this position. XRT copies no more
+        // bytes than the argument has.
         unsafe {
-            call(|error| ffi::npu_xrt_run_set_scalar(run, position, sent.as_ptr(), bytes, error))
+            call(|error| ffi::npu_xrt_run_set_scalar(run, position, value.as_ptr(), bytes, error))
         }
     }
 

@@ -7,6 +7,9 @@
 #include "../shim/abi.hpp"
 #include "../shim/npu_xrt.h"
 
+#include <xrt/experimental/xrt_elf.h>
+#include <xrt/experimental/xrt_ext.h>
+#include <xrt/experimental/xrt_module.h>
 #include <xrt/experimental/xrt_version.h>
 #include <xrt/experimental/xrt_xclbin.h>
 #include <xrt/xrt_bo.h>
@@ -33,6 +36,9 @@ using hw_context = xrt::hw_context;
 using kernel = xrt::kernel;
 using bo = xrt::bo;
 using run = xrt::run;
+using elf = xrt::elf;
+using elf_module = xrt::module;
+using ext_kernel = xrt::ext::kernel;
 using uuid = xrt::uuid;
 using abi_version = xrt::detail::abi;
 using info_key = xrt::info::device;
@@ -65,6 +71,11 @@ HANDLE(hw_context)
 HANDLE(kernel)
 HANDLE(bo)
 HANDLE(run)
+HANDLE(elf)
+HANDLE(elf_module)
+HANDLE(ext_kernel)
+// A run is made from either kind of kernel by the same call.
+static_assert(std::is_base_of_v<real::kernel, real::ext_kernel>);
 VALUE(uuid)
 VALUE(abi_version)
 VALUE(info_key)
@@ -166,6 +177,7 @@ int check(void *library) {
     static_assert(std::is_same_v<decltype(symbol), unsigned()>);                                   \
     ++symbols, good += dlsym(library, #symbol) != nullptr;
     NPU_XRT_SYMBOLS(CONSTRUCTOR, METHOD)
+    NPU_XRT_ELF_SYMBOLS(CONSTRUCTOR)
     NPU_XRT_VERSION_SYMBOLS(FUNCTION)
     std::printf("%d of %d symbols match XRT's headers and library\n", good, symbols);
     return good == symbols ? EXIT_SUCCESS : EXIT_FAILURE;

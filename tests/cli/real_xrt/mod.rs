@@ -2,6 +2,7 @@
 //!
 //! `.ci/xrt` builds the rig, names its folder in `NPU_MATMUL_RIG` and runs these tests.
 
+mod elf;
 mod launches;
 mod machines;
 mod products;

@@ -125,6 +125,11 @@ impl Rig {
         Ran::of(command.arg(binary()).args(shlex::split(arguments).unwrap()))
     }
 
+    /// One of XRT's own programs.
+    pub(super) fn tool(&self, name: &str, arguments: &str) -> Ran {
+        Ran::of(&mut self.start(self.folder.join("tools/usr/bin").join(name), arguments))
+    }
+
     /// `program` on the rig.
     pub(super) fn start(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = self.scripted(self.folder.join("run"));

@@ -26,3 +26,24 @@ fn xrt_accepts_every_pair_and_each_that_can_be_simulated_passes() {
         println!("{}: {}", xclbin.display(), rig.journal("call")[0]);
     }
 }
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt, and NPU_MATMUL_DESIGNS"]
+fn a_pair_of_each_generation_passes_in_each_elf_form() {
+    for (name, target) in [
+        ("npu1-wa-512x512x512-64x64x32-i16-i32", "npu1"),
+        ("npu2-c32-128x2048x1024-i8-i32", "npu2"),
+    ] {
+        let (xclbin, instructions) = &pairs(&folder_from("NPU_MATMUL_DESIGNS").join(name))[0];
+        let rig = Rig::new().npus(target);
+        rig.assemble(xclbin, instructions);
+        for files in [quoted(xclbin, &rig.path("insts.elf")), "-x full.elf".into()] {
+            let simulated = rig.run(&format!("{files} --device sim"));
+            simulated.exits(0).prints("PASS (simulated)");
+            match (target, &*files) {
+                ("npu1", "-x full.elf") => rig.run(&files).exits(2).tells("only an npu2"),
+                _ => rig.run(&files).exits(0).prints("\nPASS!\n"),
+            };
+        }
+    }
+}

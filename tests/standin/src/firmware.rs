@@ -2,18 +2,15 @@
 
 use std::mem;
 
-use designs::{Configuration, DecodedDesign, Shape, Stream, Target};
+use designs::{Configuration, DecodedDesign, Operation, Shape, Target};
 use sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
 
+use crate::call::Call;
 use crate::journal;
 use crate::memory::Memory;
 use crate::script::{Fault, SCRIPT};
 use crate::trace_channel::TraceChannel;
 use crate::uapi;
-
-/// The packet opcode that starts a compute unit, and the kernel opcode that runs a stream.
-const START_UNIT: u32 = 0;
-const RUN_TRANSACTIONS: u64 = 3;
 
 /// A hardware context.
 pub(crate) struct Context {
@@ -23,64 +20,12 @@ pub(crate) struct Context {
     pub(crate) submitted: u64,
     pub(crate) ended: u64,
     /// The last launch's instructions.
-    words: Vec<u32>,
+    operations: Vec<Operation>,
     /// Loaded at the first launch of those, and kept as an array's state is.
     simulator: Option<Result<Simulator, Failure>>,
     /// The last launch's data buffers.
     buffers: Vec<Option<u32>>,
     traces: Vec<TraceChannel>,
-}
-
-/// What a packet asks for, with addresses resolved to buffers.
-struct Call {
-    unit: usize,
-    opcode: Option<u64>,
-    words: Vec<u32>,
-    buffers: Vec<Option<u32>>,
-}
-
-impl Call {
-    /// The payload is a mask of compute units, then the kernel's arguments with no padding.
-    fn read(memory: &mut Memory, command: u32) -> Result<Self, String> {
-        let (packet_opcode, payload) = memory.get(command).map_err(|_| "no command")?.command();
-        if packet_opcode != START_UNIT {
-            return Err(format!("packet opcode {packet_opcode}"));
-        }
-        let mut rest = &payload[..];
-        let mut take = |bytes: usize| {
-            let field = rest.split_off(..bytes)?;
-            Some(
-                field
-                    .iter()
-                    .rfold(0, |value, &byte| value << 8 | u64::from(byte)),
-            )
-        };
-        let short = "a short packet";
-        let unit = take(4).ok_or(short)?.trailing_zeros() as usize;
-        let (opcode, address, count) = match take(8).ok_or(short)? {
-            RUN_TRANSACTIONS => (Some(RUN_TRANSACTIONS), take(8).ok_or(short)?, take(4)),
-            address => (None, address, take(8)),
-        };
-        let instructions = memory.find(uapi::BO_IN_HEAP, address);
-        let instructions = instructions.and_then(|handle| memory.get(handle).ok());
-        let instructions = instructions.ok_or(format!("no instructions at {address:#x}"))?;
-        let (words, _) = instructions.device_copy.as_chunks();
-        let words = words.get(..count.ok_or(short)? as usize);
-        let words = words.ok_or("more words than their buffer holds")?;
-        let words = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
-
-        let buffers = std::iter::from_fn(|| take(8)).map(|address| match address {
-            0 => Ok(None),
-            _ => (memory.find(uapi::BO_DATA, address).map(Some))
-                .ok_or(format!("no buffer at {address:#x}")),
-        });
-        Ok(Self {
-            unit,
-            opcode,
-            words,
-            buffers: buffers.collect::<Result<_, _>>()?,
-        })
-    }
 }
 
 impl Context {
@@ -91,7 +36,7 @@ impl Context {
             submitted: 0,
             ended: 0,
             simulator: None,
-            words: Vec::new(),
+            operations: Vec::new(),
             buffers: Vec::new(),
             traces: Vec::new(),
         }
@@ -122,11 +67,11 @@ impl Context {
     /// Fails outside for a command that makes no sense, and inside for one that goes wrong.
     fn run(&mut self, memory: &mut Memory, command: u32) -> Result<Result<(), Failure>, String> {
         let call = Call::read(memory, command)?;
-        if self.simulator.is_none() || self.words != call.words {
+        if self.simulator.is_none() || self.operations != call.stream.operations() {
             let analysis = self.analyse(memory, &call)?;
             self.traces = (analysis.dataflow().traces.iter().map(TraceChannel::new)).collect();
             self.simulator = Some(Simulator::load(&analysis, options()));
-            self.words = call.words;
+            self.operations = call.stream.operations().to_vec();
         }
 
         self.buffers = call.buffers;
@@ -137,7 +82,8 @@ impl Context {
             let sizes: Vec<String> = slices.iter().map(|it| it.len().to_string()).collect();
             let opcode = call.opcode.map_or("none".into(), |it| it.to_string());
             journal::note(format_args!(
-                "call opcode={opcode} buffers={}",
+                "call opcode={opcode} packet={} buffers={}",
+                call.packet_opcode,
                 sizes.join(",")
             ));
         }
@@ -162,15 +108,16 @@ impl Context {
     }
 
     fn analyse(&self, memory: &mut Memory, call: &Call) -> Result<Analysis, String> {
-        let stream = Stream::from_words(call.words.clone()).map_err(|error| error.to_string())?;
-        let pdi = self
-            .pdis
-            .get(call.unit)
-            .and_then(|&pdi| memory.get(pdi).ok());
-        let configuration =
-            Configuration::from_pdi(&pdi.ok_or("no such compute unit")?.device_copy);
-        let configuration = configuration.map_err(|error| error.to_string())?;
-        let mut design = DecodedDesign::bare(configuration, Some(stream));
+        let stream = call.stream.clone();
+        let mut design = match call.unit {
+            None => DecodedDesign::self_contained(stream),
+            Some(unit) => {
+                let pdi = self.pdis.get(unit).and_then(|&pdi| memory.get(pdi).ok());
+                let pdi = &pdi.ok_or("no such compute unit")?.device_copy;
+                let configuration = Configuration::from_pdi(pdi).map_err(|it| it.to_string())?;
+                DecodedDesign::bare(configuration, Some(stream))
+            }
+        };
         design.dataflow.generation.target = self.target;
         Ok(Analysis::of(&design.into(), &Declared::default()))
     }

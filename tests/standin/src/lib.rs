@@ -10,6 +10,7 @@
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+mod call;
 mod driver;
 mod firmware;
 mod hooks;

@@ -159,6 +159,14 @@ impl Memory {
         }
     }
 
+    /// The handle of the buffer in which `address` lies, and how far into it.
+    pub(crate) fn holding(&self, address: u64) -> Option<(u32, u64)> {
+        self.buffers.iter().find_map(|(&handle, buffer)| {
+            let inside = address.checked_sub(buffer.address())?;
+            (inside < buffer.device_copy.len() as u64).then_some((handle, inside))
+        })
+    }
+
     /// The handle of the buffer of this kind that starts at `address`.
     pub(crate) fn find(&self, kind: u32, address: u64) -> Option<u32> {
         let mut buffers = self.buffers.iter();

@@ -6,6 +6,7 @@ use std::sync::{Condvar, LazyLock, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
+use crate::call::START_FULL_ELF;
 use crate::driver::{self, Driver};
 use crate::script::{Fault, SCRIPT, playing};
 use crate::uapi::{self, Errno};
@@ -79,7 +80,9 @@ fn work(job: Job) {
     let client = driver.client(job.descriptor);
     let context = client.contexts.get_mut(&job.context);
     let context = context.expect("the host keeps the context of a launch in flight");
-    if !playing!(Fault::Drop) {
+    let is_full_elf =
+        (client.memory.get(job.command)).is_ok_and(|it| it.command().0 == START_FULL_ELF);
+    if !(playing!(Fault::Drop) || playing!(Fault::OldFirmware if is_full_elf)) {
         let state = if vanishes {
             machine::unplug();
             Some(uapi::STATE_ABORT)

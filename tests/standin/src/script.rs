@@ -45,6 +45,8 @@ pub(crate) enum Fault {
     Fail(u64),
     /// `drop`: the driver gives each launch up and leaves its state as it was.
     Drop,
+    /// `old-firmware`: the driver does so at once, but only with a full ELF.
+    OldFirmware,
     /// `slow=MILLISECONDS`: each launch takes this much longer.
     Slow(Duration),
     /// `stall=MILLISECONDS`: the first launch holds the device for this long, and others wait.
@@ -81,6 +83,7 @@ impl Fault {
             "vanish" => Self::Vanish(number()),
             "fail" => Self::Fail(number()),
             "drop" => Self::Drop,
+            "old-firmware" => Self::OldFirmware,
             "slow" => Self::Slow(Duration::from_millis(number())),
             "stall" => Self::Stall(Duration::from_millis(number())),
             "doze" => Self::Doze,

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use measure::Result;
 use measure::observer::Observer;
 use measure::record::DeviceInfo;
-use measure::{Error, Result};
-use xrt_sys::{Context, Kernel, Memory, Run, State, Xclbin};
+use xrt_sys::{Memory, Run, State};
 
 use super::arguments::Positions;
 use super::device::XrtDevice;
+use super::kernel::{old_firmware, rejection};
 use super::remedy;
 use super::wait::{self, Ending};
 use crate::design::Design;
@@ -28,12 +29,17 @@ const SPARE_BYTES: usize = 4;
 /// design again.
 const SURELY_AWAKE: Duration = Duration::from_secs(4);
 
+/// No driver declares a hang in less than 2 s.
+const TOO_SOON_FOR_A_HANG: Duration = Duration::from_secs(1);
+
 /// An NPU with a design loaded.
 pub struct XrtNpu {
     run: Run,
     positions: Positions,
     /// Why the design may be for the other generation, where its files leave that open.
     generation_warning: Option<String>,
+    /// Whether it is a full ELF that the driver has yet to accept a launch of.
+    is_untried_elf: bool,
     device: XrtDevice,
     /// When the design was loaded, or the last launch ended.
     idle_since: Instant,
@@ -43,38 +49,32 @@ impl XrtDevice {
     /// Loads `design` and allocates a buffer of each size. There is a size for every buffer up to
     /// the last that the stream touches; the kernel may declare more.
     pub fn load(self, design: &Design, buffer_bytes: &[usize]) -> Result<XrtNpu> {
+        self.check_form(design)?;
         let generation_warning = self.check_generation(design)?;
-        let (Some(container), None) = (&design.decoded().container, &design.decoded().elf) else {
-            return Err(Error::input("an ELF can be run only in the simulator"));
-        };
-        let positions = Positions::of(design, &container.kernel, buffer_bytes.len())?;
+        let positions = Positions::of(design, buffer_bytes.len())?;
+        let kernel = self.open_kernel(design)?;
 
-        let path = &design.files.xclbin.path;
-        let rejected = |error| Error::input(format!("{path}: XRT rejects it: {error}"));
-        let xclbin = Xclbin::parse(self.xrt, container.xclbin.bytes()).map_err(rejected)?;
-        let columns = self.details.columns.filter(|&columns| columns > 0);
-        let context = Context::new(&self.handle, &xclbin).map_err(|error| {
-            remedy::for_context(&error, container.xclbin.partition.columns, columns)
-                .unwrap_or_else(|| rejected(error))
-        })?;
-        let kernel = Kernel::open(&context, &container.kernel.name).map_err(rejected)?;
-
-        let words = design.stream().words();
-        let instructions: &[u8] = bytemuck::cast_slice(words);
+        let rejected = |error| rejection(&design.files.xclbin.path, &error);
         let starved = |error| remedy::for_buffers(&error, buffer_bytes);
         let mut run = Run::new(&kernel).map_err(starved)?;
-        if let Some(opcode) = positions.opcode {
-            run.set_scalar(opcode, RUN_TRANSACTIONS).map_err(rejected)?;
+        if let Some(position) = positions.instructions {
+            if let Some(opcode) = position.checked_sub(1) {
+                run.set_scalar(opcode, RUN_TRANSACTIONS).map_err(rejected)?;
+            }
+            // XRT has its own copy of an ELF's instructions.
+            let words = match design.decoded().elf {
+                Some(_) => &[],
+                None => design.stream().words(),
+            };
+            (run.set_scalar(position + 1, words.len() as u64)).map_err(rejected)?;
+            match bytemuck::cast_slice(words) {
+                [] => run.set_null(position).map_err(rejected)?,
+                bytes => run
+                    .allocate(position, bytes.len(), Memory::Cacheable)
+                    .and_then(|buffer| buffer.write(0, bytes))
+                    .map_err(starved)?,
+            }
         }
-        run.set_scalar(positions.word_count, words.len() as u64)
-            .map_err(rejected)?;
-        run.allocate(
-            positions.instructions,
-            instructions.len(),
-            Memory::Cacheable,
-        )
-        .and_then(|buffer| buffer.write(0, instructions))
-        .map_err(starved)?;
         for (buffer, position) in positions.data.clone().enumerate() {
             let bytes = buffer_bytes.get(buffer).copied().unwrap_or(0);
             run.allocate(position, bytes.max(SPARE_BYTES), Memory::HostOnly)
@@ -84,6 +84,7 @@ impl XrtDevice {
             run,
             positions,
             generation_warning,
+            is_untried_elf: design.decoded().full_elf().is_some(),
             device: self,
             idle_since: Instant::now(),
         })
@@ -139,6 +140,7 @@ impl Npu for XrtNpu {
     }
 
     fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
+        let is_untried_elf = std::mem::take(&mut self.is_untried_elf);
         let run = &mut self.run;
         let started = Instant::now();
         let ending = match run.start() {
@@ -149,6 +151,10 @@ impl Npu for XrtNpu {
         let elapsed = self.idle_since - started;
         if let Ending::Dropped(_) = ending {
             self.run.write_off();
+            // The driver checks a command's kind only when its turn comes.
+            if is_untried_elf && elapsed < TOO_SOON_FOR_A_HANG && !self.device.has_vanished() {
+                return Err(old_firmware());
+            }
         }
         Ok(match ending {
             Ending::Final(State::COMPLETED) => Launch::Completed(elapsed),

@@ -3,6 +3,7 @@
 mod arguments;
 mod checkup;
 mod device;
+mod kernel;
 mod loaded;
 mod machine;
 mod remedy;
