@@ -1,4 +1,4 @@
-//! Inference and simulation of a damaged design. Neither may panic or hang.
+//! Inference and simulation of a damaged design, its programs included. Neither may panic or hang.
 //!
 //! Random bytes are almost never a design, so an input is a choice of small generated design
 //! (one byte) and a list of edits to its operations (eight bytes each).
@@ -12,7 +12,7 @@ use designs::{
     Configuration, DecodedDesign, Dtype, Layout, Operation, Problem, Shape, Stream, StreamFormat,
     Target,
 };
-use sim::{Analysis, Declared, Fault, Limits, Options, Simulator};
+use sim::{Analysis, Cores, Declared, Fault, Limits, Options, Simulator};
 
 /// Buffers are cut to this, so that a wild descriptor ends in a refusal and not in an allocation.
 const MAX_BUFFER_BYTES: u64 = 1 << 18;
@@ -151,21 +151,22 @@ fn simulate(configuration: Configuration, stream: Stream, fault: Option<Fault>) 
     }
     let mut buffers = sizes.map(|bytes| vec![1; bytes as usize]);
     let mut buffers = buffers.each_mut().map(Vec::as_mut_slice);
-    let mut simulator = match Simulator::load(
-        &analysis,
-        Options {
-            fault,
-            ..Options::default()
-        },
-    ) {
-        Ok(simulator) => simulator,
-        Err(refusal) => return assert!(!refusal.to_string().is_empty()),
+    // With no deadline, only the simulator's own limits end a design that loops.
+    let limits = Limits {
+        patience: Some(1 << 18),
+        ..Limits::default()
     };
-    // The second launch starts from whatever the first left behind. With no deadline, only the
-    // simulator's own limits end a design that loops.
-    for _ in 0..2 {
-        if let Err(failure) = simulator.launch(&mut buffers, Limits::default()) {
-            return assert!(!failure.to_string().is_empty());
-        }
+    for cores in [Cores::Modelled, Cores::Executed] {
+        let options = Options {
+            fault,
+            seed: 0,
+            cores,
+            profile: true,
+        };
+        // The second launch starts from whatever the first left behind.
+        let outcome = Simulator::load(&analysis, options).and_then(|mut simulator| {
+            (0..2).try_for_each(|_| simulator.launch(&mut buffers, limits).map(drop))
+        });
+        assert!(outcome.is_ok() || outcome.is_err_and(|failure| !failure.to_string().is_empty()));
     }
 }

@@ -60,6 +60,11 @@ impl Sequencer<'_, '_> {
         Ok(())
     }
 
+    /// Lets the shims finish the writes that the stream has not waited for, as far as they can.
+    pub(crate) fn drain(&mut self) -> Result<(), Failure> {
+        self.run_until(|array| Ok(!array.owes_output())).map(drop)
+    }
+
     /// Lets the array run while the host does something else.
     pub(crate) fn idle(&mut self) -> Result<(), Failure> {
         let horizon = self.array.now() + IDLE_CYCLES;

@@ -51,6 +51,9 @@ pub struct Simulator {
     /// `None` if the design records no trace.
     trace: Option<TraceConfig>,
     profile: bool,
+    /// Whether a launch lasts until its output is written, even if the stream does not wait for
+    /// that. A product is judged as an NPU may leave it, and so gets no such grace.
+    drains: bool,
     /// `None` before the first launch, and after one that failed.
     array: Option<Array>,
 }
@@ -68,6 +71,7 @@ impl Simulator {
         Ok(Self {
             injector: options.fault.map(injector).transpose()?,
             modelled,
+            drains: analysis.product.is_err(),
             ..simulator
         })
     }
@@ -87,6 +91,7 @@ impl Simulator {
             injector: None,
             trace: traced.map(TraceConfig::from_stream),
             profile,
+            drains: true,
             array: None,
         })
     }
@@ -179,6 +184,9 @@ impl Simulator {
         array.begin_launch(tracer);
         let mut sequencer = self.sequencer(array, buffers, limits);
         sequencer.run(self.design.operations())?;
+        if self.drains {
+            sequencer.drain()?;
+        }
         let (end, (cycles, tracer)) = (sequencer.array.now(), sequencer.array.end_launch());
         sequencer.idle()?;
         for (region, bytes) in tracer.into_iter().flat_map(|tracer| tracer.finish(end)) {

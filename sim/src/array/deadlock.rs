@@ -5,11 +5,11 @@ use designs::registers::Direction;
 use designs::{Tile, TileKind};
 
 use super::Array;
-use super::cores::{Activity, neighbours};
+use super::core_tile::{Activity, neighbours};
 use super::dma::State;
-use super::flow::Blocker;
 use super::locks::LockUse;
 use super::memory::{CORES, core_index};
+use super::switches::Blocker;
 use super::transfer::Transfer;
 use crate::seam::Wait;
 
@@ -74,6 +74,7 @@ impl Array {
                     "waits for its stream".to_owned()
                 }
                 Some(_) => "waits for the cascade".to_owned(),
+                None if core.is_done() => "has ended".to_owned(),
                 None => self.core_need(core.tile).0,
             };
             let (stand, place) = (

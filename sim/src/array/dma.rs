@@ -58,6 +58,17 @@ impl Array {
         tokens.checked_sub(1).map(|rest| *tokens = rest).is_some()
     }
 
+    /// Whether a shim has yet to finish a task that writes to the host.
+    pub(crate) fn owes_output(&self) -> bool {
+        let writes = |endpoint: &&Endpoint| {
+            endpoint.is_shim() && endpoint.channel.direction == Direction::S2mm
+        };
+        self.started
+            .iter()
+            .filter(writes)
+            .any(|endpoint| !self.dmas[endpoint.index()].tasks.is_empty())
+    }
+
     /// Whether an unfinished task runs descriptor `id` of `tile`.
     pub(crate) fn is_in_use(&self, tile: Tile, id: u8) -> bool {
         let mut channels = self.started.iter().filter(|endpoint| endpoint.tile == tile);

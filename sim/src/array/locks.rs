@@ -9,8 +9,9 @@ use designs::registers::{Descriptor, LOCK_MAX, LockAction};
 use designs::{Tile, TileKind};
 
 use super::Array;
-use super::cores::neighbours;
+use super::core_tile::neighbours;
 use super::memory::core_index;
+use crate::copy::Word;
 use crate::seam::Grant;
 
 const LOCKS_PER_TILE: usize = TileKind::Memory.locks() as usize;
@@ -161,7 +162,7 @@ impl Array {
         &mut self,
         tile: Tile,
         [acquire, release]: [LockAction; 2],
-        work: impl FnOnce(&mut [crate::copy::Word]),
+        work: impl FnOnce(&mut [Word]),
     ) {
         let own = |LockAction { id, value }| LockUse { tile, id, value };
         if self.take(own(acquire)) {

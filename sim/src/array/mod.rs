@@ -5,6 +5,7 @@
 
 mod clock;
 mod control;
+mod core_tile;
 mod cores;
 mod deadlock;
 mod dma;
@@ -14,6 +15,7 @@ mod locks;
 mod memory;
 mod registers;
 mod requests;
+mod switches;
 mod terminals;
 mod transfer;
 
@@ -24,11 +26,11 @@ pub(crate) use self::memory::CORE_WORDS;
 pub(crate) use self::transfer::{Host, Transfer};
 
 use self::clock::{Clock, Event};
-use self::cores::CoreTile;
+use self::core_tile::CoreTile;
 use self::dma::Dma;
-use self::flow::Switches;
 use self::locks::Locks;
 use self::memory::Memory;
+use self::switches::Switches;
 use crate::Failure;
 use crate::copy::Word;
 use crate::seam::Core;
@@ -99,7 +101,7 @@ impl Array {
             switches: Switches::new(),
             cores: CoreTile::all(processor),
             cores_due: u64::MAX,
-            chunk: vec![Word::default(); flow::CHUNK_WORDS],
+            chunk: vec![Word::default(); switches::CHUNK_WORDS],
             image: None,
             tracer: None,
             window: 0..0,

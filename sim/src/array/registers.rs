@@ -6,9 +6,9 @@ use designs::registers::{CORE_DONE, RESET, Register, Task};
 use designs::{Address, Configuration, Operation, TileKind};
 
 use super::Array;
-use super::flow::Switches;
 use super::locks::Locks;
 use super::memory::{Memory, core_index};
+use super::switches::Switches;
 use crate::Failure;
 
 impl Array {

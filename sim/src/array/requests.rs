@@ -7,7 +7,7 @@ use designs::registers::{LockAction, Register};
 
 use super::Array;
 use super::clock::Event;
-use super::cores::{Activity, neighbours};
+use super::core_tile::{Activity, neighbours};
 use super::locks::{LockUse, Waiter};
 use super::memory::core_index;
 use super::terminals::CORE_PORT_WORDS;

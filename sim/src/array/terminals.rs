@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use designs::dataflow::grid::{TILES, tile_index};
 use designs::dataflow::{Endpoint, Terminal};
+use designs::registers::Direction;
 
 use super::dma::State;
 use super::memory::core_index;
@@ -55,11 +56,7 @@ impl Array {
     #[inline]
     pub(super) fn offered(&self, source: Terminal) -> usize {
         match source {
-            Terminal::Channel(endpoint)
-                if endpoint.channel.direction == designs::registers::Direction::S2mm =>
-            {
-                0
-            }
+            Terminal::Channel(endpoint) if endpoint.channel.direction == Direction::S2mm => 0,
             Terminal::Channel(endpoint) => self.dmas[endpoint.index()].ready_words(),
             _ => {
                 let words = &self.switches.ports.get(source).outgoing;

@@ -1,7 +1,7 @@
 //! The model of the stock program: zero a tile of C, add K/k tile products, give it back, for ever.
 //!
 //! It multiplies at the core's peak rate and moves C through its load and store units. Bank
-//! conflicts and loop overhead are left out, so real programs are slower.
+//! conflicts and loop overhead are left out, so a real program is slower on all but tiny tiles.
 
 use designs::Target;
 use designs::registers::LockAction;

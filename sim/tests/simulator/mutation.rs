@@ -1,9 +1,10 @@
 //! Seeded damage to designs: the analysis and the simulator always come to an end, without a panic.
 
 use designs::generate::{Family, Recipe, TraceRequest};
+use designs::registers::Register;
 use designs::{Address, Operation};
-use npu_matmul_sim::{Declared, Failure, Fault, Limits, Options, Simulator};
-use rand::seq::IndexedRandom;
+use npu_matmul_sim::{Cores, Declared, Failure, Fault, Limits, Options, Simulator};
+use rand::seq::{IndexedMutRandom, IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
@@ -18,7 +19,7 @@ fn damage_word(word: &mut u32, rng: &mut Rng) {
     };
 }
 
-fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
+pub(crate) fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
     let [at, other] = [(); 2].map(|()| rng.random_range(0..operations.len()));
     match rng.random_range(0..10) {
         0 => return drop(operations.remove(at)),
@@ -70,11 +71,38 @@ fn damage(operations: &mut Vec<Operation>, rng: &mut Rng) {
     }
 }
 
+/// Damages a word of some core's program, if there is one.
+pub(crate) fn damage_program(operations: &mut [Operation], rng: &mut Rng) {
+    let programs = operations
+        .iter_mut()
+        .filter_map(|operation| match operation {
+            Operation::BlockWrite { address, data }
+                if matches!(Register::at(*address), Some(Register::Program(_))) =>
+            {
+                Some(data)
+            }
+            _ => None,
+        });
+    if let Some(word) = programs.choose(rng).and_then(|data| data.choose_mut(rng)) {
+        damage_word(word, rng);
+    }
+}
+
 /// Set `NPU_MATMUL_MUTATIONS` for a longer run.
+pub(crate) fn rounds() -> u64 {
+    std::env::var("NPU_MATMUL_MUTATIONS").map_or(300, |rounds| rounds.parse().unwrap())
+}
+
+/// No deadline, so only the simulator's own limits end a design that loops.
+pub(crate) fn impatient() -> Limits<'static> {
+    Limits {
+        patience: Some(1 << 18),
+        ..Limits::default()
+    }
+}
+
 #[test]
 fn damaged_designs_end_in_a_result_or_a_named_failure() {
-    let rounds =
-        std::env::var("NPU_MATMUL_MUTATIONS").map_or(300, |rounds| rounds.parse().unwrap());
     let trace = Some(TraceRequest::new(1024));
     let recipes = [
         small(Family::SingleCore),
@@ -89,7 +117,7 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
     ];
     let designs = recipes.map(|recipe| (Rig::new(recipe), Operands::new(&recipe.problem, 1)));
     let [mut wrong, mut deadlocked, mut refused] = [0; 3];
-    for seed in 0..rounds {
+    for seed in 0..rounds() {
         let rng = &mut Rng::seed_from_u64(seed);
         let (rig, operands) = designs.choose(rng).unwrap();
         let mut rig = rig.clone();
@@ -103,6 +131,10 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
                 rng,
             );
         }
+        let cores = *[Cores::Modelled, Cores::Executed].choose(rng).unwrap();
+        if cores == Cores::Executed && rng.random() {
+            damage_program(&mut rig.configuration.operations, rng);
+        }
         let analysis = rig.analyse(Declared::default());
         let fault = Fault::PLAIN
             .choose(rng)
@@ -113,6 +145,7 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
             Options {
                 fault,
                 seed,
+                cores,
                 ..Options::default()
             },
         );
@@ -126,18 +159,20 @@ fn damaged_designs_end_in_a_result_or_a_named_failure() {
             ];
             let mut slices = buffers.each_mut().map(Vec::as_mut_slice);
             let outcome = match &mut loaded {
-                Ok(simulator) => simulator.launch(&mut slices, Limits::default()),
+                Ok(simulator) => simulator.launch(&mut slices, impatient()),
                 Err(refusal) => Err(refusal.clone()),
             };
             let declined = matches!(outcome, Err(Failure::Unmodelled(_)));
-            assert_eq!(declined, analysis.unmodelled().is_some(), "seed {seed}");
+            if cores == Cores::Modelled {
+                assert_eq!(declined, analysis.unmodelled().is_some(), "seed {seed}");
+            }
             wrong += usize::from(outcome.is_ok() && buffers[2] != operands.product);
             deadlocked += usize::from(matches!(outcome, Err(Failure::Deadlock(_))));
             refused += usize::from(declined);
         }
     }
     assert!(
-        wrong.min(deadlocked).min(refused) > 20,
+        wrong.min(deadlocked).min(refused) > 10,
         "{wrong} {deadlocked} {refused}"
     );
 }

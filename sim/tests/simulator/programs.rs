@@ -5,7 +5,10 @@ use std::cell::Cell;
 use designs::registers::{CORE_DONE, Port, Register};
 use designs::{Operation, Tile};
 use npu_matmul_sim::{Failure, Limits, Progress, TrapKind};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
 
+use crate::mutation;
 use crate::wiring::{SHIM, Wiring, core, launch, receiver, ring, sender};
 
 /// Runs `body` for ever, with -1 in r8 and 1 in r9. Each of its lines has landed before the next.
@@ -338,4 +341,46 @@ fn the_threads_change_no_cycle_and_no_order() {
     });
     assert!((0..4).all(|above| one.0.contains(&above)));
     assert!(one == two && one == five);
+}
+
+#[test]
+fn damaged_wiring_and_programs_end_in_a_result_or_a_named_failure() {
+    let mut wiring = Wiring::default();
+    let first = "mov r0, ss\nmovxm p0, #0x60000\nacq #32, r8\nst r0, [p0, #0]\nrel #33, r9\nvbcst.32 x0, r0\nvmov mcd, x0";
+    let second = "movxm p0, #0x70000\nacq #49, r8\nlda r0, [p0, #0]\nrel #48, r9\nmovx r1, #6\nmov.ph ms, r1, #0\nmov.tlast ms, r0";
+    wiring
+        .circuit(sender(SHIM, 0), (core(1), Port::Core), 0)
+        .packets((core(2), Port::Core), receiver(SHIM, 0), 6)
+        .set(core(2), Register::Lock(0), 1)
+        .program(core(1), &endless(first))
+        .program(core(2), &endless(second))
+        .program(core(0), &endless("vmov x0, scd"))
+        .send(8)
+        .receive(8);
+    let input = [3, 1, 4, 1, 5, 9, 2, 6];
+    assert_eq!(wiring.output(&input, 8).unwrap(), input);
+    let [mut wrong, mut trapped, mut stuck] = [0; 3];
+    for seed in 0..mutation::rounds() {
+        let (rng, mut wiring) = (&mut Xoshiro256PlusPlus::seed_from_u64(seed), wiring.clone());
+        for _ in 0..rng.random_range(1..=3) {
+            match rng.random_range(0..4) {
+                0 => mutation::damage(&mut wiring.configuration, rng),
+                _ => mutation::damage_program(&mut wiring.configuration, rng),
+            }
+        }
+        let Ok(mut simulator) = wiring.load() else {
+            continue;
+        };
+        for _ in 0..2 {
+            match launch(&mut simulator, &input, 8, mutation::impatient()) {
+                Ok((output, _)) => wrong += usize::from(output != input),
+                Err(Failure::Trap { position, .. }) => trapped += usize::from(position.is_some()),
+                Err(_) => stuck += 1,
+            }
+        }
+    }
+    assert!(
+        wrong.min(trapped).min(stuck) > 0,
+        "{wrong} {trapped} {stuck}"
+    );
 }

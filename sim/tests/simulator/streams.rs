@@ -50,6 +50,13 @@ fn a_word_takes_a_cycle_and_one_buffer_is_filled_and_drained_in_turn() {
 }
 
 #[test]
+fn output_that_the_stream_does_not_wait_for_is_still_written() {
+    let mut wiring = echo(4, |out| out);
+    wiring.send(8).transfer(Channel::s2mm(0), 0, 1, words(0, 8));
+    assert_eq!(wiring.output(&counting(8), 8), Ok(counting(8)));
+}
+
+#[test]
 fn padding_puts_zeros_round_each_dimension() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     for _ in 0..40 {
@@ -282,29 +289,24 @@ fn poll(tile: Tile, register: Register, value: u32, mask: u32) -> Operation {
 #[test]
 fn a_poll_waits_until_the_register_has_its_value() {
     let running = 1 << 19;
-    for (mask, written) in [
-        (ChannelStatus::QUEUED_MASK | running, 8),
-        (ChannelStatus::QUEUED_MASK, 4),
-    ] {
+    // After the poll, the first word of the memory tile's buffer is spoilt.
+    for (mask, expected) in [(running, [1, 0]), (ChannelStatus::QUEUED_MASK, [0, 5])] {
         let mut wiring = echo(4, |out| out);
         wiring
-            .send(8)
-            .transfer(Channel::s2mm(0), 0, 1, words(0, 4))
-            .transfer(Channel::s2mm(0), 1, 1, words(4, 4));
+            .transfer(Channel::mm2s(0), 0, 0, words(0, 4))
+            .transfer(Channel::mm2s(0), 1, 0, words(4, 4));
+        wiring.transfer(Channel::s2mm(0), 2, 1, words(0, 8));
         wiring.stream.push(poll(
             SHIM,
-            Register::ChannelStatus(Channel::s2mm(0)),
+            Register::ChannelStatus(Channel::mm2s(0)),
             0,
             mask,
         ));
-        let (_, report) = launch(
-            &mut wiring.load().unwrap(),
-            &counting(8),
-            8,
-            Limits::default(),
-        )
-        .unwrap();
-        assert_eq!(report.cycles, 2 * written);
+        wiring
+            .stream
+            .push(Register::Memory(0).write(MEMORY_TILE, 0));
+        let output = wiring.output(&counting(8), 8).unwrap();
+        assert_eq!([output[0], output[4]], expected);
     }
 }
 

@@ -6,7 +6,7 @@ use trace::{CallStats, CallSummary, SlotSummary, Stalls, Summary, UnitSummary};
 
 use crate::console::{Console, say};
 
-pub(super) const MODELLED: &str = "These cycles are modelled, not measured; the simulator's model has no memory or stream stalls.";
+pub(super) const MODELLED: &str = "These cycles are modelled, not measured; the simulator leaves out DDR and the DMAs' bank conflicts.";
 
 pub(super) fn print(summary: &Summary, console: &Console) {
     say!(
