@@ -59,8 +59,8 @@ fn one_changed_stride_never_passes() {
         for variant in variants.iter().step_by(1 + variants.len() / 80) {
             // The rest of the design still says what it is, so this is a verdict and no refusal.
             assert_eq!(
-                variant.analyse(Declared::default()).problem,
-                Ok(rig.problem)
+                variant.analyse(Declared::default()).problem(),
+                Some(rig.problem)
             );
             match variant.passes(&operands) {
                 Ok(false) | Err(Failure::OutOfBounds { .. }) => {}
