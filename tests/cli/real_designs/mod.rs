@@ -4,6 +4,7 @@
 //! must be what that row says.
 
 pub(crate) mod collection;
+mod cycles;
 mod tampering;
 
 use std::fs;
