@@ -77,21 +77,44 @@ fn every_design_passes_launch_after_launch() {
 
 #[test]
 #[ignore = "needs an NPU and NPU_MATMUL_DESIGNS"]
-fn the_simulator_agrees_with_the_silicon_on_integers() {
+fn the_simulator_agrees_with_the_silicon_bit_for_bit() {
     let scratch = Scratch::new();
     for files in designs(&scratch) {
-        let run = |device| {
-            scratch.run(&format!(
-                "{files} --device {device} --save {device} --json -"
-            ))
-        };
-        let [_, record] = ["npu", "sim"].map(|device| run(device).exits(0).record());
-        let is_float = record["problem"]["dtype_in"] == "bf16";
-        assert!(
-            is_float || scratch.read("npu/c.npy") == scratch.read("sim/c.npy"),
-            "{files}"
-        );
+        // Real values, so that floats round. Integers ignore the difference.
+        let flags = format!("{files} --cores execute --init uniform");
+        for device in ["npu", "sim"] {
+            let ran = scratch.run(&format!("{flags} --device {device} --save {device}"));
+            ran.exits(0);
+        }
+        let is_same = scratch.read("npu/c.npy") == scratch.read("sim/c.npy");
+        assert!(is_same, "{files}");
     }
+}
+
+#[test]
+#[ignore = "needs an NPU and NPU_MATMUL_DESIGNS, with a traced design"]
+fn the_simulator_predicts_the_cycles_of_a_traced_call() {
+    let scratch = Scratch::new();
+    let mut compared = 0;
+    for files in designs(&scratch) {
+        let mean_calls = |device: &str| -> Vec<Option<f64>> {
+            let flags = "--cores execute -t 65536 --trace-summary --json -";
+            let ran = scratch.run(&format!("{files} --device {device} {flags}"));
+            let record = ran.exits(0).record();
+            let units = record["trace_summary"]["units"].as_array().into_iter();
+            let mean = |unit: &Value| unit["calls"]["kernel"]["mean"].as_f64();
+            units.flatten().map(mean).collect()
+        };
+        for pair in mean_calls("npu").into_iter().zip(mean_calls("sim")) {
+            if let (Some(silicon), Some(predicted)) = pair {
+                println!("{files}: {silicon:.0} cycles a call, and {predicted:.0} predicted");
+                // The simulator leaves out what the DMAs take from a core's memory banks.
+                assert!((predicted / silicon - 1.0).abs() < 0.05, "{files}");
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 0, "no design traces its kernel's calls");
 }
 
 #[test]

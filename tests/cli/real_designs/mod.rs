@@ -12,24 +12,26 @@ use std::path::Path;
 
 use designs::generate::{Family, Recipe};
 use designs::registers::Register;
-use designs::{Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin};
+use designs::{Dtype, Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin};
 use serde_json::{Value, json};
 
 use self::collection::{Design, Row, designs, pairs};
 use crate::support::{Ran, Scratch, folder_from};
 
-/// Runs a pair with no flags but those that ask for the simulator and its record.
-fn simulate(xclbin: &Path, stream: &Path) -> Ran {
+const BOTH_CORES: [&str; 2] = ["--cores execute", "--cores model"];
+
+/// Runs a pair in the simulator, with `flags`, and asks for its record.
+fn simulate(xclbin: &Path, stream: &Path, flags: &str) -> Ran {
     let scratch = Scratch::new();
-    let mut command = scratch.command("--device sim --json -");
+    let mut command = scratch.command(&format!("--device sim --json - {flags}"));
     Ran::of(command.arg("-x").arg(xclbin).arg("-i").arg(stream))
 }
 
 /// [`simulate`] for a stream that is not in a file yet.
-fn simulate_stream(xclbin: &Path, stream: &Stream) -> Ran {
+fn simulate_stream(xclbin: &Path, stream: &Stream, flags: &str) -> Ran {
     let scratch = Scratch::new();
     scratch.write("insts.bin", stream.to_bytes(Encoding::Binary));
-    simulate(xclbin, &scratch.path("insts.bin"))
+    simulate(xclbin, &scratch.path("insts.bin"), flags)
 }
 
 /// `stream`'s format and header around other operations.
@@ -90,28 +92,49 @@ fn each_design_gives_the_exact_product_or_is_declined_with_a_reason() {
             xclbin.display(),
             expect.unwrap_or("either")
         );
-        let ran = stream.as_ref().map(|stream| simulate(&xclbin, stream));
-        match (expect, ran, &row) {
-            (Some("run"), Some(ran), Some(row)) => {
-                check_against(row, ran.exits(0).record());
-                check_our_stream(row, &xclbin, &Stream::open(&stream.unwrap()).unwrap());
+        match (expect, &stream, &row) {
+            (Some("run"), Some(stream), Some(row)) => {
+                for cores in BOTH_CORES {
+                    check_against(row, simulate(&xclbin, stream, cores).exits(0).record());
+                }
+                check_our_stream(row, &xclbin, &Stream::open(stream).unwrap());
             }
-            // No stream of these is public, so M, K and N are ours. The tile, the element
-            // widths, the routes and the locks are the toolchain's.
+            // No stream of these is public, so M, K and N are ours. The programs, the routes and
+            // the locks are the toolchain's.
             (Some("xclbin-only"), None, Some(row)) => {
                 let stream = stream_with_parameters(row, &xclbin);
-                check_against(row, simulate_stream(&xclbin, &stream).exits(0).record());
+                for cores in BOTH_CORES {
+                    let ran = simulate_stream(&xclbin, &stream, &format!("{cores} --iters 2"));
+                    check_against(row, ran.exits(0).record());
+                }
             }
-            (None, Some(ran), _) if ran.code == Some(0) => drop(ran.tells("PASS (simulated)")),
-            // Files that lie side by side need not belong together, which is also a reason.
-            (None, Some(ran), _) => drop(ran.exits(2).tells("error: ")),
-            // These need their cores' own programs, which the simulator does not run.
-            (Some("unmodelled" | "execute" | "launch"), Some(ran), _) => {
-                drop(ran.exits(2).tells("cannot model this design: "))
+            (Some("execute"), Some(stream), Some(row)) => {
+                let (input, output) = (&row["dtype_in"], &row["dtype_out"]);
+                let types = format!("--dtype-in {input} --dtype-out {output}");
+                let record = simulate(&xclbin, stream, &types).exits(0).record();
+                assert_eq!(record["simulation"]["cores"], "executed");
+                check_against(row, record);
+                if input.parse::<Dtype>().unwrap().is_float() {
+                    simulate(&xclbin, stream, &format!("{types} --init uniform")).exits(0);
+                }
             }
-            (Some("faulty"), Some(ran), _) => {
+            (Some("launch"), Some(stream), _) => {
+                let ran = simulate(&xclbin, stream, "").exits(2);
+                ran.tells("npu-matmul launch");
+            }
+            (Some("faulty"), Some(stream), _) => {
+                let ran = simulate(&xclbin, stream, "");
                 assert!(matches!(ran.code, Some(1 | 2 | 4)), "{ran}");
                 ran.omits("PASS").omits("panicked");
+            }
+            (None | Some("unmodelled"), Some(stream), _) => {
+                let ran = simulate(&xclbin, stream, "--cores execute");
+                match ran.code {
+                    Some(0) => ran.tells("PASS (simulated)"),
+                    Some(2) => ran.tells("error: "),
+                    // Files that lie side by side need not belong together.
+                    _ => ran.tells("may not be a pair"),
+                };
             }
             (None, None, _) => {}
             _ => panic!("the files are not those that designs.tsv describes"),
@@ -171,7 +194,7 @@ fn check_our_stream(row: &Row, xclbin: &Path, theirs: &Stream) {
     if theirs.format() == StreamFormat::V1_0 && !row["notes"].contains("trace on") {
         assert!(ours.operations() == theirs.operations());
     } else {
-        check_against(row, simulate_stream(xclbin, &ours).exits(0).record());
+        check_against(row, simulate_stream(xclbin, &ours, "").exits(0).record());
     }
 }
 

@@ -28,7 +28,7 @@ const TAMPERINGS: [(&str, Tampering); 5] = [
 fn a_tampered_stream_does_not_pass() {
     let mut tried = 0;
     for design in designs() {
-        let passes = |path: &_| simulate(&design.xclbin, path).code == Some(0);
+        let passes = |path: &_| simulate(&design.xclbin, path, "--cores model").code == Some(0);
         let Some(path) = design.stream.as_deref().filter(|path| passes(path)) else {
             continue;
         };
@@ -36,7 +36,7 @@ fn a_tampered_stream_does_not_pass() {
         for (change, tamper) in TAMPERINGS {
             let mut operations = stream.operations().to_vec();
             if tamper(&mut operations).is_some() {
-                let ran = simulate_stream(&design.xclbin, &rewritten(&stream, &operations));
+                let ran = simulate_stream(&design.xclbin, &rewritten(&stream, &operations), "");
                 println!("{}, {change}: exit {:?}", path.display(), ran.code);
                 // A wrong product, a refusal before the launch, or a deadlock.
                 assert!(matches!(ran.code, Some(1 | 2 | 4)), "{ran}");
