@@ -1,6 +1,5 @@
 //! Executed and modelled cores: which run, what they report, and how a bad program ends.
 
-
 use designs::generate::{Family, Recipe};
 use designs::{Encoding, Operation, Shape, Stream};
 use serde_json::json;
@@ -83,7 +82,10 @@ fn auto_takes_the_model_only_where_it_must_and_execute_never() {
 
     let floats = Scratch::with_design("--dtype-in bf16");
     let nearest = "--init uniform --rounding nearest";
-    floats.run_design(nearest).exits(0).prints("another rounding");
+    floats
+        .run_design(nearest)
+        .exits(0)
+        .prints("another rounding");
     floats
         .run_design(&format!("{nearest} --cores execute"))
         .exits(1);
@@ -130,7 +132,9 @@ fn a_program_that_cannot_go_on_is_named_with_its_core_and_address() {
 #[test]
 fn a_long_launch_obeys_its_time_out() {
     let scratch = Scratch::with_design("-M 1024 -K 1024 -N 2048");
-    let ran = scratch.run_design("--cores execute --timeout 0.01").exits(4);
+    let ran = scratch
+        .run_design("--cores execute --timeout 0.01")
+        .exits(4);
     ran.tells("deadline").tells("--timeout");
 }
 

@@ -111,7 +111,11 @@ fn a_scalar_kernel_on_plain_tiles_is_verified() {
     assert_eq!(json!(problem), json!([32, 48, 16, "i16", [16, 16, 16]]));
     scratch.run_design("--cores model").exits(2);
 
-    let wrong = scalar_design(Shape::new(32, 48, 16), TILE, &PRODUCT.replace("mul r4", "sub r4"));
+    let wrong = scalar_design(
+        Shape::new(32, 48, 16),
+        TILE,
+        &PRODUCT.replace("mul r4", "sub r4"),
+    );
     let ran = wrong.run_design("--dtype-in i16").exits(1);
     ran.prints("(0,2)");
 }

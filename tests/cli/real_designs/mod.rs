@@ -12,7 +12,9 @@ use std::path::Path;
 
 use designs::generate::{Family, Recipe};
 use designs::registers::Register;
-use designs::{Dtype, Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin};
+use designs::{
+    Dtype, Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin,
+};
 use serde_json::{Value, json};
 
 use self::collection::{Design, Row, designs, pairs};
