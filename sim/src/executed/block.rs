@@ -6,14 +6,16 @@
 
 use std::sync::Arc;
 
+use super::banks::Contender;
 use super::coalesce::coalesce;
-use super::interpreter::Op;
+use super::hardware_loop::Loop;
+use super::op::Op;
 use super::plan::Plan;
 use super::registers::Place;
 use super::step::{Bypass, Phase, Step};
 use crate::seam::{Trap, TrapKind};
 
-pub(super) const MAX_CYCLES: usize = 64;
+const MAX_CYCLES: usize = 128;
 
 /// All that decides what a block holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,7 +24,7 @@ pub(super) struct Entry {
     pub(super) address: Option<u32>,
     /// The address of that `done`.
     pub(super) halt: u16,
-    pub(super) loop_end: u32,
+    pub(super) hardware_loop: Loop,
     pub(super) branch: Option<Branch>,
     pub(super) in_flight: Vec<InFlight>,
 }
@@ -49,7 +51,8 @@ pub(super) struct Block {
     /// The bundle that issues in each cycle. Cycles after these drain the pipeline.
     pub(super) bundles: Vec<Arc<Plan>>,
     pub(super) cycles: u8,
-    /// Whether its last bundle is that of the hardware loop.
+    pub(super) contenders: Vec<Contender>,
+    /// Whether its last bundle is that of the hardware loop, whose count is yet to be looked at.
     pub(super) ends_loop: bool,
     /// The address of a branch whose last delay slot that is.
     pub(super) ends_branch: Option<u16>,
@@ -95,15 +98,24 @@ impl Block {
             ops: Vec::new(),
             bundles: Vec::new(),
             cycles: 0,
+            contenders: Vec::new(),
             ends_loop: false,
             ends_branch: None,
             exit: entry.clone(),
         };
-        while block.add_cycle(&mut pipeline, &mut fetch)? {}
+        let mut turns = Vec::new();
+        while block.add_cycle(&mut pipeline, &mut turns, &mut fetch)? {}
         let cycles = i32::from(block.cycles);
         choose_frames(&mut pipeline, cycles);
         for cycle in 0..cycles {
+            let first = block.steps.len();
             lay_out(&pipeline, cycle, &mut block.steps);
+            block
+                .contenders
+                .extend(Contender::among(&mut block.steps[first..], cycle as u8));
+            if turns.contains(&cycle) {
+                block.steps.push(Loop::count_down());
+            }
         }
         pipeline.retain(|issued| issued.is_in_flight(cycles));
         let in_flight = pipeline.iter().map(|issued| InFlight {
@@ -120,10 +132,12 @@ impl Block {
         Ok(block)
     }
 
-    /// Issues one more bundle if it can, and says whether another may follow.
+    /// Issues one more bundle if it can, and says whether another may follow. `turns` gathers the
+    /// cycles that end a turn of the hardware loop.
     fn add_cycle(
         &mut self,
         pipeline: &mut Vec<Issued>,
+        turns: &mut Vec<i32>,
         fetch: &mut impl FnMut(u32) -> Result<Arc<Plan>, Trap>,
     ) -> Result<bool, Trap> {
         let cycle = i32::from(self.cycles);
@@ -147,11 +161,25 @@ impl Block {
         if cycle > 0 && due().any(|step| step.phase == Phase::Request) {
             return Ok(false);
         }
-        let moves_loop = due().any(|step| step.outputs == [Place::LOOP_END]);
+        let writes = |register| due().any(|step| step.outputs == [register]);
+        let moves_loop = writes(Place::LOOP_END);
+        if moves_loop || writes(Place::LOOP_START) || writes(Place::LOOP_COUNT) {
+            self.exit.hardware_loop.forget();
+        }
         self.cycles += 1;
         if let Some(issued) = next {
             self.issue(&issued.plan);
             pipeline.push(issued);
+        }
+        // Where the count is known, the block goes on through the end of the loop.
+        if self.ends_loop
+            && self.ends_branch.is_none()
+            && usize::from(self.cycles) <= MAX_CYCLES * 2 / 3
+            && let Some(turn) = self.exit.hardware_loop.turn()
+        {
+            self.ends_loop = false;
+            self.exit.address = turn.back_to.or(self.exit.address);
+            turns.extend(turn.counts.then_some(cycle));
         }
         let drained = !pipeline.iter().any(|it| it.is_in_flight(cycle + 1));
         Ok(!(moves_loop
@@ -170,7 +198,7 @@ impl Block {
             return;
         }
         self.exit.address = Some(u32::from(address + plan.size));
-        self.ends_loop = u32::from(address) == self.exit.loop_end;
+        self.ends_loop = u32::from(address) == self.exit.hardware_loop.end;
         self.exit.branch = match self.exit.branch {
             Some(Branch { address, slots: 1 }) => {
                 self.ends_branch = Some(address);
@@ -215,7 +243,7 @@ fn lay_out(pipeline: &[Issued], cycle: i32, steps: &mut Vec<Step>) {
             for place in step.inputs.iter_mut().chain(&mut step.outputs) {
                 *place = place.in_frame(issued.frame);
             }
-            step.cycle = cycle as u8;
+
             step
         }));
     }

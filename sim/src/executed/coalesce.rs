@@ -54,7 +54,7 @@ fn join_reads(steps: &mut Vec<Step>, step: Step) {
     steps.push(step);
     // The latest copies come first, as they leave the most freedom.
     let mut values = steps[at].inputs.clone();
-    values.sort_by_key(|&value| std::cmp::Reverse(sole_writer(&steps[..at], value)));
+    values.sort_by_cached_key(|&value| std::cmp::Reverse(sole_writer(&steps[..at], value)));
     for value in values {
         let is_read = |&copy: &usize| matches!(steps[copy].phase, Phase::Read(_));
         let Some(copy) = sole_writer(&steps[..at], value).filter(is_read) else {

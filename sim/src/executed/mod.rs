@@ -5,10 +5,13 @@
 //! that only move data. The [`interpreter`] then runs that list whenever the core comes that way.
 
 mod arithmetic;
+mod banks;
 mod block;
 mod coalesce;
+mod hardware_loop;
 mod interpreter;
 mod meaning;
+mod op;
 mod operands;
 mod path;
 mod plan;
@@ -27,10 +30,11 @@ use isa::Generation;
 use crate::seam::{BundleProfile, Bus, Core, Counters, Position, Step, Trap, TrapKind, signal};
 use arithmetic::kernels::{self, Kernels};
 use block::{Block, Entry};
+use hardware_loop::Loop;
 use operands::{Operands, Stop};
 use path::Paths;
 use program::Program;
-use registers::{ADDRESS_MASK, Place, Registers};
+use registers::{Place, Registers};
 use tally::Tally;
 
 /// In [`Place::TARGET`], for a branch that is not taken.
@@ -72,7 +76,7 @@ impl ExecutedCore {
             optimise,
             program: Program::shared(generation, &[], optimise),
             registers: Registers::new(tile),
-            tally: Tally::new(Counters::default()),
+            tally: Tally::default(),
             paths: Paths::default(),
             state: State::Before(0),
         }
@@ -113,7 +117,7 @@ impl ExecutedCore {
             State::Before(address) => {
                 let entry = Entry {
                     address: Some(address),
-                    loop_end: self.loop_end(),
+                    hardware_loop: Loop::of(&self.registers),
                     ..Entry::default()
                 };
                 (self.enter(None, &entry)?, 0)
@@ -128,10 +132,7 @@ impl ExecutedCore {
             let (block, tally) = (&*current.block, &mut self.tally);
             let registers = &mut *self.registers;
             let mut ops = block.ops[done..].iter();
-            while let Some(op) = ops.next() {
-                if op.run(kernels, registers, bus.own, tally) {
-                    continue;
-                }
+            while !interpreter::run(&mut ops, kernels, registers, bus.own) {
                 let done = block.ops.len() - ops.len() - 1;
                 let step = &block.steps[done];
                 let mut operands = Operands {
@@ -149,22 +150,25 @@ impl ExecutedCore {
                     }
                     Err(Stop::Trap(trap)) => {
                         let address = step.origin.into();
-                        return Err(self.trap(address, trap));
+                        return Err(self.trap(address, *trap));
                     }
                 }
             }
             if bus.watched() != 0 {
-                raise_events(block, &tally.conflicts, now, bus);
+                raise_events(block, registers, now, bus);
             }
-            now += u64::from(block.cycles) + tally.conflicts.len() as u64;
+            let mut stalls = 0;
+            for (contender, total) in block.contenders.iter().zip(&mut current.stalls) {
+                let stall = u64::from(contender.stalls(registers));
+                *total += stall;
+                stalls += stall;
+            }
             current.runs += 1;
-            for &cycle in &tally.conflicts {
-                current.stalls[usize::from(cycle)] += 1;
-            }
-            tally.end_block(block.bundles.len() as u8);
+            tally.add(block.bundles.len() as u64, stalls);
+            now += u64::from(block.cycles) + stalls;
 
-            let (address, loop_end) = (next_address(block, registers), self.loop_end());
-            visit = match self.paths.known(visit, address, loop_end) {
+            let (address, hardware_loop) = (next_address(block, registers), Loop::of(registers));
+            visit = match self.paths.known(visit, address, hardware_loop) {
                 Some(next) => next,
                 None => match self.explore(visit, address)? {
                     Some(next) => next,
@@ -179,33 +183,36 @@ impl ExecutedCore {
         }
     }
 
-    #[inline(always)]
-    fn loop_end(&self) -> u32 {
-        self.registers.word(Place::LOOP_END.at) & ADDRESS_MASK
-    }
-
     /// Goes on from a visit in a way that is new. There is none after `done`.
     #[cold]
     fn explore(&mut self, visit: usize, address: Option<u32>) -> Result<Option<usize>, Trap> {
         let block = self.paths.visits[visit].block.clone();
-        let last = block.bundles.last().map(|plan| plan.address);
+        let last = block.bundles.last();
+        let after_last = last.map(|plan| u32::from(plan.address + plan.size));
         match address {
             None if block.exit.in_flight.is_empty() => {
                 self.state = State::Halted(block.exit.halt.into());
                 return Ok(None);
             }
-            Some(target) if !self.program.holds(target) && address != block.exit.address => {
+            Some(target) if !self.program.holds(target) && address != after_last => {
                 let trap = Trap {
                     kind: TrapKind::Fault,
                     what: format!("jumps to {target:#06x}, which is outside its program"),
                 };
-                return Err(self.trap(block.ends_branch.or(last).unwrap_or(0).into(), trap));
+                return Err(self.trap(
+                    block
+                        .ends_branch
+                        .or(last.map(|plan| plan.address))
+                        .unwrap_or(0)
+                        .into(),
+                    trap,
+                ));
             }
             _ => {}
         }
         let entry = Entry {
             address,
-            loop_end: self.loop_end(),
+            hardware_loop: Loop::of(&self.registers),
             ..block.exit.clone()
         };
         self.enter(Some(visit), &entry).map(Some)
@@ -216,12 +223,8 @@ impl ExecutedCore {
 #[inline(always)]
 fn next_address(block: &Block, registers: &mut Registers) -> Option<u32> {
     let mut address = block.exit.address;
-    let count = registers.word(Place::LOOP_COUNT.at);
-    if block.ends_loop && count > 0 {
-        registers.set(Place::LOOP_COUNT.at, count - 1);
-        if count > 1 {
-            address = Some(registers.word(Place::LOOP_START.at) & ADDRESS_MASK);
-        }
+    if block.ends_loop {
+        address = hardware_loop::end_turn(registers).or(address);
     }
     let target = registers.word(Place::TARGET.at);
     if block.ends_branch.is_some() && target != NOT_TAKEN {
@@ -231,13 +234,18 @@ fn next_address(block: &Block, registers: &mut Registers) -> Option<u32> {
 }
 
 /// Tells the trace unit of a block that started at the cycle `now`.
-fn raise_events(block: &Block, conflicts: &[u8], mut now: u64, bus: &mut Bus) {
+fn raise_events(block: &Block, registers: &Registers, mut now: u64, bus: &mut Bus) {
+    let mut stalls = block
+        .contenders
+        .iter()
+        .filter(|it| it.stalls(registers))
+        .peekable();
     for cycle in 0..block.cycles {
         if let Some(plan) = block.bundles.get(usize::from(cycle)) {
             bus.raise(now, plan.signals);
         }
         now += 1;
-        for _ in conflicts.iter().filter(|&&conflict| conflict == cycle) {
+        while stalls.next_if(|it| it.cycle == cycle).is_some() {
             bus.raise(now, signal::MEMORY_STALL);
             now += 1;
         }
@@ -250,7 +258,6 @@ impl Core for ExecutedCore {
         if !Arc::ptr_eq(&program, &self.program) {
             if let State::Within { .. } = self.state {
                 self.state = State::Before(self.address());
-                self.tally.end_block(0);
             }
             self.paths.forget(&self.program);
             self.program = program;
@@ -259,14 +266,15 @@ impl Core for ExecutedCore {
 
     fn reset(&mut self) {
         self.registers = Registers::new(self.tile);
-        self.tally = Tally::new(self.tally.counters);
+        self.tally.call = None;
         self.state = State::Before(0);
     }
 
     fn step(&mut self, bus: &mut Bus) -> Result<Step, Trap> {
         #[cfg(target_arch = "x86_64")]
         if let Some(avx2) = pulp::x86::V3::try_new() {
-            return avx2.vectorize(
+            return arithmetic::avx2::compile(
+                avx2,
                 #[inline(always)]
                 || self.run(avx2, bus),
             );

@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use super::banks::{NO_BANK, bank_of};
 use super::registers::{ADDRESS_MASK, Place, Registers};
 use super::step::{Access, Action, Step};
 use super::tally::Tally;
@@ -12,21 +13,21 @@ use crate::seam::{Bus, Miss, Stall, Trap, TrapKind};
 pub(super) enum Stop {
     /// The bus wants it tried again later.
     Blocked,
-    Trap(Trap),
+    Trap(Box<Trap>),
 }
 
 impl Stop {
     pub(super) fn fault(what: String) -> Self {
         let kind = TrapKind::Fault;
-        Self::Trap(Trap { kind, what })
+        Self::Trap(Box::new(Trap { kind, what }))
     }
 
     /// For a mode, such as `the shuffle mode 70`, whose meaning the simulator does not have.
     pub(super) fn unknown(mode: std::fmt::Arguments) -> Self {
-        Self::Trap(Trap {
+        Self::Trap(Box::new(Trap {
             kind: TrapKind::UnknownOperation,
             what: format!("uses {mode}, which the simulator does not implement"),
-        })
+        }))
     }
 }
 
@@ -84,6 +85,7 @@ impl Operands<'_, '_> {
 
     /// Reads `bytes` bytes, a power of two up to 64. As in hardware, the low bits of the address
     /// are ignored.
+    #[inline(always)]
     pub(super) fn load(&mut self, address: u32, bytes: u8) -> Result<[u8; 64], Stop> {
         let mut data = [0; 64];
         data[..bytes.into()].copy_from_slice(self.memory(address, bytes, "loads from")?);
@@ -99,6 +101,7 @@ impl Operands<'_, '_> {
     }
 
     /// The same bytes, without taking their bank for the cycle.
+    #[inline(always)]
     pub(super) fn memory(
         &mut self,
         address: u32,
@@ -116,12 +119,22 @@ impl Operands<'_, '_> {
         }
     }
 
-    pub(super) fn occupy(&mut self, address: u32) {
-        self.tally.occupy(self.step.cycle, address);
+    fn occupy(&mut self, address: u32) {
+        self.registers.set(self.step.bank, bank_of(address));
     }
 
     /// Carries the step out.
+    #[inline(always)]
     pub(super) fn run(&mut self) -> Result<(), Stop> {
+        self.registers.set(self.step.bank, NO_BANK);
+        match &self.step.action {
+            Action::Call(function, _) => function(self),
+            _ => self.run_primitive(),
+        }
+    }
+
+    #[inline(never)]
+    fn run_primitive(&mut self) -> Result<(), Stop> {
         let step = self.step;
         match &step.action {
             Action::Copy => {
@@ -146,7 +159,7 @@ impl Operands<'_, '_> {
                     .copy_from_slice(&data[..access.bytes.into()]);
                 self.registers.set(step.stepped_pointer().at, stepped);
             }
-            Action::Call(function, _) => function(self)?,
+            Action::Call(..) => {}
         }
         Ok(())
     }

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::block::{Block, Entry, MAX_CYCLES};
+use super::block::{Block, Entry};
+use super::hardware_loop::Loop;
 use super::program::{MAX_STEPS, Program};
 use crate::seam::{BundleProfile, Trap};
 
 pub(super) struct Visit {
     pub(super) block: Arc<Block>,
     pub(super) runs: u64,
-    /// Bank conflicts, by cycle.
-    pub(super) stalls: [u64; MAX_CYCLES],
-    /// The visit that follows for an address and a loop end.
-    next: Vec<((Option<u32>, u32), usize)>,
+    /// How often each of the block's contenders stalled.
+    pub(super) stalls: Vec<u64>,
+    /// The visit that follows for an address and a state of the hardware loop.
+    next: Vec<((Option<u32>, Loop), usize)>,
 }
 
 #[derive(Default)]
@@ -28,9 +29,14 @@ pub(super) struct Paths {
 impl Paths {
     /// The visit after the one numbered `from`, if the core has gone that way before.
     #[inline(always)]
-    pub(super) fn known(&self, from: usize, address: Option<u32>, loop_end: u32) -> Option<usize> {
+    pub(super) fn known(
+        &self,
+        from: usize,
+        address: Option<u32>,
+        hardware_loop: Loop,
+    ) -> Option<usize> {
         let mut next = self.visits[from].next.iter();
-        next.find(|(key, _)| *key == (address, loop_end))
+        next.find(|(key, _)| *key == (address, hardware_loop))
             .map(|it| it.1)
     }
 
@@ -52,16 +58,16 @@ impl Paths {
                 self.steps += block.steps.len() + 1;
                 self.by_entry.insert(entry.clone(), self.visits.len());
                 self.visits.push(Visit {
+                    stalls: vec![0; block.contenders.len()],
                     block,
                     runs: 0,
-                    stalls: [0; MAX_CYCLES],
                     next: Vec::new(),
                 });
                 self.visits.len() - 1
             }
         };
         if let Some(from) = from {
-            let key = (entry.address, entry.loop_end);
+            let key = (entry.address, entry.hardware_loop);
             self.visits[from].next.push((key, visit));
             self.steps += 1;
         }
@@ -84,7 +90,13 @@ impl Paths {
 
     fn collect(&mut self, program: &Program) {
         for visit in self.visits.iter_mut().filter(|visit| visit.runs > 0) {
-            for (plan, stalls) in visit.block.bundles.iter().zip(visit.stalls) {
+            let Block {
+                bundles,
+                contenders,
+                exit,
+                ..
+            } = &*visit.block;
+            for plan in bundles {
                 let new = || BundleProfile {
                     position: program.position(plan.address.into()),
                     runs: 0,
@@ -93,9 +105,17 @@ impl Paths {
                 };
                 let bundle = self.profile.entry(plan.address).or_insert_with(new);
                 bundle.runs += visit.runs;
-                bundle.memory_stalls += stalls;
             }
-            (visit.runs, visit.stalls) = (0, [0; MAX_CYCLES]);
+            for (contender, stalls) in contenders.iter().zip(&mut visit.stalls) {
+                let address = bundles
+                    .get(usize::from(contender.cycle))
+                    .map_or(exit.halt, |plan| plan.address);
+                let stalls = std::mem::take(stalls);
+                self.profile
+                    .entry(address)
+                    .and_modify(|bundle| bundle.memory_stalls += stalls);
+            }
+            visit.runs = 0;
         }
     }
 }

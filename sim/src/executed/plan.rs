@@ -20,6 +20,11 @@ impl Value {
     pub(super) const ZERO: Self = Self::constant(Place::ZERO);
     pub(super) const ONE: Self = Self::constant(Place::ONE);
 
+    /// Up to the size of the largest accumulator.
+    pub(super) fn zeros(size: u16) -> Self {
+        Self::constant(Place::ZEROS.part(0, size))
+    }
+
     const fn constant(place: Place) -> Self {
         Self { place, stage: 1 }
     }
@@ -213,7 +218,7 @@ impl Plan {
             stage,
             phase,
             origin: self.address,
-            cycle: 0,
+            bank: Place::SINK.at,
         });
         outputs.map(|place| Value { place, stage })
     }

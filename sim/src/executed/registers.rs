@@ -30,7 +30,9 @@ mod start {
     pub(super) const VECTORS: u16 = 1024;
     pub(super) const ACCUMULATORS: u16 = 1792;
     pub(super) const FIFOS: u16 = 3072;
+    pub(super) const ZEROS: u16 = 3584;
     pub(super) const FRAMES: u16 = 4096;
+    pub(super) const BANKS: u16 = 0xFC00;
 }
 
 /// The special registers that instructions use without naming them.
@@ -74,8 +76,9 @@ impl Place {
     pub(super) const LOOP_COUNT: Self = Self::word(start::NAMED, 3);
     const CORE_ID: Self = Self::word(start::NAMED, 19);
 
-    /// Two constants, a word that nobody reads, and where the branch under way leads.
-    pub(super) const ZERO: Self = Self::word(start::SPECIAL - 16, 0);
+    /// Constants, a word that nobody reads, and where the branch under way leads.
+    pub(super) const ZEROS: Self = Self::nth(start::ZEROS, 0, 256);
+    pub(super) const ZERO: Self = Self::word(start::ZEROS, 0);
     pub(super) const ONE: Self = Self::word(start::SPECIAL - 16, 1);
     pub(super) const SINK: Self = Self::word(start::SPECIAL - 16, 2);
     pub(super) const TARGET: Self = Self::word(start::SPECIAL - 16, 3);
@@ -141,6 +144,11 @@ impl Place {
         }
     }
 
+    /// Where a block notes the bank of the access that is the `nth` in its cycle.
+    pub(super) fn bank(cycle: u8, nth: u8) -> u16 {
+        start::BANKS + 8 * u16::from(cycle) + u16::from(nth)
+    }
+
     /// Room for a value in flight, `offset` bytes into a frame.
     pub(super) fn temporary(offset: u16, size: u16) -> Self {
         debug_assert!(offset + size <= Self::FRAME_BYTES);
@@ -204,7 +212,7 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn get<T: Pod>(&self, at: u16) -> T {
-        bytemuck::pod_read_unaligned(&self.0[usize::from(at)..][..size_of::<T>()])
+        read(&self.0[usize::from(at)..])
     }
 
     #[inline(always)]
@@ -216,4 +224,12 @@ impl Registers {
     pub(super) fn set<T: Pod>(&mut self, at: u16, value: T) {
         self.0[usize::from(at)..][..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
     }
+}
+
+/// The value that `bytes` start with. Unlike bytemuck's own, this compiles to plain vector moves.
+#[inline(always)]
+pub(super) fn read<T: Pod>(bytes: &[u8]) -> T {
+    let mut value = T::zeroed();
+    bytemuck::bytes_of_mut(&mut value).copy_from_slice(&bytes[..size_of::<T>()]);
+    value
 }

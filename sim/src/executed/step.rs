@@ -19,8 +19,8 @@ pub(super) struct Step {
     pub(super) phase: Phase,
     /// The address of its bundle.
     pub(super) origin: u16,
-    /// Its cycle within a block, once it is in one.
-    pub(super) cycle: u8,
+    /// Where it notes its bank, if it reaches memory and is in a block.
+    pub(super) bank: u16,
 }
 
 /// The order of things within a cycle.
@@ -90,9 +90,14 @@ pub(super) enum Shortcut {
     AddWithCarry(i32),
     /// The first input times the second, plus the third.
     MultiplyAdd,
-    /// An integer multiply of two x registers that adds to an accumulator, if it has one.
-    Product {
-        accumulates: bool,
+    /// Multiplies that add one accumulator: of two x registers, of two vectors of bf16, and
+    /// of two ex registers.
+    Integers,
+    Floats,
+    Blocks,
+    /// On a core with so many modes.
+    Shuffle {
+        modes: u32,
     },
     /// `ups` and `srs` between lanes of a width and of twice or four times that.
     Widen,

@@ -38,9 +38,9 @@ impl Blocks {
     }
 
     /// In memory each block's exponent comes before its mantissas.
-    pub(in crate::executed) fn from_memory(bytes: &[[u8; 9]]) -> Self {
+    pub(in crate::executed) fn from_memory(bytes: [[u8; 9]; 8]) -> Self {
         let mut blocks = Self::zeroed();
-        for (block, [exponent, mantissas @ ..]) in bytes.iter().enumerate().take(8) {
+        for (block, [exponent, mantissas @ ..]) in bytes.iter().enumerate() {
             blocks.exponents[block] = *exponent;
             blocks.mantissas[block] = bytemuck::cast(*mantissas);
         }

@@ -109,7 +109,7 @@ pub(in crate::executed) fn widen(
     })
 }
 
-/// `srs`, and a pack, which does not shift.
+/// `srs`, and a pack, which does not shift. The six bits of a shift stand for -4 to 59.
 pub(in crate::executed) fn narrow(
     vector: &[u8],
     [from, to]: [Lane; 2],
@@ -118,7 +118,10 @@ pub(in crate::executed) fn narrow(
     saturation: Saturation,
 ) -> [u8; 256] {
     to.collect(from.count(vector.len()), |lane| {
-        let rounded = rounding.shift_right_wide(from.get(vector, lane), shift & 63);
-        to.saturate(rounded.into(), saturation)
+        let shifted = match (from.get(vector, lane), shift & 63) {
+            (value, right @ 0..60) => rounding.shift_right_wide(value, right).into(),
+            (value, left) => i128::from(value) << (64 - left),
+        };
+        to.saturate(shifted, saturation)
     })
 }

@@ -12,6 +12,7 @@ impl Word {
     pub(in crate::executed) const ZERO_FIRST: u32 = 1;
     const SIGNED_B: u32 = 1 << 8;
     const SIGNED_A: u32 = 1 << 9;
+    pub(in crate::executed) const SIGNS: u32 = Self::SIGNED_A | Self::SIGNED_B;
     pub(in crate::executed) const SHIFT_FIRST: u32 = 1 << 10;
     pub(in crate::executed) const NEGATE_PRODUCT: u32 = 1 << 11;
     pub(in crate::executed) const NEGATE_FIRST: u32 = 1 << 12;

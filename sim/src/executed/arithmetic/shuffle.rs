@@ -43,9 +43,12 @@ static SOURCES: [[u8; 64]; AIE2P_MODES as usize] = {
     sources
 };
 
-pub(in crate::executed) fn shuffle(sources: [[u8; 64]; 2], mode: u32) -> [u8; 64] {
-    let bytes: [u8; 128] = bytemuck::cast(sources);
-    SOURCES[mode as usize].map(|source| bytes[usize::from(source & 127)])
+/// For each byte of the result, which byte of the two sources it is.
+#[inline(always)]
+pub(in crate::executed) fn sources(mode: u32, modes: u32) -> Option<&'static [u8; 64]> {
+    SOURCES
+        .get(mode as usize & 63)
+        .filter(|_| mode & 63 < modes)
 }
 
 /// The exponents of an `ex` have modes of their own: a low and a high one for each transpose.

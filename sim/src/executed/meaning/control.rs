@@ -88,7 +88,7 @@ fn event(i: &mut Meaning) -> Option<()> {
     let number = i.immediate(0)?;
     let [] = i.call(1, Phase::Request, [], [], move |o| {
         match number {
-            0 => o.tally.start_call(),
+            0 => o.tally.call = Some(0),
             1 => o.tally.end_call(),
             2 => {} // A warning, which only a trace unit could be told of.
             _ => return Err(Stop::fault("raises the event that reports an error".into())),

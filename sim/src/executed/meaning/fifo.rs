@@ -9,7 +9,7 @@ use super::memory::{self, LOAD, MEMORY};
 use super::{Meaning, convert};
 use crate::executed::arithmetic::block_float::Blocks;
 use crate::executed::plan::Value;
-use crate::executed::registers::Place;
+use crate::executed::registers::{Place, read};
 use crate::executed::step::{Bypass, Phase};
 use crate::seam::signal;
 
@@ -24,11 +24,15 @@ type Queue = [u8; 256];
 pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
     match i.words()[1..] {
         ["fill", "512"] => load(i, 0).map(drop),
-        ["pop", "512"] => load(i, LINE).and_then(|data| i.output(0, data, LOAD + 1)),
+        ["pop", "512"] => {
+            let data = load(i, LINE)?;
+            let line = i.result([data], 64, |o| Ok(o.get::<[u8; 64]>(0)));
+            i.output(0, line, LOAD + 1)
+        }
         ["pop", "576"] => {
             let data = load(i, BLOCKS)?;
             let blocks = i.compute([data], [64, 8], |o| {
-                let blocks = Blocks::from_memory(o.bytes(0).as_chunks().0);
+                let blocks = Blocks::from_memory(o.get(0));
                 o.set(0, blocks.mantissas);
                 o.set(1, blocks.exponents);
                 Ok(())
@@ -108,11 +112,14 @@ fn load(i: &mut Meaning, bytes: u32) -> Option<Value> {
     });
     let lines = registers(i)?[1];
     let inputs = [i.read_at(LOAD, lines, Bypass::None), line, transfer];
-    let [kept, data] = i.compute(inputs, [lines.size, bytes.max(4) as u16], move |o| {
+    let [kept, data] = i.compute(inputs, [lines.size, BLOCKS as u16], move |o| {
         let [_, held, moved] = o.get::<[u32; 3]>(2).map(|bytes| bytes as usize);
-        let queue = join(o.get(0), held, &o.bytes(1)[64 - moved..]);
+        let queue = match moved {
+            64 => join(o.get(0), held, &o.get::<[u8; 64]>(1)),
+            _ => join(o.get(0), held, &o.bytes(1)[64 - moved..]),
+        };
         o.set(0, after(&queue, bytes as usize));
-        o.set(1, queue);
+        o.set(1, read::<[[u8; 9]; 8]>(&queue));
         Ok(())
     });
     i.write(lines, kept, LOAD);
@@ -162,6 +169,7 @@ fn store(i: &mut Meaning, data: Option<Value>) -> Option<()> {
     Some(())
 }
 
+#[inline(always)]
 fn join(lines: [u8; 128], held: usize, more: &[u8]) -> Queue {
     let mut queue = [0; 256];
     queue[..128].copy_from_slice(&lines);
@@ -169,6 +177,7 @@ fn join(lines: [u8; 128], held: usize, more: &[u8]) -> Queue {
     queue
 }
 
+#[inline(always)]
 fn after(queue: &Queue, bytes: usize) -> [u8; 128] {
-    bytemuck::pod_read_unaligned(&queue[bytes..][..128])
+    read(&queue[bytes..])
 }

@@ -52,7 +52,16 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
             _ => return None,
         }
     }
-    let is_plain = inputs.len() == 2 && inputs.iter().all(|factor| factor.size() == 64);
+    let shortcut = match (
+        is_float,
+        &inputs.iter().map(Value::size).collect::<Vec<_>>()[..],
+    ) {
+        _ if negated != 0 || accumulators > 1 => Shortcut::None,
+        (false, [64, 64]) => Shortcut::Integers,
+        (true, [_, _]) => Shortcut::Floats,
+        (true, [64, 8, 64, 8]) => Shortcut::Blocks,
+        _ => Shortcut::None,
+    };
     let terms = Terms {
         generation: i.generation,
         factors: inputs.len(),
@@ -65,15 +74,15 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
         inputs.push(accumulator(i, operand, bypass(is_float))?);
     }
     let size = i.place(0)?.size;
+    if accumulators == 0 {
+        inputs.push(Value::zeros(size));
+    }
     let result = match (is_float, i.generation) {
         (false, _) => i.result(inputs, size, move |o| terms.integers(o, size.into())),
         (true, Generation::Aie2) => i.result(inputs, size, move |o| terms.aie2_floats(o)),
         (true, Generation::Aie2p) => i.result(inputs, size, move |o| terms.aie2p_floats(o)),
     };
-    if is_plain && !is_float && negated == 0 && accumulators < 2 {
-        let accumulates = accumulators == 1;
-        i.known_as(Shortcut::Product { accumulates });
-    }
+    i.known_as(shortcut);
     write(i, result, is_float)
 }
 
@@ -104,8 +113,8 @@ fn write(i: &mut Meaning, result: Value, is_float: bool) -> Option<()> {
 fn copy(i: &mut Meaning) -> Option<()> {
     let size = i.place(0)?.size;
     let value = match i.last() {
-        0 => i.result([], size, |_| Ok([0u8; 256])),
-        _ => accumulator(i, 1, Bypass::None)?,
+        0 => Value::zeros(size),
+        _ => accumulator(i, 1, i.by_generation(Bypass::None, Bypass::Accumulator))?,
     };
     write(i, value, size == 64)
 }
@@ -200,7 +209,7 @@ impl Terms {
         let results = vectorised(
             #[inline(always)]
             || {
-                let mut products = [0f64; 64];
+                let mut products = [-0f64; 64];
                 match (self.factors, self.float_mode(o)?) {
                     (0, _) => {}
                     (2, [2, 3, 1]) => {
@@ -211,7 +220,7 @@ impl Terms {
                             *product = f64::from(value(a)) * f64::from(value(b));
                         }
                     }
-                    (4, [2, 1, 0]) => {
+                    (4, [2, 1, 0]) if self.word(o).0 & Word::SIGNS == Word::SIGNS => {
                         let (a, b) = (convert::blocks(o, 0), convert::blocks(o, 2));
                         products = bytemuck::cast(block_float::products(&a, &b));
                     }
@@ -221,8 +230,12 @@ impl Terms {
                 let [first, second]: [[f32; 64]; 2] = bytemuck::cast(self.addends::<64>(o));
                 let mut sums = [0f32; 64];
                 for lane in 0..64 {
-                    let addends = f64::from(first[lane]) + f64::from(second[lane]);
-                    sums[lane] = (sign * products[lane] + addends) as f32;
+                    let sum = sign * products[lane] + f64::from(first[lane]);
+                    sums[lane] = if self.accumulators == 2 {
+                        sum + f64::from(second[lane])
+                    } else {
+                        sum
+                    } as f32;
                 }
                 Some(sums)
             },

@@ -4,10 +4,12 @@ use isa::File;
 
 use super::{MOVE, Meaning, width};
 use crate::executed::arithmetic::fixed::Lane;
+use crate::executed::arithmetic::kernels::{Kernels, Portable};
 use crate::executed::arithmetic::shuffle::{self, AIE2_MODES, AIE2P_MODES};
 use crate::executed::operands::Stop;
 use crate::executed::plan::Value;
-use crate::executed::step::Bypass;
+use crate::executed::registers::read;
+use crate::executed::step::{Bypass, Shortcut};
 
 type Vector = [u8; 64];
 
@@ -89,7 +91,7 @@ fn window(parts: &[&[u8]; 2], skipped: usize) -> Vector {
     let mut joined = [0; 192];
     joined[..parts[0].len()].copy_from_slice(parts[0]);
     joined[parts[0].len()..][..parts[1].len()].copy_from_slice(parts[1]);
-    bytemuck::pod_read_unaligned(&joined[skipped.min(128)..][..64])
+    read(&joined[skipped.min(128)..])
 }
 
 /// A mask register is the low half of a w register.
@@ -109,10 +111,16 @@ fn copy(i: &mut Meaning) -> Option<Value> {
 /// By the mode in the last operand.
 fn shuffle(i: &mut Meaning, [a, b]: [Value; 2]) -> Option<Value> {
     let (mode, modes) = (i.input(i.last())?, i.by_generation(AIE2_MODES, AIE2P_MODES));
-    Some(i.result([a, b, mode], 64, move |o| match o.word(2) & 63 {
-        mode if mode < modes => Ok(shuffle::shuffle([o.get(0), o.get(1)], mode)),
-        mode => Err(Stop::unknown(format_args!("the shuffle mode {mode}"))),
-    }))
+    let result = i.result([a, b, mode], 64, move |o| {
+        let unknown = || Stop::unknown(format_args!("the shuffle mode {}", o.word(2) & 63));
+        let sources = shuffle::sources(o.word(2), modes).ok_or_else(unknown)?;
+        Ok(Portable.permute(
+            bytemuck::cast::<[Vector; 2], _>([o.get(0), o.get(1)]),
+            *sources,
+        ))
+    });
+    i.known_as(Shortcut::Shuffle { modes });
+    Some(result)
 }
 
 fn shuffle_exponents(i: &mut Meaning) -> Option<()> {
@@ -134,18 +142,20 @@ fn shuffle_exponents(i: &mut Meaning) -> Option<()> {
 /// Repeats a lane of a vector, or a scalar, and may then shuffle that with a vector of zeros.
 fn broadcast(i: &mut Meaning, inputs: [Value; 2], bytes: usize) -> Option<Value> {
     let vector = i.result(inputs, 64, move |o| {
-        let lane = &o.bytes(0)[start(o.word(1), bytes)..][..bytes];
-        let mut piece = [0; 16];
-        piece
-            .chunks_mut(bytes)
-            .for_each(|copy| copy.copy_from_slice(lane));
+        let lane = &o.bytes(0)[start(o.word(1), bytes)..];
+        let piece: [u64; 2] = match bytes {
+            1 => bytemuck::cast([lane[0]; 16]),
+            2 => bytemuck::cast([read::<u16>(lane); 8]),
+            4 => bytemuck::cast([read::<u32>(lane); 4]),
+            8 => [read(lane); 2],
+            _ => read(lane),
+        };
         Ok([piece; 4])
     });
     if !i.instruction.family().ends_with("shfl") {
         return Some(vector);
     }
-    let zeros = i.result([], 64, |_| Ok([0u8; 64]));
-    shuffle(i, [vector, zeros])
+    shuffle(i, [vector, Value::zeros(64)])
 }
 
 fn extract(i: &mut Meaning, kind: &str) -> Option<()> {

@@ -307,6 +307,7 @@ fn accumulators_are_read_late_and_integers_are_bypassed() {
                 "dm3",
                 3,
             ),
+            ("vmul dm0, x0, x1, r20", "vmov.d dm3, dm0", "dm3", 2),
             ("vlda bmll0, [p0]", "vmac dm3, dm0, x2, x3, r20", "dm3", 4),
         ],
     );
