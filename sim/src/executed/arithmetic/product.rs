@@ -117,6 +117,8 @@ impl Product {
             },
             (Generation::Aie2p, mode) => match mode {
                 [0, 1, 0] => (8, 8, Matrix(8, 8, 8, 1)),
+                [0, 1, 6] => (8, 8, Matrix(4, 8, 16, 1)),
+                [1, 2, 0] => (16, 8, Matrix(4, 8, 8, 1)),
                 [1, 3, 0] => (16, 16, Matrix(4, 4, 8, 1)),
                 [1, 3, 2] => (16, 16, lane_by_lane(32, 2)),
                 _ => return None,

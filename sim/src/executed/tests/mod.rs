@@ -1,4 +1,10 @@
 mod chess;
+mod mutation;
 mod pipeline;
+mod products;
+mod requests;
 mod rig;
+mod scalars;
 mod silicon;
+mod traps;
+mod vectors;
