@@ -82,7 +82,7 @@ pub fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Judgement 
     let mut judgement = match Exactness::of(operands, c.dtype(), settings.bfp16) {
         Exactness::Whole(factors) => factors.judge(c, settings),
         Exactness::Selection => exact::judge_selection(operands, c),
-        Exactness::Rounded { unit } => rounded::judge(operands, c, settings, unit),
+        Exactness::Rounded => rounded::judge(operands, c, settings),
     };
     judgement.seconds = start.elapsed().as_secs_f64();
     judgement

@@ -8,7 +8,7 @@ use super::simd::vectorised;
 use crate::matrix::{Elements, Matrix, with_elements};
 
 /// The elements of C at the crossings of some rows and some columns, both in rising order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Block {
     pub(super) rows: Vec<usize>,
     pub(super) cols: Vec<usize>,
@@ -31,6 +31,29 @@ impl Block {
         (self.rows.iter()).flat_map(|&row| self.cols.iter().map(move |&col| (row, col)))
     }
 
+    /// (row, column) of the `index`th element.
+    pub(super) fn position(&self, index: usize) -> (usize, usize) {
+        let width = self.cols.len();
+        (self.rows[index / width], self.cols[index % width])
+    }
+
+    /// The smallest block that holds the elements at `indices`, which rise, and their indices in it.
+    pub(super) fn crossing(&self, indices: &[usize]) -> (Self, Vec<usize>) {
+        if indices.len() == self.len() {
+            return (self.clone(), indices.to_vec());
+        }
+        let positions = Vec::from_iter(indices.iter().map(|&index| self.position(index)));
+        let (mut rows, mut cols): (Vec<_>, Vec<_>) = positions.iter().copied().unzip();
+        cols.sort_unstable();
+        rows.dedup();
+        cols.dedup();
+        let place = |lines: &[usize], line: usize| lines.partition_point(|&other| other < line);
+        let index =
+            |&(row, col): &(usize, usize)| place(&rows, row) * cols.len() + place(&cols, col);
+        let indices = positions.iter().map(index).collect();
+        (Self { rows, cols }, indices)
+    }
+
     /// Cuts this block into pieces of at most `side` rows and columns.
     pub(super) fn pieces(&self, side: usize) -> impl Iterator<Item = Self> {
         self.rows.chunks(side).flat_map(move |rows| {
@@ -40,6 +63,19 @@ impl Block {
             })
         })
     }
+}
+
+/// Joins the values of the `pieces` that [`Block::pieces`] cuts with this `side`.
+pub(super) fn assemble<T: Copy>(block: &Block, side: usize, pieces: Vec<Vec<T>>) -> Vec<T> {
+    let mut values = Vec::with_capacity(block.len());
+    let bands = pieces.chunks(block.cols.len().div_ceil(side));
+    for (band, rows) in bands.zip(block.rows.chunks(side)) {
+        for (row, piece) in (0..rows.len()).flat_map(|row| band.iter().map(move |one| (row, one))) {
+            let width = piece.len() / rows.len();
+            values.extend_from_slice(&piece[row * width..][..width]);
+        }
+    }
+    values
 }
 
 pub(super) fn all(count: usize) -> Vec<usize> {
@@ -94,6 +130,15 @@ fn pick<T: Copy, U>(
 #[inline(always)]
 pub(super) fn widen(value: half::bf16) -> f32 {
     f32::from_bits(u32::from(value.to_bits()) << 16)
+}
+
+/// Whether a matrix holds no NaN and no infinity.
+pub(super) fn is_finite(matrix: &Matrix) -> bool {
+    match matrix.elements() {
+        Elements::Bf16(values) => (values.iter()).fold(true, |all, &x| all & widen(x).is_finite()),
+        Elements::F32(values) => values.iter().fold(true, |all, x| all & x.is_finite()),
+        _ => true,
+    }
 }
 
 /// A float matrix of `values`, each of which `dtype` can hold.

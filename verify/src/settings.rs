@@ -36,6 +36,13 @@ pub struct Tolerance {
     pub relative: f64,
 }
 
+impl Tolerance {
+    pub(super) fn admits(&self, actual: f32, reference: f32) -> bool {
+        let error = (f64::from(actual) - f64::from(reference)).abs();
+        error.is_finite() && error <= self.absolute + self.relative * f64::from(reference).abs()
+    }
+}
+
 /// How to judge.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

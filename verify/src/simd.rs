@@ -10,3 +10,33 @@ pub(super) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// Replaces each of `values` with `change` of it and of its partner in `others`.
+#[inline(always)]
+pub(super) fn update<T>(
+    values: &mut [f32],
+    others: impl IntoIterator<Item = T>,
+    change: impl Fn(f32, T) -> f32,
+) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (value, other) in values.iter_mut().zip(others) {
+                *value = change(*value, other);
+            }
+        },
+    );
+}
+
+/// `change` of each of `values`.
+#[inline(always)]
+pub(super) fn each(values: &[f32], change: impl Fn(f32) -> f32) -> Vec<f32> {
+    let mut result = vec![0.0; values.len()];
+    update(
+        &mut result,
+        values,
+        #[inline(always)]
+        move |_, &value| change(value),
+    );
+    result
+}

@@ -12,9 +12,8 @@ pub(crate) enum Exactness<'a> {
     Whole(Factors<'a>),
     /// Every element of C is one element of an operand, scaled by a power of two.
     Selection,
-    /// It may round. With a `unit`, of which every term is a multiple, it does so only in
-    /// narrowing to the output type.
-    Rounded { unit: Option<f32> },
+    /// It may round.
+    Rounded,
 }
 
 /// A and B as integers: C is their product modulo 2^32, times `unit`.

@@ -33,7 +33,6 @@ pub(crate) fn largest_exact_sum(dtype: Dtype) -> u64 {
 }
 
 pub(super) fn classify(operands: &Operands, dtype_out: Dtype, bfp16: bool) -> Exactness<'static> {
-    let mut exact_unit = None;
     if let Some(a) = Scaled::of(&operands.a)
         && let Some(b) = Scaled::of(&operands.b)
         && (!bfp16 || a.largest.max(b.largest) <= BFP16_LARGEST)
@@ -44,7 +43,6 @@ pub(super) fn classify(operands: &Operands, dtype_out: Dtype, bfp16: bool) -> Ex
             let (a, b) = (a.into_integers(), b.into_integers());
             return Exactness::Whole(Factors { a, b, unit });
         }
-        exact_unit = (reach <= largest_exact_sum(Dtype::F32)).then_some(unit);
     }
     let Operands { a, b } = operands;
     let keeps_bits = !bfp16 && a.dtype().bytes() <= dtype_out.bytes();
@@ -53,7 +51,7 @@ pub(super) fn classify(operands: &Operands, dtype_out: Dtype, bfp16: bool) -> Ex
     if keeps_bits && (rows_select() || columns_select()) {
         return Exactness::Selection;
     }
-    Exactness::Rounded { unit: exact_unit }
+    Exactness::Rounded
 }
 
 /// Whether each of `lines` has one non-zero at most, and that a power of two.

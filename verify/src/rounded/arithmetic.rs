@@ -1,154 +1,129 @@
-//! The ways in which a correct device may round a float product.
+//! A model of a sound device.
 
 use std::fmt;
 
-use designs::Rounding;
+use super::narrowing::Narrowing;
+use crate::settings::scramble;
 
-use crate::simd::vectorised;
-
-/// One bf16 ulp is at most this share of a value.
-pub(super) const BF16_ULP: f32 = 1.0 / 128.0;
-
-/// Values along k that share one exponent in bfp16.
-const BFP16_BLOCK: usize = 8;
-
-/// How bits are dropped. Cores offer more than the two modes that a user can declare.
+/// The order in which a device takes its k-tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Narrowing {
-    Floor,
-    Nearest,
-    Truncate,
+pub(crate) enum Order {
+    Rising,
+    Falling,
+    /// Reproduces no device, and stands for every other order.
+    Scattered,
 }
 
-impl Narrowing {
-    pub(super) const fn name(self) -> &'static str {
-        [Rounding::Floor.name(), Rounding::Nearest.name(), "truncate"][self as usize]
-    }
-
-    /// Rounds a finite value to bf16, which is the upper half of an f32.
-    #[inline(always)]
-    fn to_bf16(self, value: f32) -> f32 {
-        let bits = value.to_bits();
-        let increment = match self {
-            Self::Floor => (bits >> 31) * 0xFFFF,
-            Self::Nearest => 0x7FFF + ((bits >> 16) & 1),
-            Self::Truncate => 0,
-        };
-        f32::from_bits(bits.wrapping_add(increment) & 0xFFFF_0000)
-    }
-
-    pub(super) fn all_to_bf16(self, values: &mut [f32]) {
-        vectorised(
-            #[inline(always)]
-            || {
-                values
-                    .iter_mut()
-                    .for_each(|value| *value = self.to_bf16(*value))
-            },
-        );
-    }
-
-    #[inline(always)]
-    fn to_whole(self, value: f32) -> f32 {
-        match self {
-            Self::Floor => value.floor(),
-            Self::Nearest => value.round_ties_even(),
-            Self::Truncate => value.trunc(),
-        }
-    }
-}
-
-/// A model of a device. It sums in f32, in rising k, and stores a bf16 C after every `step` terms.
+/// A device sums in f32, and stores a bf16 sum after every `step` terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Arithmetic {
     /// The k-tile; 1 for a scalar kernel; K or more if partial sums stay in f32.
     pub(crate) step: usize,
+    pub(crate) order: Order,
+    /// The terms after which the sum is added to a total, and starts again from zero.
+    pub(crate) span: usize,
+    /// Whether the host keeps that total: in f32, which it rounds to the nearest at the end.
+    pub(crate) on_host: bool,
+    /// How the inputs are converted to block floats, if they are.
+    pub(crate) bfp16: Option<Narrowing>,
+    /// Whether subnormal inputs count as zero.
+    pub(crate) flushes: bool,
     pub(crate) narrowing: Narrowing,
-    /// Whether the inputs are first converted to block floats.
-    pub(crate) bfp16: bool,
-    /// Whether each step's sum is narrowed before it is added, as a scalar bf16 product is.
-    pub(crate) narrow_terms: bool,
+    /// How the last sum is stored, if not as the others.
+    pub(crate) output: Option<Narrowing>,
 }
 
 impl Arithmetic {
-    /// The step of a device that narrows once, at the end.
+    /// The step, or the span, of a device that does not stop before the end.
     pub(super) const ONCE: usize = usize::MAX;
 
     /// The best that a device can do.
     pub(crate) const IDEAL: Self = Self {
         step: Self::ONCE,
+        order: Order::Rising,
+        span: Self::ONCE,
+        on_host: false,
+        bfp16: None,
+        flushes: false,
         narrowing: Narrowing::Nearest,
-        bfp16: false,
-        narrow_terms: false,
+        output: None,
     };
+
+    pub(super) fn every(self, step: usize) -> Self {
+        Self { step, ..self }
+    }
+
+    pub(super) fn split(mut self, span: usize, on_host: bool) -> Self {
+        (self.span, self.on_host) = (span, on_host);
+        self
+    }
+
+    pub(super) fn orders(self) -> [Self; 3] {
+        [Order::Rising, Order::Falling, Order::Scattered].map(|order| Self { order, ..self })
+    }
+
+    /// The same device, without the stops that a sum of `k` terms does not reach.
+    pub(super) fn within(self, k: usize) -> Self {
+        let cut = |stop: usize| if stop < k { stop } else { Self::ONCE };
+        (self.every(cut(self.step))).split(cut(self.span), self.on_host && self.span < k)
+    }
+
+    /// How the sum and the total are stored after the `end`th of `k` terms, if they are.
+    pub(super) fn stores(&self, end: usize, k: usize) -> (Option<Narrowing>, Option<Narrowing>) {
+        let (own, last) = (Some(self.narrowing), self.output.or(Some(self.narrowing)));
+        let stops = end.is_multiple_of(self.step) || end.is_multiple_of(self.span);
+        match end == k {
+            false => (own.filter(|_| stops), own.filter(|_| !self.on_host)),
+            true if self.span >= k => (last, None),
+            true if self.on_host => (own, Some(Narrowing::Nearest)),
+            true => (own, last),
+        }
+    }
+
+    pub(super) fn inputs(&self) -> (Option<Narrowing>, bool) {
+        (self.bfp16, self.flushes)
+    }
+
+    /// Whether the two differ only in how they store sums, so that one product serves both.
+    pub(super) fn is_kin(&self, other: &Self) -> bool {
+        let key = |one: &Self| (one.step, one.order, one.span, one.on_host, one.inputs());
+        key(self) == key(other)
+    }
+
+    /// The `k` terms in the order in which they are summed. A ragged last k-tile stays last.
+    pub(super) fn terms(&self, k: usize) -> Vec<usize> {
+        let mut starts = Vec::from_iter((0..k / self.step).map(|tile| tile * self.step));
+        match self.order {
+            Order::Rising => return (0..k).collect(),
+            Order::Falling => starts.reverse(),
+            Order::Scattered => starts.sort_by_key(|&start| scramble(start as u64)),
+        }
+        starts.sort_by_key(|start| start / self.span);
+        let whole = starts.iter().flat_map(|&start| start..start + self.step);
+        whole.chain(k - k % self.step..k).collect()
+    }
 }
 
 impl fmt::Display for Arithmetic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} rounding", self.narrowing.name())?;
-        match self.step {
-            Self::ONCE if self.bfp16 => write!(f, " of bfp16 inputs, summed in f32"),
-            Self::ONCE => write!(f, " of an f32 sum"),
-            1 => write!(f, " after every term"),
-            step if self.bfp16 => write!(f, " of bfp16 inputs and after every {step} terms"),
-            step => write!(f, " after every {step} terms"),
-        }
-    }
-}
-
-/// Part of A or of B, row by row, with `width` values in a row.
-#[derive(Clone, Copy)]
-pub(super) enum Panel {
-    /// k runs along the rows.
-    A { width: usize },
-    /// k runs down the columns.
-    B { width: usize },
-}
-
-impl Panel {
-    /// For each value, the unit of the 8-bit mantissa that bfp16 gives it: 2^-6 of the power of
-    /// two at or below its block's largest magnitude.
-    pub(super) fn bfp16_units(self, values: &[f32]) -> Vec<f32> {
-        let exponent = f32::INFINITY.to_bits();
-        let mut units: Vec<f32> = (values.iter())
-            .map(|value| (f32::from_bits(value.to_bits() & exponent) / 64.0).max(f32::MIN_POSITIVE))
-            .collect();
-        let larger = |left: f32, right: f32| if right > left { right } else { left };
-        match self {
-            Self::A { width } => {
-                for block in units
-                    .chunks_mut(width)
-                    .flat_map(|row| row.chunks_mut(BFP16_BLOCK))
-                {
-                    block.fill(block.iter().copied().fold(0.0, larger));
-                }
-            }
-            Self::B { width } => {
-                for band in units.chunks_mut(BFP16_BLOCK * width) {
-                    let (tops, rest) = band.split_at_mut(width);
-                    for row in rest.chunks(width) {
-                        tops.iter_mut()
-                            .zip(row)
-                            .for_each(|(top, &unit)| *top = larger(*top, unit));
-                    }
-                    rest.chunks_mut(width)
-                        .for_each(|row| row.copy_from_slice(tops));
-                }
-            }
-        }
-        units
-    }
-
-    pub(super) fn to_bfp16(self, values: &[f32], narrowing: Narrowing) -> Vec<f32> {
-        let mut result = self.bfp16_units(values);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (unit, value) in result.iter_mut().zip(values) {
-                    *unit *= narrowing.to_whole(value / *unit).min(127.0);
-                }
-            },
-        );
-        result
+        let sums = match self.step {
+            Self::ONCE => "of an f32 sum".into(),
+            1 => "after every term".into(),
+            step => format!("after every {step} terms"),
+        };
+        let own = self.narrowing;
+        match self.bfp16 {
+            None => write!(f, "{own} {sums}"),
+            Some(way) if way != own => write!(f, "{way} of bfp16 inputs, and {own} {sums}"),
+            Some(_) if self.step == Self::ONCE => write!(f, "{own} of bfp16 inputs, summed in f32"),
+            Some(_) => write!(f, "{own} of bfp16 inputs and {sums}"),
+        }?;
+        let remarks = [
+            (self.order == Order::Falling).then(|| "in falling k".into()),
+            (self.span != Self::ONCE).then(|| format!("in separate sums of {} terms", self.span)),
+            (self.output).map(|output| format!("with {output} at the end")),
+            (self.flushes).then(|| "with subnormal inputs flushed".into()),
+        ];
+        (remarks.iter().flatten()).try_for_each(|remark| write!(f, ", {remark}"))
     }
 }

@@ -7,11 +7,13 @@ use kernels::cpu::gemm::{Threads, Update, multiply};
 use kernels::dense::{MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::arithmetic::{Arithmetic, BF16_ULP, Panel};
+use super::arithmetic::Arithmetic;
+use super::limits::Sums;
+use super::narrowing::{Panel, accumulate, flushed};
 use crate::Operands;
 use crate::matrix::Matrix;
-use crate::selection::{Block, from_floats, select_floats};
-use crate::simd::vectorised;
+use crate::selection::{Block, all, assemble, from_floats, select_floats};
+use crate::simd::each;
 
 /// The side of a block whose running sums stay in the second-level cache.
 pub(super) const BLOCK_SIDE: usize = 96;
@@ -19,52 +21,48 @@ pub(super) const BLOCK_SIDE: usize = 96;
 /// The k of A and B that are converted at a time; a multiple of bfp16's block.
 const DEPTH: usize = 256;
 
+/// A block of the product of some operands, and C's type.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a>(pub &'a Operands, pub &'a Block, pub Dtype);
+
 /// `DEPTH` columns of a block's rows of A, and those rows of its columns of B.
 #[derive(Default)]
 pub(super) struct Panels {
-    a: Vec<f32>,
-    b: Vec<f32>,
+    pub(super) a: Vec<f32>,
+    pub(super) b: Vec<f32>,
+    /// Their places in the order of summation.
     pub(super) ks: Range<usize>,
 }
 
 impl Panels {
-    pub(super) fn for_each(operands: &Operands, block: &Block, mut visit: impl FnMut(&Self)) {
-        let (k, mut panels) = (operands.a.cols(), Self::default());
-        for start in (0..k).step_by(DEPTH) {
-            panels.ks = start..k.min(start + DEPTH);
-            let ks: Vec<usize> = panels.ks.clone().collect();
-            select_floats(&operands.a, &block.rows, &ks, &mut panels.a);
-            select_floats(&operands.b, &ks, &block.cols, &mut panels.b);
-            visit(&panels);
-        }
+    /// Moves on to the terms `ks`.
+    fn load(&mut self, Part(operands, block, _): Part, ks: &[usize]) {
+        self.ks = self.ks.end..self.ks.end + ks.len();
+        select_floats(&operands.a, &block.rows, ks, &mut self.a);
+        select_floats(&operands.b, ks, &block.cols, &mut self.b);
     }
 
     pub(super) fn map(&self, convert: impl Fn(Panel, &[f32]) -> Vec<f32>) -> Self {
-        let depth = self.ks.len();
-        Self {
-            a: convert(Panel::A { width: depth }, &self.a),
-            b: convert(
-                Panel::B {
-                    width: self.b.len() / depth,
-                },
-                &self.b,
-            ),
-            ks: self.ks.clone(),
-        }
+        let (ks, width) = (self.ks.clone(), self.b.len() / self.ks.len());
+        let a = convert(Panel::A { width: ks.len() }, &self.a);
+        let b = convert(Panel::B { width }, &self.b);
+        Self { a, b, ks }
     }
 
     /// The inputs as `arithmetic` multiplies them, if it changes them.
-    pub(super) fn converted(&self, arithmetic: Arithmetic) -> Option<Self> {
-        (arithmetic.bfp16)
-            .then(|| self.map(|panel, values| panel.to_bfp16(values, arithmetic.narrowing)))
+    pub(super) fn converted(&self, arithmetic: &Arithmetic) -> Option<Self> {
+        match arithmetic.bfp16 {
+            Some(narrowing) => Some(self.map(|panel, values| panel.to_bfp16(values, narrowing))),
+            None => (arithmetic.flushes).then(|| self.map(|_, values| each(values, flushed))),
+        }
     }
 
-    /// Cuts the panels' k at every multiple of either step.
-    pub(super) fn segments(&self, steps: [usize; 2]) -> impl Iterator<Item = Range<usize>> {
+    /// Cuts the panels' k at every multiple of any of `steps`.
+    pub(super) fn segments(&self, steps: &[usize]) -> impl Iterator<Item = Range<usize>> {
         let (mut start, end) = (self.ks.start, self.ks.end);
         std::iter::from_fn(move || {
-            let next = |step: usize| (start - start % step).saturating_add(step);
-            let segment = start..next(steps[0]).min(next(steps[1])).min(end);
+            let next = |step: &usize| (start - start % step).saturating_add(*step);
+            let segment = start..steps.iter().map(next).fold(end, usize::min);
             start = segment.end;
             (!segment.is_empty()).then_some(segment)
         })
@@ -76,113 +74,85 @@ impl Panels {
         let ks = ks.start - self.ks.start..ks.end - self.ks.start;
         let a = MatRef::row_major(&self.a, rows, depth).block(0..rows, ks.clone());
         let b = MatRef::row_major(&self.b, depth, cols).block(ks, 0..cols);
-        multiply(
-            MatMut::row_major(sums, rows, cols),
-            update,
-            a,
-            b,
-            Threads::One,
-        );
+        let sums = MatMut::row_major(sums, rows, cols);
+        multiply(sums, update, a, b, Threads::One);
     }
 }
 
-/// A block of C inside a modelled device.
-pub(super) struct Modelled {
-    pub(super) arithmetic: Arithmetic,
-    pub(super) narrows: bool,
-    pub(super) k: usize,
-    pub(super) sums: Vec<f32>,
-    /// An ulp for each step so small beside its sum that the accumulator's own rounding, which
-    /// is not documented, decides the outcome.
-    pub(super) doubt: Vec<f32>,
-}
+impl Part<'_> {
+    pub(super) fn k(self) -> usize {
+        self.0.a.cols()
+    }
 
-impl Modelled {
-    pub(super) fn new(arithmetic: Arithmetic, dtype_out: Dtype, k: usize, len: usize) -> Self {
-        let (sums, doubt) = (vec![0.0; len], vec![0.0; len]);
-        Self {
-            arithmetic,
-            narrows: dtype_out == Dtype::Bf16,
-            k,
-            sums,
-            doubt,
+    pub(super) fn zeros(self) -> Vec<f32> {
+        vec![0.0; self.1.len()]
+    }
+
+    pub(super) fn panels(self, terms: &[usize], mut visit: impl FnMut(&Panels)) {
+        let mut panels = Panels::default();
+        for ks in terms.chunks(DEPTH) {
+            panels.load(self, ks);
+            visit(&panels);
         }
     }
 
-    pub(super) fn of(
-        operands: &Operands,
-        block: &Block,
-        arithmetic: Arithmetic,
-        dtype_out: Dtype,
-    ) -> Self {
-        let mut modelled = Self::new(arithmetic, dtype_out, operands.a.cols(), block.len());
-        let mut terms = vec![0.0; block.len()];
-        Panels::for_each(operands, block, |panels| {
-            let converted = panels.converted(arithmetic);
-            for ks in panels.segments([arithmetic.step; 2]) {
-                converted
-                    .as_ref()
-                    .unwrap_or(panels)
-                    .multiply(&ks, Update::Overwrite, &mut terms);
-                modelled.add(&mut terms, ks.end);
+    /// The block as each of `kin` gives it, from one product, which also goes into `exact`.
+    /// Without that, the inputs are taken to be converted already.
+    pub(super) fn run(self, kin: &[Arithmetic], mut exact: Option<&mut Sums>) -> Vec<Vec<f32>> {
+        let (first, k, narrows) = (kin[0], self.k(), self.2 == Dtype::Bf16);
+        let worst = exact.as_ref().and_then(|exact| exact.worst);
+        let steps = [first.step, first.span, worst.map_or(k, |worst| worst.step)];
+        let [mut sums, mut totals] = [(); 2].map(|()| vec![self.zeros(); kin.len()]);
+        let mut terms = self.zeros();
+        self.panels(&first.terms(k), |panels| {
+            exact.iter_mut().for_each(|sums| sums.add_sizes(panels));
+            let converted = exact.as_ref().and_then(|_| panels.converted(&first));
+            for ks in panels.segments(&steps) {
+                panels.multiply(&ks, Update::Overwrite, &mut terms);
+                exact.iter_mut().for_each(|sums| sums.add(&terms));
+                if let Some(inputs) = &converted {
+                    inputs.multiply(&ks, Update::Overwrite, &mut terms);
+                }
+                let joins = first.span < k && (ks.end == k || ks.end.is_multiple_of(first.span));
+                for ((model, sums), total) in kin.iter().zip(&mut sums).zip(&mut totals) {
+                    let (of_sum, of_total) = model.stores(ks.end, k);
+                    accumulate(sums, &terms, of_sum.filter(|_| narrows));
+                    if joins {
+                        accumulate(total, sums, of_total.filter(|_| narrows));
+                        sums.fill(0.0);
+                    }
+                }
             }
         });
-        modelled
+        if first.span < k { totals } else { sums }
     }
 
-    /// Adds `terms`, the products up to k = `end`.
-    pub(super) fn add(&mut self, terms: &mut [f32], end: usize) {
-        let Arithmetic {
-            step,
-            narrowing,
-            narrow_terms,
-            ..
-        } = self.arithmetic;
-        let stores = self.narrows && (end.is_multiple_of(step) || end == self.k);
-        let ulp = if stores { BF16_ULP } else { 0.0 };
-        if narrow_terms {
-            narrowing.all_to_bf16(terms);
-        }
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((sum, doubt), &term) in self.sums.iter_mut().zip(&mut self.doubt).zip(&*terms)
-                {
-                    let is_absorbed = (term != 0.0) & (term.abs() * 65536.0 < sum.abs());
-                    *doubt += if is_absorbed { ulp * sum.abs() } else { 0.0 };
-                    *sum += term;
-                }
-            },
-        );
-        if stores {
-            narrowing.all_to_bf16(&mut self.sums);
-        }
+    /// The block as each of `models` gives it. Neighbours share their inputs where they can.
+    pub(super) fn model(self, models: &[Arithmetic]) -> Vec<Vec<f32>> {
+        let (rows, k, cols) = (self.1.rows.len(), self.k(), self.1.cols.len());
+        let (block, ks) = (Block::spanning(0..rows, 0..cols), all(k));
+        let alike = |models: &[Arithmetic]| {
+            let mut whole = Panels::default();
+            whole.load(self, &ks);
+            let Panels { a, b, .. } = whole.converted(&models[0]).unwrap_or(whole);
+            let (a, b) = (Matrix::new(rows, k, a), Matrix::new(k, cols, b));
+            let part = Part(&Operands { a, b }, &block, self.2);
+            let kin = models.par_chunk_by(Arithmetic::is_kin);
+            Vec::from_par_iter(kin.flat_map_iter(|kin| part.run(kin, None)))
+        };
+        let same_inputs = models.chunk_by(|one, other| one.inputs() == other.inputs());
+        same_inputs.flat_map(alike).collect()
     }
 }
 
-/// The elements of `block` as a device with this arithmetic writes them, on every thread.
-pub(crate) fn emulate(
-    operands: &Operands,
-    block: &Block,
-    arithmetic: Arithmetic,
-    dtype_out: Dtype,
-) -> Matrix {
-    let (rows, cols) = (block.rows.len(), block.cols.len());
-    let mut values = vec![0.0; block.len()];
-    let bands = values
-        .par_chunks_mut(BLOCK_SIDE * cols)
-        .zip(block.rows.par_chunks(BLOCK_SIDE));
-    bands.for_each(|(band, rows)| {
-        for (index, piece) in block.cols.chunks(BLOCK_SIDE).enumerate() {
-            let piece = Block {
-                rows: rows.to_vec(),
-                cols: piece.to_vec(),
-            };
-            let sums = Modelled::of(operands, &piece, arithmetic, dtype_out).sums;
-            for (line, sums) in band.chunks_mut(cols).zip(sums.chunks(piece.cols.len())) {
-                line[index * BLOCK_SIDE..][..sums.len()].copy_from_slice(sums);
-            }
-        }
-    });
-    from_floats(dtype_out, rows, cols, values)
+/// The elements of `block` as a device that follows `model` writes them, on every thread.
+pub(crate) fn emulate(of: &Operands, block: &Block, model: Arithmetic, dtype: Dtype) -> Matrix {
+    let pieces = Vec::from_iter(block.pieces(BLOCK_SIDE));
+    let run = |piece| Sums::of(Part(of, piece, dtype), model, None).1;
+    let values = assemble(
+        block,
+        BLOCK_SIDE,
+        pieces.par_iter().map(run).collect::<Vec<_>>(),
+    );
+    from_floats(dtype, block.rows.len(), block.cols.len(), values)
 }

@@ -1,23 +1,33 @@
-//! Finds, on a sample of C, the arithmetic that the device used.
+//! Finds, on a sample of C, the model that is closest to the device, and the rivals to that model
+//! which the sample cannot rule out.
 
-use designs::{Dtype, Rounding};
+use std::cmp::Reverse;
 
-use super::agreement::Agreement;
-use super::arithmetic::{Arithmetic, BF16_ULP, Narrowing};
+use designs::Rounding;
+
+use super::Task;
+use super::arithmetic::Arithmetic;
 use super::limits::WorstCase;
+use super::narrowing::{BF16_ULP, Narrowing};
+use super::objection::objection;
+use super::sample::{EVIDENCE, Sample, Trial, most_reproducing};
 use super::signature::Population;
-use super::trial::{Sample, Trial, most_reproducing, nearest};
-use crate::matrix::Matrix;
-use crate::{Operands, Settings};
 
-/// The smallest k-tile that is allowed for without proof when the design's is not known.
-const ASSUMED_K_TILE: usize = 16;
+/// The search ends at a model that misses only one in so many of the elements that were rounded.
+const CERTAIN_MISSES: usize = 32;
 
-/// The share of its patches from which a model is taken to be the device's very arithmetic.
-const CLEAN_SHARE: f64 = 0.95;
-
-/// The share of the sample on which a model must differ from another to be told from it.
-const TELLING_SHARE: f64 = 0.3;
+/// How far C agrees with the models.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Agreement {
+    /// The model reproduces C wherever C is right.
+    Followed,
+    /// No model reproduces C, but its errors look like rounding.
+    Plausible,
+    /// The errors are not those of rounding, for this reason.
+    Implausible(&'static str),
+    /// C follows this arithmetic, which the settings rule out.
+    Undeclared(Arithmetic),
+}
 
 /// What a sample of C says about the device.
 #[derive(Clone, Copy, Debug)]
@@ -29,120 +39,91 @@ pub(crate) struct Fit {
     pub(crate) noise: f64,
     /// The most by which the device's mean error can differ from the model's.
     pub(crate) bias: f64,
+    /// The usual distance of a right element from the model, in tips.
+    pub(super) level: f32,
     /// Whether the model rounds anything in the sample.
     pub(super) rounds: bool,
+    /// Whether a k-tile mostly weighs less than an element may differ by.
+    pub(super) hides_tile: bool,
+    pub(super) bound_over_spread: f64,
     pub(super) worst: WorstCase,
 }
 
 impl Fit {
-    pub(super) fn new(
-        operands: &Operands,
-        c: &Matrix,
-        settings: &Settings,
-        unit: Option<f32>,
-    ) -> Self {
-        let narrows = c.dtype() == Dtype::Bf16;
-        let only_nearest = settings.rounding == Some(Rounding::Nearest);
+    /// The fit, and the rivals.
+    pub(super) fn new(task: Task) -> (Self, Vec<Arithmetic>) {
+        let is_nearest = task.settings.rounding == Some(Rounding::Nearest);
+        let loss = BF16_ULP * f32::from(task.narrows()) / if is_nearest { 2.0 } else { 1.0 };
+        let (step, bfp16) = (task.presumed_step(), task.settings.bfp16);
+        let is_guess = task.settings.tile.is_none();
         let mut worst = WorstCase {
-            step: if narrows {
-                settings.tile.map_or(ASSUMED_K_TILE, |tile| tile.k)
-            } else {
-                Arithmetic::ONCE
-            },
-            loss: if !narrows {
-                0.0
-            } else if only_nearest {
-                BF16_ULP / 2.0
-            } else {
-                BF16_ULP
-            },
-            bfp16: settings.bfp16,
-            any_order: true,
-            unit,
-            any_model: false,
+            step,
+            is_guess,
+            loss,
+            bfp16,
         };
-        // Floor was the most that a user who declared it would put up with, so better is allowed.
-        let is_allowed = |model: &Arithmetic| {
-            (settings.bfp16 || !model.bfp16)
-                && (!only_nearest || model.narrowing == Narrowing::Nearest)
-        };
-        let mut models = models(operands.a.cols(), narrows, settings);
-        models.sort_by_key(|model| !is_allowed(model));
-        let sample = Sample::new(operands, c, settings, worst);
-        let (allowed, others): (Vec<_>, Vec<_>) = sample
-            .try_models(&models)
-            .into_iter()
-            .partition(|trial| is_allowed(&trial.arithmetic));
+        let sample = Sample::new(task, worst);
+        let is_presumed = |one: &&Trial| task.is_allowed(&one.model) && one.model.step >= step;
+        let trials = search(&sample, task, &is_presumed);
+        let presumed = Vec::from_iter(trials.iter().filter(is_presumed));
 
-        let size = sample.telling.len();
-        let whole = Population::new(&sample.expectations, &sample.telling);
-        // Finer steps and truncation lose so much more that only a model which is followed has them.
-        let unproven: Vec<&Trial> = (allowed.iter())
-            .filter(|trial| {
-                trial.arithmetic.step >= worst.step
-                    && trial.arithmetic.narrowing != Narrowing::Truncate
-            })
-            .collect();
-        let followed = most_reproducing(allowed.iter().filter(|trial| trial.followed.is_some()));
-        let reproduced = allowed
-            .iter()
-            .map(|trial| trial.reproduced)
-            .max()
-            .unwrap_or(0);
-        let is_clearly_better = |trial: &&Trial| {
-            trial.followed.is_some() && trial.reproduced >= reproduced + size / 16 + 16
-        };
-
-        let is_rounded_by = |trial: &Trial, index: usize| {
-            trial.values[index] != sample.expectations[index].reference
-        };
-        let tells_apart = |differing: usize| differing as f64 >= TELLING_SHARE * size as f64;
-
-        let (closest, agreement) = if let Some(other) =
-            most_reproducing(others.iter().filter(is_clearly_better))
-        {
-            (nearest(&unproven), Agreement::Undeclared(other.arithmetic))
-        } else if let Some(trial) = followed {
-            // Agreement proves nothing where every model gives the same: whole numbers seldom
-            // round, and the step does not matter to a sum of one term.
-            let rounded = (sample.telling.iter()).filter(|&&index| is_rounded_by(trial, index));
-            worst.any_model = narrows && unit.is_some() && !tells_apart(rounded.count());
-            let cleanly = trial.followed >= Some(CLEAN_SHARE) && !worst.any_model;
-            let step = trial.arithmetic.step;
-            let finer = Arithmetic {
-                step: worst.step,
-                ..trial.arithmetic
-            };
-            let is_proven = cleanly
-                && unit.is_none()
-                && (step <= worst.step || tells_apart(size - sample.try_model(finer).reproduced));
-            worst.step = if is_proven {
-                step
-            } else {
-                step.min(worst.step)
-            };
-            worst.any_order = !is_proven;
-            (trial, Agreement::Followed { cleanly })
-        } else {
-            sample.weigh(&unproven)
-        };
-
-        let (noise, bias) = match agreement {
-            Agreement::Followed { .. } => (whole.signature(&closest.values).noise, 0.0),
-            _ => (unproven.iter().map(|trial| whole.signature(&trial.values)))
-                .fold((0.0, 0.0), |(noise, bias), model| {
-                    (model.noise.max(noise), model.bias.abs().max(bias))
-                }),
-        };
-        let is_rounded = |&index: &usize| is_rounded_by(closest, index);
-        Self {
-            arithmetic: closest.arithmetic,
-            agreement,
-            noise: 2.0 * noise + whole.floor,
-            bias: 1.5 * bias,
-            rounds: (narrows || closest.arithmetic.bfp16) && sample.telling.iter().any(is_rounded),
-            worst,
+        // A device that is ruled out, or finer than presumed, must show more than a chance match.
+        let mut closest = most_reproducing(presumed.iter().copied());
+        let best = most_reproducing(&trials);
+        let (wins, is_allowed) = (sample.wins(best, closest), task.is_allowed(&best.model));
+        let is_better = sample.follows(best) && wins.len() > 4 * sample.wins(closest, best).len();
+        if is_better && is_allowed && sample.variety(&wins) >= EVIDENCE.min(wins.len() / 2) {
+            closest = best;
         }
+        let agreement = if is_better && !is_allowed && wins.len() >= EVIDENCE {
+            Agreement::Undeclared(best.model)
+        } else if sample.follows(closest) {
+            Agreement::Followed
+        } else if let Some((reason, trial)) = objection(&sample, task, &presumed) {
+            closest = trial;
+            Agreement::Implausible(reason)
+        } else {
+            closest = sample.nearest(&presumed);
+            Agreement::Plausible
+        };
+
+        let (model, is_followed) = (closest.model, agreement == Agreement::Followed);
+        let siblings = task.siblings(model);
+        let is_sibling =
+            |one: &&Trial| siblings.contains(&one.model) && task.is_allowed(&one.model);
+        let mut rivals = Vec::from_iter(trials.iter().filter(is_sibling));
+        // A device that follows no model is at least as far from this one as another order is.
+        let reordered = (rivals.iter()).filter(|one| model.orders().contains(&one.model));
+        let results = reordered.map(|one| &one.values).chain([&sample.actual]);
+        let distances = results.map(|values| sample.distance(values, &closest.values));
+        let level = distances.filter(|_| !is_followed).fold(0.0, f32::max);
+        rivals.retain(|one| match is_followed {
+            true => sample.wins(closest, one).len() <= 4 * sample.wins(one, closest).len() + 4,
+            false => sample.distance(&one.values, &sample.actual) <= 2.5 * level,
+        });
+        worst.step = step.min(model.step);
+
+        let whole = Population::new(&sample, sample.telling());
+        let is_usual = |one: &&Trial| !is_followed && one.model.narrowing <= Narrowing::Nearest;
+        let like = presumed.iter().copied().filter(is_usual).chain([closest]);
+        let signatures = Vec::from_iter(like.map(|one| whole.signature(&one.values)));
+        let noise = (signatures.iter()).fold(0.0, |most, one| one.noise.max(most));
+        let bias = (signatures.iter()).fold(0.0, |most, one| one.bias.abs().max(most));
+        let is_rounded = |at: usize| closest.values[at] != sample.expected[at].reference;
+        let expected = sample.telling().map(|at| sample.expected[at]);
+        let hidden = expected.filter(|one| one.tile < one.tip * (0.25 + 4.0 * level));
+        let fit = Self {
+            arithmetic: model,
+            agreement,
+            noise: whole.tip * (2.0 * noise + whole.floor),
+            bias: whole.tip * if is_followed { 0.0 } else { 1.5 * bias },
+            level,
+            rounds: (task.narrows() || bfp16) && sample.telling().any(is_rounded),
+            hides_tile: task.narrows() && 2 * hidden.count() > sample.size(),
+            bound_over_spread: whole.bound_over_spread,
+            worst,
+        };
+        (fit, rivals.iter().map(|one| one.model).collect())
     }
 
     pub(crate) fn allows_bfp16(&self) -> bool {
@@ -150,56 +131,33 @@ impl Fit {
     }
 }
 
-/// The models to try, the likeliest first.
-fn models(k: usize, narrows: bool, settings: &Settings) -> Vec<Arithmetic> {
-    let mut steps = vec![Arithmetic::ONCE];
-    if narrows {
-        let divisors = (8..=1024).step_by(8).filter(|step| k.is_multiple_of(*step));
-        steps = settings.tile.iter().map(|tile| tile.k).collect();
-        steps.extend(
-            [64, 32, Arithmetic::ONCE, 128, 16, 8]
-                .into_iter()
-                .chain(divisors)
-                .chain([1]),
-        );
-    }
-    let mut models = Vec::new();
-    for narrowings in [
-        &[Narrowing::Floor, Narrowing::Nearest][..],
-        &[Narrowing::Truncate],
-    ] {
-        for bfp16 in [settings.bfp16, !settings.bfp16] {
-            for (&step, &narrowing) in steps
-                .iter()
-                .flat_map(|step| narrowings.iter().map(move |narrowing| (step, narrowing)))
-            {
-                let step = if step >= k { Arithmetic::ONCE } else { step };
-                let model = Arithmetic {
-                    step,
-                    narrowing,
-                    bfp16,
-                    narrow_terms: false,
-                };
-                match step {
-                    _ if !narrows && !bfp16 => models.push(Arithmetic::IDEAL),
-                    1 if bfp16 => {}
-                    1 => models.extend([
-                        model,
-                        Arithmetic {
-                            narrow_terms: true,
-                            ..model
-                        },
-                    ]),
-                    _ => models.push(model),
-                }
-            }
+/// Tries candidates until a presumed one is certain, and then improves the best a trait at a time.
+fn search(sample: &Sample, task: Task, is_presumed: &dyn Fn(&&Trial) -> bool) -> Vec<Trial> {
+    let is_rounded = |&at: &usize| sample.actual[at] != sample.expected[at].reference;
+    let misses = sample.telling().filter(is_rounded).count() / CERTAIN_MISSES;
+    let is_certain = |one: &Trial| one.reproduced + misses >= sample.size();
+    let (mut trials, mut known) = (Vec::new(), 0);
+    let shares_work =
+        |a: &Arithmetic, b: &Arithmetic| a.is_kin(b) || a.bfp16.is_some_and(|_| a.bfp16 == b.bfp16);
+    for batch in task.candidates().chunk_by(shares_work) {
+        trials.extend(sample.try_models(batch));
+        if trials.iter().filter(is_presumed).any(is_certain) {
+            break;
         }
     }
-    let is_first = |&(index, model): &(usize, &Arithmetic)| !models[..index].contains(model);
-    models
-        .iter()
-        .enumerate()
-        .filter(is_first)
-        .map(|(_, &model)| model)
-        .collect()
+    while std::mem::replace(&mut known, trials.len()) < trials.len() {
+        let presumed = most_reproducing(trials.iter().filter(is_presumed));
+        // A model that is wrong only in its last rounding misses half of C, but narrowly.
+        let narrowly = (trials.iter()).min_by_key(|one| Reverse((one.adjacent, one.reproduced)));
+        let seeds = [
+            presumed,
+            most_reproducing(&trials),
+            narrowly.unwrap_or(presumed),
+        ];
+        for mut untried in seeds.map(|one| task.siblings(one.model)) {
+            untried.retain(|&model| trials.iter().all(|known| known.model != model));
+            trials.extend(sample.try_models(&untried));
+        }
+    }
+    trials
 }

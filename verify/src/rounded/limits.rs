@@ -1,204 +1,153 @@
-//! How far each element of a correct device's C can be from the product, and from a model.
+//! How far each element of a sound device's C can be from the product, and from a model.
 
-use designs::Dtype;
 use kernels::cpu::gemm::Update;
 
-use super::arithmetic::{Arithmetic, BF16_ULP};
-use super::emulation::{Modelled, Panels};
-use crate::Operands;
-use crate::selection::Block;
-use crate::simd::vectorised;
-
-/// Ulps of its largest partial sum by which an element may leave a model that the device follows.
-/// Another order of f32 sums tips a rounding now and then, and each tip moves C by one at most.
-const SLACK_ULPS: f32 = 8.0;
+use super::arithmetic::Arithmetic;
+use super::emulation::{Panels, Part};
+use super::narrowing::{BF16_ULP, Narrowing, accumulate, flushed};
+use crate::simd::{each, update};
 
 /// The share of a value that rounding to the nearest f32 can lose.
 const HALF_ULP: f32 = f32::EPSILON / 2.0;
 
-/// What the worst-case bound allows a device to do.
+/// What bfp16 is taken to lose where the magnitudes overflow.
+const MOST_LOST: f32 = f32::MAX / 32.0;
+
+/// The most that a sound device does.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WorstCase {
     /// Terms between narrowings.
     pub(super) step: usize,
+    /// Whether the step is only presumed, so that the device may stop in the middle of one.
+    pub(super) is_guess: bool,
     /// The share of a partial sum that one narrowing can lose; zero for an f32 C.
     pub(super) loss: f32,
     pub(super) bfp16: bool,
-    /// Whether terms may be summed in another order than rising k.
-    pub(super) any_order: bool,
-    /// See [`Exactness::Rounded`](crate::exact::Exactness::Rounded).
-    pub(super) unit: Option<f32>,
-    /// Whether the sample rounds so seldom that it cannot tell the device's model from others.
-    pub(super) any_model: bool,
 }
 
 /// What is known of one element before C is looked at.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Expectation {
     pub(super) reference: f32,
-    pub(super) modelled: f32,
-    /// The sum of the terms' magnitudes, or the largest f32 if that overflows. Where it is zero,
-    /// C says nothing about the arithmetic.
+    /// The sum of the terms' magnitudes, and the most that flushing and bfp16 can change it by.
     pub(super) magnitude: f32,
-    /// No correct device is further from `reference`. If it is not finite, it vouches for nothing.
+    pub(super) lost: f32,
+    /// No sound device is further from `reference`.
     pub(super) bound: f32,
+    /// In hardly any order of the k-tiles is a partial sum larger.
+    pub(super) reach: f32,
+    /// The mean magnitude of a k-tile's sum.
+    pub(super) tile: f32,
     /// An f32 sum in any order, under any rounding, is seldom further from `reference`.
-    pub(super) f32_noise: f32,
-    /// This close to `modelled`, an element counts as reproduced.
+    pub(super) noise: f32,
+    /// This close to a model, the element counts as reproduced.
     pub(super) close: f32,
-    /// One block that a device converts to bfp16 differently moves an element no further.
-    pub(super) one_block: f32,
-    /// No device that follows the model is further from `modelled`.
-    pub(super) slack: f32,
+    /// What one rounding moves the element by: of its largest sum, and of a block of its inputs.
+    pub(super) tip: f32,
 }
 
-/// The sums over k from which a block's expectations follow.
-struct Sums {
-    reference: Vec<f32>,
-    /// The largest magnitude of a partial sum.
-    peak: Vec<f32>,
-    /// The most that narrowing can have lost.
-    drift: Vec<f32>,
+/// The product of a block. With a `worst` case, which costs as much again, also the sums over k
+/// from which its expectations follow.
+#[derive(Default)]
+pub(super) struct Sums {
+    pub(super) worst: Option<WorstCase>,
+    pub(super) reference: Vec<f32>,
     magnitude: Vec<f32>,
-    /// `magnitude` with each input enlarged by the most that bfp16 can change it.
-    enlarged: Vec<f32>,
+    lost: Vec<f32>,
+    /// The largest magnitude of a partial sum, and the sum of the k-tiles' magnitudes.
+    peak: Vec<f32>,
+    swing: Vec<f32>,
+    /// The partial sums to which so little was added that the accumulator's own rounding decides
+    /// which way they go.
+    doubt: Vec<f32>,
 }
 
 impl Sums {
-    fn add(&mut self, terms: &[f32], loss: f32) {
-        let running = self
-            .reference
-            .iter_mut()
-            .zip(&mut self.peak)
-            .zip(&mut self.drift);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (((sum, peak), drift), term) in running.zip(terms) {
-                    *sum += term;
-                    *peak = if sum.abs() > *peak { sum.abs() } else { *peak };
-                    *drift += loss * (sum.abs() + *drift);
-                }
-            },
-        );
+    /// The sums, and the block as `model` gives it.
+    pub(super) fn of(part: Part, model: Arithmetic, worst: Option<WorstCase>) -> (Self, Vec<f32>) {
+        let mut sums = Self::default();
+        (sums.worst, sums.reference) = (worst, part.zeros());
+        if worst.is_some() {
+            [sums.magnitude, sums.lost] = [part.zeros(), part.zeros()];
+            [sums.peak, sums.swing, sums.doubt] = [(); 3].map(|()| part.zeros());
+        }
+        let modelled = part.run(&[model], Some(&mut sums)).remove(0);
+        (sums, modelled)
     }
 
-    fn add_magnitudes(&mut self, panels: &Panels, bfp16: bool) {
-        let magnitudes = panels.map(|_, values| values.iter().map(|value| value.abs()).collect());
-        magnitudes.multiply(&panels.ks, Update::Accumulate, &mut self.magnitude);
-        if bfp16 {
-            let enlarged = magnitudes.map(|panel, values| {
-                let units = panel.bfp16_units(values).into_iter().zip(values);
-                units
-                    .map(|(unit, &value)| if value == 0.0 { 0.0 } else { value + unit })
-                    .collect()
+    /// Adds a k-tile.
+    pub(super) fn add(&mut self, terms: &[f32]) {
+        accumulate(&mut self.reference, terms, None);
+        let (sums, pairs) = (&self.reference, terms.iter().zip(&self.reference));
+        update(&mut self.swing, terms, |swing, term| swing + term.abs());
+        update(&mut self.peak, sums, |peak, sum| peak.max(sum.abs()));
+        update(&mut self.doubt, pairs, |doubt, (&term, sum)| {
+            let is_absorbed = (term != 0.0) & (term.abs() * 65536.0 < sum.abs());
+            doubt + if is_absorbed { sum.abs() } else { 0.0 }
+        });
+    }
+
+    pub(super) fn add_sizes(&mut self, panels: &Panels) {
+        let Some(worst) = self.worst else { return };
+        let (sizes, ks) = (panels.map(|_, values| each(values, f32::abs)), &panels.ks);
+        let any_tiny =
+            |values: &[f32]| values.iter().fold(false, |any, &x| any | (flushed(x) != x));
+        if !(worst.bfp16 || any_tiny(&sizes.a) || any_tiny(&sizes.b)) {
+            return sizes.multiply(ks, Update::Accumulate, &mut self.magnitude);
+        }
+        let enlarged = panels.map(|panel, values| {
+            let mut sizes = each(values, |x| x.abs() + (x - flushed(x)).abs());
+            let units = (worst.bfp16).then(|| panel.bfp16_units(values, Narrowing::Ceiling));
+            update(&mut sizes, &units.unwrap_or_default(), |size, unit| {
+                size + unit * f32::from((size / unit).floor() * unit != size)
             });
-            enlarged.multiply(&panels.ks, Update::Accumulate, &mut self.enlarged);
-        }
+            sizes
+        });
+        let [mut plain, mut larger] = [(); 2].map(|()| vec![0.0; self.lost.len()]);
+        sizes.multiply(ks, Update::Overwrite, &mut plain);
+        enlarged.multiply(ks, Update::Overwrite, &mut larger);
+        accumulate(&mut self.magnitude, &plain, None);
+        let pairs = larger.iter().zip(&plain);
+        update(&mut self.lost, pairs, |lost, (x, y)| {
+            lost + (x - y).abs().min(MOST_LOST)
+        });
     }
-}
 
-/// The expectation of each element of `block`, row by row.
-pub(super) fn expect(
-    operands: &Operands,
-    block: &Block,
-    arithmetic: Arithmetic,
-    worst: WorstCase,
-    dtype_out: Dtype,
-) -> Vec<Expectation> {
-    let k = operands.a.cols();
-    let [reference, peak, drift, magnitude, enlarged, mut terms] =
-        [(); 6].map(|()| vec![0.0; block.len()]);
-    let mut sums = Sums {
-        reference,
-        peak,
-        drift,
-        magnitude,
-        enlarged,
-    };
-    let mut modelled = Modelled::new(arithmetic, dtype_out, k, block.len());
-    Panels::for_each(operands, block, |panels| {
-        sums.add_magnitudes(panels, worst.bfp16);
-        let converted = panels.converted(arithmetic);
-        for ks in panels.segments([arithmetic.step, worst.step]) {
-            panels.multiply(&ks, Update::Overwrite, &mut terms);
-            let stores = ks.end.is_multiple_of(worst.step) || ks.end == k;
-            sums.add(&terms, if stores { worst.loss } else { 0.0 });
-            if let Some(converted) = &converted {
-                converted.multiply(&ks, Update::Overwrite, &mut terms);
-            }
-            modelled.add(&mut terms, ks.end);
-        }
-    });
-    limits(&sums, &modelled, worst)
-}
-
-fn limits(sums: &Sums, modelled: &Modelled, worst: WorstCase) -> Vec<Expectation> {
-    let k = modelled.k as f32;
-    // One f32 ulp a term for the device, and half of one for the reference.
-    let f32_share = (1.5 * k * f32::EPSILON).exp_m1();
-    // Each narrowing also loses a share of the error so far.
-    let growth = (1.0 + worst.loss)
-        .powf(modelled.k.div_ceil(worst.step) as f32)
-        .min(1e20);
-    let underflow = k * f32::MIN_POSITIVE;
-    let expectation = |index: usize| {
-        // The error of an f32 sum follows from its partial sums, and those of a finite C are finite.
+    /// The expectation of each element, row by row, if it has `k` terms.
+    pub(super) fn expectations(&self, k: usize) -> Vec<Expectation> {
+        let Some(worst) = self.worst else {
+            return Vec::new();
+        };
+        let (count, k) = (k.div_ceil(worst.step) as f32, k as f32);
+        // One f32 ulp a term for the device, and half of one for the reference.
+        let f32_share = (1.5 * k * f32::EPSILON).exp_m1();
+        // Each narrowing, of a k-tile and of a sum of them, also loses a share of the error so far.
+        let growth = (1.0 + worst.loss).powf(count + 1.0).min(1e20) - 1.0;
+        let (ulp, root_k) = (BF16_ULP * f32::from(worst.loss > 0.0), k.sqrt());
         // Small factors come first below, so that nothing overflows on the way.
-        let (magnitude, peak) = (sums.magnitude[index].min(f32::MAX), sums.peak[index]);
-        let bfp16 = (sums.enlarged[index] - magnitude).max(0.0);
-        let mut inputs = bfp16 + f32_share * (magnitude + bfp16);
-        if modelled.arithmetic.narrow_terms {
-            inputs += worst.loss * magnitude;
-        }
-        // In another order the partial sums wander elsewhere: about three standard deviations, and
-        // where terms cancel, by as much as the result itself.
-        let size = sums.reference[index].abs();
-        let wander = if worst.any_order {
-            (4.0 / k.sqrt() * magnitude + size.min((magnitude - size).abs())).min(f32::MAX)
-        } else {
-            0.0
-        };
-        // A device that narrows once more, as in joining partial sums, can still seem to follow a model.
-        let joining = if worst.step < modelled.k {
-            worst.loss * peak
-        } else {
-            0.0
-        };
-        let bound =
-            sums.drift[index] + joining + growth * inputs + (growth - 1.0) * wander + underflow;
-
-        let f32_noise = HALF_ULP * k.sqrt() * magnitude + HALF_ULP * k * peak + underflow;
-        let doubt = modelled.doubt[index];
-        // Devices differ in the corners of the bfp16 conversion, such as a mantissa that overflows.
-        let conversion = 2.0 * bfp16 / k.sqrt();
-        let (close, slack) = match worst.unit {
-            _ if !modelled.narrows => (f32_noise, SLACK_ULPS * f32_noise + conversion),
-            // Every partial sum is a whole number of units that bf16 holds, with room to spare.
-            Some(unit) if peak <= 128.0 * unit => (0.0, 0.0),
-            _ if worst.any_model => (doubt, 2.0 * bound),
-            _ => {
-                let largest = peak.max(modelled.sums[index].abs());
-                (
-                    doubt,
-                    doubt + SLACK_ULPS * (BF16_ULP * largest + f32_noise) + conversion,
-                )
+        let expectation = |at: usize| {
+            let sums = [&self.magnitude, &self.lost, &self.swing, &self.doubt];
+            let [magnitude, lost, swing, doubt] = sums.map(|sums| sums[at].min(f32::MAX));
+            let (reference, peak) = (self.reference[at], self.peak[at]);
+            // No partial sum passes the total of the positive k-tiles, or of the negative ones.
+            let furthest = swing / 2.0 + reference.abs() / 2.0;
+            let size = peak.max(swing / count.sqrt());
+            let midway = f32::from(worst.is_guess) * 2.0 / count * swing;
+            let inputs = lost + f32_share * magnitude + f32_share * lost;
+            let tiny = f32::MIN_POSITIVE * f32::from(magnitude > 0.0);
+            let noise = HALF_ULP * root_k * magnitude + HALF_ULP * k * peak + root_k / 4.0 * tiny;
+            Expectation {
+                reference,
+                magnitude,
+                lost,
+                bound: (growth * furthest + growth * inputs + inputs + k * tiny).min(f32::MAX),
+                reach: (furthest + midway).min(4.0 * size).min(magnitude),
+                tile: swing / count,
+                noise,
+                close: noise + ulp * doubt,
+                tip: noise + ulp * size + f32::from(worst.bfp16) * 2.0 / root_k * lost,
             }
         };
-        let [close, slack] =
-            [close, slack].map(|limit| if limit.is_finite() { limit } else { 0.0 });
-        // The block may hold the largest term, and tip a rounding as well.
-        let tipped = 2.0 * worst.loss * modelled.sums[index].abs();
-        Expectation {
-            reference: sums.reference[index],
-            modelled: modelled.sums[index],
-            magnitude,
-            bound,
-            f32_noise,
-            close,
-            one_block: close + conversion + tipped,
-            slack,
-        }
-    };
-    (0..sums.reference.len()).map(expectation).collect()
+        (0..self.reference.len()).map(expectation).collect()
+    }
 }

@@ -1,56 +1,64 @@
 //! Judges a float product that the device has rounded.
 //!
-//! Every element must be within a worst-case bound of the product. That alone is too loose for
-//! bf16 sums, so a sample of C is first held against models of the device. If one reproduces it,
-//! every element must also be near that model. If none does, the errors must look like rounding.
+//! A worst-case bound is far too loose for bf16 sums. So a sample of C first picks the closest
+//! model of a sound device, and the rivals that the sample cannot rule out. An element is wrong if
+//! no sound device can give it, or if it lies much further from that model than the sample and the
+//! rivals do: alone, or together with much of its tile, row or column.
 
 mod accuracy;
-mod agreement;
 mod arithmetic;
+mod crowds;
 mod emulation;
 pub(super) mod fit;
 mod limits;
+mod models;
+mod narrowing;
+mod objection;
+mod sample;
 mod sampling;
 mod signature;
 mod slip;
-mod trial;
+mod unrounded;
 
 use designs::Dtype;
 use rayon::prelude::*;
 
-pub(super) use agreement::Agreement;
-pub(super) use arithmetic::{Arithmetic, Narrowing};
+pub(super) use arithmetic::Arithmetic;
 pub(super) use emulation::emulate;
+pub(super) use fit::Agreement;
+pub(super) use narrowing::Narrowing;
 pub(super) use slip::Slip;
 
 use super::judgement::{Comparison, Failure, Judgement};
-use super::selection::{Block, from_floats, select_floats, widen};
+use super::selection::{Block, all, assemble, from_floats, is_finite, select_floats};
 use super::tiles::Grid;
 use super::{Mode, Operands, Settings};
-use crate::matrix::{Elements, Matrix};
+use crate::matrix::Matrix;
 use accuracy::Totals;
-use emulation::BLOCK_SIDE;
+use emulation::{BLOCK_SIDE, Part};
 use fit::Fit;
-use limits::{Expectation, expect};
+use limits::{Expectation, Sums};
 
 /// Multiply-adds up to which `auto` compares in full. Sampling leaves elements out, which
 /// Freivalds' check does not, so the limit is higher here: 4096 cubed.
 const ALWAYS_FULL: f64 = (1u64 << 36) as f64;
 
-/// The fewest deviations in a tile, row or column that cannot be put down to chance.
-const FEWEST_DEVIATIONS: usize = 16;
-
-#[derive(Clone, Copy, PartialEq)]
+/// How far an element is from the model.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Mark {
     Right,
-    /// Within the limits, but not what the model gives.
+    /// Not reproduced, though the device follows the model: another order of f32 sums now and then
+    /// tips a rounding.
     Deviation,
-    /// A deviation that no single block of bfp16 can account for.
-    FarDeviation,
+    /// Further than a right element seldom is.
+    Stray,
+    /// Further than one ever is.
+    Outlier,
     Wrong,
 }
 
 /// A judged block of C.
+#[derive(Default)]
 struct Judged {
     block: Block,
     reference: Vec<f32>,
@@ -59,239 +67,163 @@ struct Judged {
     totals: Totals,
 }
 
-struct Judge<'a> {
-    operands: &'a Operands,
-    c: &'a Matrix,
-    settings: &'a Settings,
-    fit: Fit,
-    grid: Grid,
-}
-
-/// `unit` is that of [`Exactness::Rounded`](super::exact::Exactness::Rounded).
-pub(super) fn judge(
-    operands: &Operands,
-    c: &Matrix,
-    settings: &Settings,
-    unit: Option<f32>,
-) -> Judgement {
-    let tile = settings
-        .tile
-        .map_or(Grid::ASSUMED_TILE, |tile| (tile.m, tile.n));
-    let grid = Grid::new((c.rows(), c.cols()), tile);
-    let fit = Fit::new(operands, c, settings, unit);
-    let judge = Judge {
-        operands,
-        c,
-        settings,
-        fit,
-        grid,
-    };
-    let mode = match settings.mode {
-        Mode::Auto if operands.shape().macs() <= ALWAYS_FULL && settings.samples.is_none() => {
-            Mode::Full
-        }
-        Mode::Auto => Mode::Stochastic,
-        chosen => chosen,
-    };
-    // A sample can only pass C. If it shows a fault, all of C is compared to count and map it.
-    let sampled = (mode == Mode::Stochastic && is_finite(c))
-        .then(|| judge.blocks(&sampling::stratified(&grid, settings)));
-    let judged = sampled
-        .filter(|judged| !any_wrong(judged))
-        .unwrap_or_else(|| judge.blocks(&[Block::spanning(0..c.rows(), 0..c.cols())]));
-
-    let checked: usize = judged.iter().map(|judged| judged.block.len()).sum();
-    let totals: Totals = judged.iter().map(|judged| judged.totals).sum();
-    let comparison = if settings.tolerance.is_some() {
-        Comparison::Tolerance
-    } else {
-        Comparison::Bounded
-    };
-    let failure = any_wrong(&judged).then(|| judge.failure(judged));
-    let mut judgement = Judgement::new(mode, comparison, c, failure);
-    judgement.findings.checked = checked as u64;
-    judgement.findings.coverage = checked as f64 / (c.rows() * c.cols()) as f64;
-    let accuracy = totals.accuracy(&fit);
-    judgement.findings.warnings =
-        accuracy::warnings(&accuracy, &totals, &fit, settings, judgement.passed());
-    judgement.findings.accuracy = Some(accuracy);
-    judgement
-}
-
-fn any_wrong(judged: &[Judged]) -> bool {
-    judged
-        .iter()
-        .any(|judged| judged.marks.contains(&Mark::Wrong))
-}
-
-fn is_finite(c: &Matrix) -> bool {
-    match c.elements() {
-        Elements::Bf16(values) => values
-            .iter()
-            .fold(true, |all, &value| all & widen(value).is_finite()),
-        Elements::F32(values) => values
-            .iter()
-            .fold(true, |all, value| all & value.is_finite()),
-        _ => true,
+impl Judged {
+    fn marked(&self, least: Mark) -> Vec<usize> {
+        Vec::from_iter((0..self.marks.len()).filter(|&index| self.marks[index] >= least))
     }
 }
 
-impl Judge<'_> {
-    fn blocks(&self, blocks: &[Block]) -> Vec<Judged> {
-        let pieces: Vec<Block> = blocks
-            .iter()
-            .flat_map(|block| block.pieces(BLOCK_SIDE))
-            .collect();
-        let mut judged: Vec<Judged> = pieces
-            .into_par_iter()
-            .map(|piece| self.block(piece))
-            .collect();
-        if self.fit.agreement == (Agreement::Followed { cleanly: true }) {
-            self.fail_clustered_deviations(&mut judged);
+/// A product to be judged.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    operands: &'a Operands,
+    c: &'a Matrix,
+    settings: &'a Settings,
+}
+
+pub(super) fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Judgement {
+    let task = Task {
+        operands,
+        c,
+        settings,
+    };
+    let tile = (settings.tile).map_or(Grid::ASSUMED_TILE, |tile| (tile.m, tile.n));
+    let grid = Grid::new((c.rows(), c.cols()), tile);
+    let (fit, rivals) = Fit::new(task);
+    let is_small = operands.shape().macs() <= ALWAYS_FULL && settings.samples.is_none();
+    let mode = match settings.mode {
+        Mode::Auto if is_small => Mode::Full,
+        Mode::Auto => Mode::Stochastic,
+        chosen => chosen,
+    };
+    let any_wrong = |judged: &[Judged]| judged.iter().any(|one| one.marks.contains(&Mark::Wrong));
+    // A sample can only pass C. If it shows a fault, all of C is compared to count and map it.
+    let whole = Block::spanning(0..c.rows(), 0..c.cols());
+    let judge = |blocks: &[Block]| task.blocks(blocks, &grid, &fit, &rivals);
+    let judged = (mode == Mode::Stochastic && is_finite(c))
+        .then(|| judge(&sampling::stratified(&grid, settings)))
+        .filter(|judged| !any_wrong(judged))
+        .unwrap_or_else(|| judge(std::slice::from_ref(&whole)));
+
+    let checked: usize = judged.iter().map(|judged| judged.block.len()).sum();
+    let totals = (judged.iter()).fold(Totals::default(), |sum, judged| sum.plus(judged.totals));
+    let comparison = (settings.tolerance).map_or(Comparison::Bounded, |_| Comparison::Tolerance);
+    let failure = any_wrong(&judged).then(|| failure(judged, &whole, c.dtype(), fit));
+    let mut judgement = Judgement::new(mode, comparison, c, failure);
+    judgement.findings.checked = checked as u64;
+    judgement.findings.coverage = checked as f64 / (c.rows() * c.cols()) as f64;
+    judgement.findings.warnings = totals.warnings(&fit, settings, judgement.passed());
+    judgement.findings.accuracy = Some(totals.accuracy(&fit));
+    judgement
+}
+
+impl Task<'_> {
+    fn k(&self) -> usize {
+        self.operands.a.cols()
+    }
+
+    fn narrows(&self) -> bool {
+        self.c.dtype() == Dtype::Bf16
+    }
+
+    fn actual(&self, block: &Block) -> Vec<f32> {
+        let mut actual = Vec::new();
+        select_floats(self.c, &block.rows, &block.cols, &mut actual);
+        actual
+    }
+
+    fn blocks(
+        &self,
+        blocks: &[Block],
+        grid: &Grid,
+        fit: &Fit,
+        rivals: &[Arithmetic],
+    ) -> Vec<Judged> {
+        let pieces = Vec::from_iter(blocks.iter().flat_map(|block| block.pieces(BLOCK_SIDE)));
+        let mut judged = Vec::from_par_iter(pieces.into_par_iter().map(|at| self.block(at, fit)));
+        // The rivals cost products of their own, so they are heard only for the accused.
+        let accused = crowds::accused(&judged, grid, fit.worst.bfp16);
+        if accused.iter().any(|at| !at.is_empty()) {
+            let appeals = judged.par_iter_mut().zip(accused);
+            appeals.for_each(|(one, at)| self.examine(one, &at, fit, rivals));
+            let guilty = crowds::accused(&judged, grid, fit.worst.bfp16);
+            for (one, at) in judged.iter_mut().zip(guilty) {
+                at.into_iter().for_each(|at| one.marks[at] = Mark::Wrong);
+            }
         }
         judged
     }
 
-    fn block(&self, block: Block) -> Judged {
-        let expectations = expect(
-            self.operands,
-            &block,
-            self.fit.arithmetic,
-            self.fit.worst,
-            self.c.dtype(),
-        );
-        let mut actual = Vec::new();
-        select_floats(self.c, &block.rows, &block.cols, &mut actual);
-        let pairs = actual.iter().zip(&expectations);
-        Judged {
-            block,
-            reference: expectations
-                .iter()
-                .map(|expectation| expectation.reference)
-                .collect(),
-            modelled: expectations
-                .iter()
-                .map(|expectation| expectation.modelled)
-                .collect(),
-            marks: pairs
-                .map(|(&actual, expectation)| self.mark(actual, expectation))
-                .collect(),
-            totals: Totals::of(&actual, &expectations),
+    fn block(&self, block: Block, fit: &Fit) -> Judged {
+        let (actual, mut open, mut one) =
+            (self.actual(&block), all(block.len()), Judged::default());
+        let part = Part(self.operands, &block, self.c.dtype());
+        (one.reference, one.modelled) = (part.zeros(), part.zeros());
+        // What equals the model needs no limits, and where a bf16 C follows it, little is left.
+        let tolerance = self.settings.tolerance;
+        if tolerance.is_some() || (fit.agreement == Agreement::Followed && self.narrows()) {
+            let (sums, modelled) = Sums::of(part, fit.arithmetic, None);
+            open.retain(|&at| actual[at] - modelled[at] != 0.0 && tolerance.is_none());
+            (one.reference, one.modelled) = (sums.reference, modelled);
         }
+        let mark = |(&actual, &reference)| match tolerance {
+            Some(tolerance) if !tolerance.admits(actual, reference) => Mark::Wrong,
+            _ => Mark::Right,
+        };
+        (one.marks, one.block) = (actual.iter().zip(&one.reference).map(mark).collect(), block);
+        self.examine(&mut one, &open, fit, &[]);
+        one.totals = Totals::of(&actual, &one.reference);
+        one
     }
 
-    fn mark(&self, actual: f32, expectation: &Expectation) -> Mark {
-        if !actual.is_finite() || !expectation.reference.is_finite() {
-            return Mark::Wrong;
-        }
-        if let Some(tolerance) = self.settings.tolerance {
-            let reference = f64::from(expectation.reference);
-            let limit = tolerance.absolute + tolerance.relative * reference.abs();
-            return if (f64::from(actual) - reference).abs() <= limit {
-                Mark::Right
-            } else {
-                Mark::Wrong
-            };
-        }
-        if (actual - expectation.reference).abs() > expectation.bound {
-            return Mark::Wrong;
-        }
-        let distance = (actual - expectation.modelled).abs();
-        match self.fit.agreement {
-            _ if distance <= expectation.close => Mark::Right,
-            Agreement::Plausible if expectation.bound.is_finite() => Mark::Right,
-            Agreement::Followed { .. } if distance <= expectation.slack => {
-                match self.fit.arithmetic.bfp16 && distance <= expectation.one_block {
-                    true => Mark::Deviation,
-                    false => Mark::FarDeviation,
-                }
-            }
-            _ => Mark::Wrong,
-        }
-    }
-
-    /// A device that follows the model deviates from it seldom, and anywhere. A tile, row or column
-    /// that mostly deviates has a fault, however small each difference is.
-    fn fail_clustered_deviations(&self, judged: &mut [Judged]) {
-        let is_deviation = |mark: &Mark| matches!(mark, Mark::Deviation | Mark::FarDeviation);
-        if !judged
-            .iter()
-            .any(|judged| judged.marks.iter().any(is_deviation))
-        {
+    /// Marks the elements at `indices`, allowing each twice its `rivals`' distance from the model.
+    fn examine(&self, one: &mut Judged, indices: &[usize], fit: &Fit, rivals: &[Arithmetic]) {
+        if indices.is_empty() {
             return;
         }
-        let grid = &self.grid;
-        let groups = |(row, col): (usize, usize)| {
-            [
-                grid.tile_of(row, col),
-                grid.count() + row,
-                grid.count() + grid.rows + col,
-            ]
-            .into_iter()
-        };
-        let marked = |judged: &Judged| {
-            Vec::from_iter(
-                (0..judged.marks.len()).filter(|&index| judged.marks[index] != Mark::Right),
-            )
-        };
-        let position = |block: &Block, index: usize| {
-            (
-                block.rows[index / block.cols.len()],
-                block.cols[index % block.cols.len()],
-            )
-        };
-
-        // For each group: its deviations, its size, and its far deviations.
-        let mut tallies = vec![(0, 0, 0); grid.count() + grid.rows + grid.cols];
-        for judged in judged.iter() {
-            let Block { rows, cols } = &judged.block;
-            rows.iter()
-                .for_each(|row| tallies[grid.count() + row].1 += cols.len());
-            cols.iter()
-                .for_each(|col| tallies[grid.count() + grid.rows + col].1 += rows.len());
-            for band in rows.chunk_by(|a, b| a / grid.height == b / grid.height) {
-                for strip in cols.chunk_by(|a, b| a / grid.width == b / grid.width) {
-                    tallies[grid.tile_of(band[0], strip[0])].1 += band.len() * strip.len();
-                }
-            }
-            for index in marked(judged) {
-                for group in groups(position(&judged.block, index)) {
-                    tallies[group].0 += 1;
-                    tallies[group].2 += usize::from(judged.marks[index] != Mark::Deviation);
-                }
-            }
-        }
-        let is_crowded = |group: usize| {
-            let (deviations, size, far) = tallies[group];
-            // One block of bfp16 that a device converts differently reaches a whole row or column.
-            deviations >= FEWEST_DEVIATIONS.max(size.div_ceil(2))
-                && (group < grid.count() || 4 * far >= size)
-        };
-        for judged in judged {
-            for index in marked(judged) {
-                if groups(position(&judged.block, index)).any(is_crowded) {
-                    judged.marks[index] = Mark::Wrong;
-                }
-            }
+        let (block, places) = one.block.crossing(indices);
+        let part = Part(self.operands, &block, self.c.dtype());
+        let (sums, modelled) = Sums::of(part, fit.arithmetic, Some(fit.worst));
+        let (mut expected, rivals) = (sums.expectations(self.k()), part.model(rivals));
+        let (actual, mut exact) = (self.actual(&block), places.clone());
+        exact.retain(|&at| actual[at] != sums.reference[at]);
+        unrounded::retain(&mut exact, part, &expected, fit.worst.step);
+        exact.into_iter().for_each(|at| expected[at].bound = 0.0);
+        for (&index, at) in indices.iter().zip(places) {
+            let from_model = |values: &[f32]| (values[at] - modelled[at]).abs();
+            let spread = (rivals.iter()).fold(0.0, |most, rival| from_model(rival).max(most));
+            let distance = from_model(&actual) - 2.0 * spread;
+            one.marks[index] = mark(actual[at], distance, &expected[at], fit);
+            (one.reference[index], one.modelled[index]) = (sums.reference[at], modelled[at]);
         }
     }
+}
 
-    /// Joins blocks that cover all of C.
-    fn failure(&self, judged: Vec<Judged>) -> Failure {
-        let (rows, cols) = (self.c.rows(), self.c.cols());
-        let (mut reference, mut modelled) = (vec![0.0; rows * cols], vec![0.0; rows * cols]);
-        let mut wrong = vec![false; rows * cols];
-        for judged in judged {
-            for (index, (row, col)) in judged.block.positions().enumerate() {
-                reference[row * cols + col] = judged.reference[index];
-                modelled[row * cols + col] = judged.modelled[index];
-                wrong[row * cols + col] = judged.marks[index] == Mark::Wrong;
-            }
-        }
-        Failure {
-            expected: from_floats(self.c.dtype(), rows, cols, modelled),
-            wrong,
-            rounded: Some((from_floats(Dtype::F32, rows, cols, reference), self.fit)),
-        }
+fn mark(actual: f32, distance: f32, expected: &Expectation, fit: &Fit) -> Mark {
+    let is_inside = (actual - expected.reference).abs() <= expected.bound;
+    let tips = (distance - expected.close) / expected.tip;
+    match fit.agreement {
+        _ if !is_inside => Mark::Wrong,
+        _ if distance <= expected.close => Mark::Right,
+        Agreement::Implausible(_) | Agreement::Undeclared(_) => Mark::Wrong,
+        Agreement::Followed if tips <= 1.0 => Mark::Deviation,
+        _ if tips <= 1.0 + 4.0 * fit.level => Mark::Right,
+        _ if tips <= 8.0 + 10.0 * fit.level => Mark::Stray,
+        _ => Mark::Outlier,
+    }
+}
+
+/// Joins the pieces of the `whole` of C.
+fn failure(judged: Vec<Judged>, whole: &Block, dtype: Dtype, fit: Fit) -> Failure {
+    let is_wrong = |marks: Vec<Mark>| Vec::from_iter(marks.iter().map(|&mark| mark == Mark::Wrong));
+    let parts = |one: Judged| (one.reference, one.modelled, is_wrong(one.marks));
+    let (reference, modelled, wrong) = judged.into_iter().map(parts).collect();
+    let (rows, cols) = (whole.rows.len(), whole.cols.len());
+    let matrix =
+        |dtype, pieces| from_floats(dtype, rows, cols, assemble(whole, BLOCK_SIDE, pieces));
+    Failure {
+        expected: matrix(dtype, modelled),
+        wrong: assemble(whole, BLOCK_SIDE, wrong),
+        rounded: Some((matrix(Dtype::F32, reference), fit)),
     }
 }

@@ -5,10 +5,12 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use designs::Dtype;
 use kernels::cpu::gemm::Update;
 
 use super::arithmetic::Arithmetic;
-use super::emulation::Panels;
+use super::emulation::Part;
+use super::narrowing::accumulate;
 use super::sampling::PATCH_SHARE;
 use crate::Operands;
 use crate::selection::Block;
@@ -33,44 +35,35 @@ impl Slip {
         arithmetic: Arithmetic,
         actual: &[f32],
     ) -> Option<Self> {
-        let (k, step) = (operands.a.cols(), arithmetic.step);
-        if !K_TILES.contains(&k.div_ceil(step)) || arithmetic.narrow_terms {
+        let (k, step, len) = (operands.a.cols(), arithmetic.step, block.len());
+        if !K_TILES.contains(&k.div_ceil(step)) || arithmetic.span < k {
             return None;
         }
-        let mut tiles = vec![vec![0.0; block.len()]; k.div_ceil(step)];
-        Panels::for_each(operands, block, |panels| {
-            let converted = panels.converted(arithmetic);
+        let (terms, mut tiles) = (arithmetic.terms(k), vec![vec![0.0; len]; k.div_ceil(step)]);
+        Part(operands, block, Dtype::Bf16).panels(&terms, |panels| {
+            let converted = panels.converted(&arithmetic);
             let inputs = converted.as_ref().unwrap_or(panels);
-            for ks in panels.segments([step; 2]) {
+            for ks in panels.segments(&[step]) {
                 inputs.multiply(&ks, Update::Accumulate, &mut tiles[ks.start / step]);
             }
         });
-        let add = |mut sums: Vec<f32>, terms: &Vec<f32>| {
-            (sums.iter_mut().zip(terms)).for_each(|(sum, term)| *sum += term);
-            arithmetic.narrowing.all_to_bf16(&mut sums);
-            sums
-        };
-        let hits = |sums: &[f32], rest: &[Vec<f32>]| {
-            let sums = rest.iter().fold(sums.to_vec(), add);
-            sums.iter().zip(actual).filter(|(a, b)| a == b).count()
-        };
-
-        let mut before = vec![0.0; block.len()];
-        let (mut best, mut most) = (None, hits(&before, &tiles));
-        for (index, terms) in tiles.iter().enumerate() {
-            let after = add(before.clone(), terms);
-            for (doubled, hits) in [
-                (false, hits(&before, &tiles[index + 1..])),
-                (true, hits(&after, &tiles[index..])),
-            ] {
-                if hits > most {
-                    let ks = index * step..k.min((index + 1) * step);
-                    (best, most) = (Some(Self { ks, doubled }), hits);
-                }
-            }
-            before = after;
+        // The sums without a slip, then for each k-tile those without it and those with it twice.
+        let (mut sums, narrowing) = (vec![0.0; len], Some(arithmetic.narrowing));
+        for tile in &tiles {
+            let dropped = sums[..len].to_vec();
+            (sums.chunks_mut(len)).for_each(|sums| accumulate(sums, tile, narrowing));
+            let mut doubled = sums[..len].to_vec();
+            accumulate(&mut doubled, tile, narrowing);
+            sums.extend(dropped.into_iter().chain(doubled));
         }
-        best.filter(|_| most as f64 >= PATCH_SHARE * block.len() as f64)
+        let hits = |sums: &[f32]| sums.iter().zip(actual).filter(|(a, b)| a == b).count();
+        let (best, most) =
+            (sums.chunks(len).map(hits).enumerate().rev()).max_by_key(|&(_, hits)| hits)?;
+        let start = terms[best.checked_sub(1)? / 2 * step];
+        (most as f64 >= PATCH_SHARE * len as f64).then(|| Self {
+            ks: start..k.min(start + step),
+            doubled: best % 2 == 0,
+        })
     }
 
     /// The terms that the device summed, of `k`, in their order.

@@ -9,7 +9,10 @@ mod fault_matrix;
 mod faults;
 mod hard_operands;
 mod inputs;
+mod kinds;
 mod numerics;
+mod own_operands;
+mod property;
 
 use designs::{Dtype, Layout, Problem, Shape};
 

@@ -38,11 +38,10 @@ pub(super) fn devices() -> Vec<Device> {
         .flat_map(|round| [(round, false), (round, true)])
     {
         let device = |dtype_out, k_tile, style| Device {
-            dtype_out,
-            k_tile,
             round,
             bfp16,
             style,
+            ..Device::stock(dtype_out, k_tile)
         };
         devices.extend(
             [32, 64, 40, usize::MAX].map(|k_tile| device(Dtype::Bf16, k_tile, Style::Stock)),

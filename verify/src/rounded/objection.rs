@@ -1,0 +1,95 @@
+//! Weighs a sample of C that no model reproduces.
+
+use super::Task;
+use super::arithmetic::{Arithmetic, Order};
+use super::narrowing::{BF16_ULP, Narrowing};
+use super::sample::{EVIDENCE, Sample, Trial, most_reproducing};
+use super::sampling::PATCH;
+use super::signature::Population;
+use super::slip::Slip;
+use crate::selection::Block;
+
+/// Why rounding like that of `trials` cannot have made the sample, if it cannot, and the trial to
+/// hold C against.
+pub(super) fn objection<'a>(
+    sample: &Sample,
+    task: Task,
+    trials: &[&'a Trial],
+) -> Option<(&'static str, &'a Trial)> {
+    let (actual, expected) = (&sample.actual, &sample.expected);
+    let whole = Population::new(sample, sample.telling());
+    if let Some(trial) = (trials.iter()).find(|one| is_multiple_of(actual, one, &whole)) {
+        return Some(("C is a multiple of what a model gives", trial));
+    }
+    let (best, steps) = (
+        most_reproducing(trials.iter().copied()),
+        task.likely_steps(),
+    );
+    let patch = (sample.patches.iter()).min_by_key(|patch| best.share_of(patch).to_bits())?;
+    let is_usual = |model: Arithmetic| {
+        (model.narrowing <= Narrowing::Nearest && steps.contains(&model.step))
+            && (model.order != Order::Scattered && model.output.is_none() && !model.flushes)
+            && model.bfp16.is_none_or(|inputs| inputs == model.narrowing)
+    };
+    let mut usual = trials
+        .iter()
+        .filter(|one| one.model == best.model || is_usual(one.model));
+    if let Some(trial) = usual.find(|one| is_slip_of(sample, patch, one)) {
+        return Some(("C is a model's, with a k-tile dropped or doubled", trial));
+    }
+
+    // What the bound rejects is a fault already, and would only blur the statistics.
+    let is_inside = |&at: &usize| (actual[at] - expected[at].reference).abs() <= expected[at].bound;
+    let inside = Population::new(sample, sample.telling().filter(is_inside));
+    // Rounding can lose most of a long sum, so the size of the errors need not show zeros.
+    let signs = sample.telling().filter_map(|at| {
+        let keeps = |value: f32| value * expected[at].reference.signum() > expected[at].noise;
+        let is_agreed = trials.iter().all(|one| keeps(one.values[at]));
+        is_agreed.then(|| if keeps(actual[at]) { 1 } else { -1 })
+    });
+    let reason = if 2 * inside.members.len() < sample.size() {
+        "most exceed the worst-case bound"
+    } else if signs.sum::<i32>() < 0 {
+        "C lacks the signs that every model has"
+    } else {
+        inside.objection(actual, trials, task.k().div_ceil(task.presumed_step()))?
+    };
+    // The nearest model would be the one that best mimics the fault. Unless part of C shows the
+    // true one, the diagnosis is best served by the model that adds the least noise.
+    let ideal = (Arithmetic::ONCE, Narrowing::Nearest);
+    let quiet = (trials.iter()).find(|one| (one.model.step, one.model.narrowing) == ideal);
+    let quiet = quiet.filter(|_| 5 * best.reproduced < sample.size());
+    Some((reason, quiet.unwrap_or(&best)))
+}
+
+/// Whether a model that is far from reproducing `patch` does so with one k-tile dropped or doubled.
+fn is_slip_of(sample: &Sample, patch: &[usize], trial: &Trial) -> bool {
+    let (height, width) = (sample.block.rows.len(), sample.block.cols.len());
+    let (top, left) = sample.block.position(patch[0]);
+    let block = Block::spanning(top..height.min(top + PATCH), left..width.min(left + PATCH));
+    let actual = Vec::from_iter(patch.iter().map(|&index| sample.actual[index]));
+    trial.share_of(patch) < 0.33
+        && patch.len() == block.len()
+        && sample.variety(patch) >= EVIDENCE / 2
+        && Slip::find(&sample.operands, &block, trial.model, &actual).is_some()
+}
+
+/// Whether C shares a model's very roundings, but not its scale. No other arithmetic does, and a
+/// scale can hide in the statistics by undoing the bias of floor rounding.
+fn is_multiple_of(actual: &[f32], trial: &Trial, whole: &Population) -> bool {
+    let sums = (whole.members.iter()).fold([0.0; 3], |sums, &(index, weight, ..)| {
+        let [c, model] = [actual[index], trial.values[index]].map(|x| weight * f64::from(x));
+        [
+            sums[0] + c * c,
+            sums[1] + c * model,
+            sums[2] + model * model,
+        ]
+    });
+    let [c, both, model] = sums.map(|sum| sum / whole.members.len() as f64);
+    let (factor, left) = (both / model, (c - both * both / model).abs().sqrt());
+    // Scaling adds one rounding, and the test has power only if the model's own noise is more.
+    whole.is_large()
+        && (factor - 1.0).abs() > 0.03
+        && left < 0.6 * f64::from(BF16_ULP) * c.sqrt()
+        && left < 0.85 * factor * whole.signature(&trial.values).noise
+}

@@ -1,0 +1,209 @@
+//! Verdicts that once went wrong on people's own operands.
+
+use designs::{Dtype, Rounding, Shape};
+
+use super::device::{Device, Round, Style};
+use super::kinds::Kind;
+use super::numerics::tiled;
+use crate::matrix::Matrix;
+use crate::{CauseKind, Context, Operands, Settings, diagnose, judge};
+
+fn operands(kind: Kind, k: usize) -> Operands {
+    kind.operands(Shape::new(64, k, 64), Dtype::Bf16, 0)
+}
+
+fn device(round: Round, style: Style) -> Device {
+    Device {
+        round,
+        style,
+        ..Device::stock(Dtype::Bf16, 64)
+    }
+}
+
+fn passes(operands: &Operands, c: &Matrix) -> bool {
+    judge(operands, c, &tiled(64)).passed()
+}
+
+fn zeroed(c: &Matrix, is_zeroed: impl Fn(usize, usize) -> bool) -> Matrix {
+    Matrix::from_fn(c.dtype(), c.rows(), c.cols(), |row, col| {
+        c.get(row, col) * f64::from(!is_zeroed(row, col))
+    })
+}
+
+#[test]
+fn ones_show_a_lost_k_tile_and_half_a_sum() {
+    for (k, sum) in [
+        (1024, 960.0),
+        (4096, 4032.0),
+        (8192, 8128.0),
+        (8192, 4096.0),
+    ] {
+        let all = |value| Matrix::from_fn(Dtype::Bf16, 64, 64, |_, _| value);
+        let ones = operands(Kind::Ones, k);
+        assert!(
+            passes(&ones, &all(k as f64)) && !passes(&ones, &all(sum)),
+            "{sum}"
+        );
+        // Not knowing the k-tile, a device of 16 must be allowed for, and that one stalls at 4096.
+        let judgement = judge(&ones, &all(sum), &Settings::default());
+        let is_warned =
+            (judgement.findings.warnings.iter()).any(|text| text.contains("cannot show"));
+        assert!(!judgement.passed() || (k == 8192 && is_warned), "{sum}");
+    }
+}
+
+/// mlir-aie pull request 2910, among others.
+#[test]
+fn sound_devices_pass_on_the_operands_that_tripped_them() {
+    for (kind, k, device) in [
+        (
+            Kind::ZeroPadded,
+            4096,
+            Device {
+                k_tile: 4096,
+                ..device(Round::Nearest, Style::Stock)
+            },
+        ),
+        (Kind::SmallWhole, 512, device(Round::TiesUp, Style::Stock)),
+        (
+            Kind::SmallWhole,
+            4096,
+            device(Round::TiesAway, Style::Stock),
+        ),
+        (Kind::Softmax, 4096, device(Round::Floor, Style::FallingK)),
+        (Kind::Huge, 4096, device(Round::Nearest, Style::FallingK)),
+        (
+            Kind::Subnormal,
+            512,
+            Device {
+                flushes: true,
+                ..Device::stock(Dtype::F32, 64)
+            },
+        ),
+    ] {
+        let operands = operands(kind, k);
+        assert!(passes(&operands, &device.multiply(&operands)), "{kind:?}");
+    }
+    assert!(passes(
+        &operands(Kind::Cancelling, 4096),
+        &Matrix::zeros(Dtype::Bf16, 64, 64)
+    ));
+}
+
+#[test]
+fn zeros_fail_in_any_order_of_k_and_on_tiny_operands() {
+    for kind in [Kind::Normal, Kind::Tiny] {
+        for style in [Style::FallingK, Style::Shuffled] {
+            let operands = operands(kind, if kind == Kind::Tiny { 1024 } else { 4096 });
+            let c = device(Round::Nearest, style).multiply(&operands);
+            assert!(
+                !passes(&operands, &zeroed(&c, |row, _| row == 5)),
+                "{kind:?} {style:?}"
+            );
+            assert!(!passes(
+                &operands,
+                &zeroed(&c, |row, col| row < 32 && col < 32)
+            ));
+        }
+    }
+}
+
+#[test]
+fn an_element_that_no_device_rounds_is_held_to_its_value() {
+    // The sum of ones, a single term and a zero, among elements that do round.
+    let mut operands = operands(Kind::Mixed, 2048);
+    (0..2048).for_each(|k| operands.a.set(3, k, 0.0));
+    for (dtype_out, style) in [
+        (Dtype::Bf16, Style::Stock),
+        (Dtype::Bf16, Style::Shuffled),
+        (Dtype::F32, Style::Stock),
+    ] {
+        let right = Device {
+            dtype_out,
+            ..device(Round::Floor, style)
+        }
+        .multiply(&operands);
+        assert!(passes(&operands, &right));
+        for (row, col) in [(0, 0), (1, 5), (3, 9)] {
+            let mut c = right.clone();
+            c.bytes_mut()[(row * 64 + col) * dtype_out.bytes()] ^= 1;
+            assert_eq!(
+                judge(&operands, &c, &tiled(64)).errors,
+                1,
+                "{dtype_out} {style:?} {row}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_declared_nearest_is_enforced_at_every_stage_and_floor_accepts_it() {
+    for (kind, style) in [
+        (Kind::Normal, Style::Stock),
+        (Kind::Weights, Style::FallingK),
+        (Kind::Positive, Style::Stock),
+    ] {
+        let operands = operands(kind, 512);
+        let nearest = Device {
+            bfp16: true,
+            ..device(Round::TiesAway, style)
+        };
+        let settings = |rounding| Settings {
+            rounding: Some(rounding),
+            bfp16: true,
+            ..tiled(64)
+        };
+        let right = nearest.multiply(&operands);
+        for rounding in [Rounding::Nearest, Rounding::Floor] {
+            assert!(judge(&operands, &right, &settings(rounding)).passed());
+        }
+        for other in [Round::Floor, Round::Truncate, Round::Ceiling] {
+            let others = Some(nearest.round);
+            for device in [
+                Device {
+                    inputs: Some(other),
+                    ..nearest
+                },
+                Device {
+                    output: Some(other),
+                    ..nearest
+                },
+                Device {
+                    round: other,
+                    inputs: others,
+                    output: others,
+                    ..nearest
+                },
+            ] {
+                let c = device.multiply(&operands);
+                assert!(judge(&operands, &c, &settings(Rounding::Floor)).passed());
+                let judgement = judge(&operands, &c, &settings(Rounding::Nearest));
+                assert!(!judgement.passed(), "{kind:?} {device:?}");
+                let causes = diagnose(&operands, &c, &judgement, &Context::default()).causes;
+                assert_eq!(causes[0].kind, CauseKind::Rounding, "{kind:?} {device:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_product_summed_from_blocks_of_k_is_followed_and_shows_a_lost_k_tile() {
+    let settings = Settings {
+        k_block: Some(Style::BLOCK),
+        ..tiled(64)
+    };
+    let device = device(Round::Floor, Style::Blocks);
+    for m in [1, 7, 64] {
+        let whole = Kind::Positive.operands(Shape::new(m, 3000, 100), Dtype::Bf16, 0);
+        let c = device.multiply(&whole);
+        let judgement = judge(&whole, &c, &settings);
+        assert!(judgement.passed() && judgement.findings.accuracy.unwrap().arithmetic.is_some());
+        assert!(judge(&whole, &c, &Settings::default()).passed());
+        let mut lacking = whole.clone();
+        (0..64).for_each(|k| (0..16).for_each(|col| lacking.b.set(k, col, 0.0)));
+        assert!(
+            !judge(&whole, &device.multiply(&lacking), &settings).passed(),
+            "M = {m}"
+        );
+    }
+}
