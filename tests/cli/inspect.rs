@@ -1,5 +1,6 @@
 //! `inspect`.
 
+use designs::generate::Recipe;
 use serde_json::json;
 
 use crate::support::Scratch;
@@ -117,4 +118,15 @@ fn programs_are_listed_on_request() {
         .run(&format!("{PAIR} --disassemble"))
         .exits(0)
         .prints("none is loaded");
+}
+
+#[test]
+fn a_program_that_can_reach_no_instruction_is_warned_of() {
+    let scratch = Scratch::new();
+    let design = Recipe::default().generate_with("nop\n.bytes 19 00 00 20");
+    scratch.write("final.xclbin", design.unwrap().xclbin.bytes());
+    scratch
+        .run("inspect -x final.xclbin")
+        .exits(0)
+        .tells("core (0,2) may be damaged: 4 bytes that fit no bundle format at 16");
 }

@@ -49,6 +49,15 @@ pub(super) fn describe(design: &DecodedDesign) -> Vec<ProgramKeys> {
     design.programs().iter().map(keys).collect()
 }
 
+/// A warning for each program that can reach something outside the instruction set.
+pub(super) fn damage(design: &DecodedDesign) -> Vec<String> {
+    let warning = |program: &Program| {
+        let (line, core) = (program.first_unknown()?, program.cores[0]);
+        Some(format!("the program of {core} may be damaged: {line}"))
+    };
+    design.programs().iter().filter_map(warning).collect()
+}
+
 pub(super) fn print(programs: &[ProgramKeys], console: &Console) {
     if programs.is_empty() {
         say!(
