@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    asum, check, completions, doctor, gemm, generate, inspect, nnz, run, spmv, sweep, trace,
+    asum, check, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv, sweep, trace,
 };
 use crate::invocation::VERSION;
 use crate::report::{Gated, Reported};
@@ -41,6 +41,8 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one value in a process")]
 pub(crate) enum Command {
+    /// Run and time any design on your own buffers, and compare what it writes
+    Launch(Gated<launch::Args>),
     /// Show what a design's files say: sizes, types, tiles, cores and routes
     Inspect(Reported<inspect::Args>),
     /// Write a design for the simulator, in the real file formats

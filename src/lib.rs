@@ -9,6 +9,7 @@ mod commands;
 mod console;
 mod exit;
 mod invocation;
+mod launch_report;
 mod paths;
 mod product_report;
 mod report;
@@ -22,7 +23,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::commands::{
-    asum, check, completions, doctor, gemm, generate, inspect, nnz, run, spmv, sweep, trace,
+    asum, check, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv, sweep, trace,
 };
 use crate::report::Frame;
 
@@ -35,6 +36,7 @@ pub fn main() -> ExitCode {
     };
     let exit = match &cli.command {
         None => cli.run.execute("matmul", run::run),
+        Some(Command::Launch(command)) => command.execute("launch", launch::run),
         Some(Command::Inspect(command)) => command.execute("inspect", inspect::run),
         Some(Command::Generate(args)) => Frame::default().execute("generate", args, generate::run),
         Some(Command::Check(command)) => command.execute("check", check::run),

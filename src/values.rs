@@ -32,3 +32,11 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
         .filter(|time| !time.is_zero())
         .ok_or("expected a positive number of seconds")
 }
+
+pub(crate) fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let value = text
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0);
+    value.ok_or("expected a finite number that is not negative")
+}

@@ -19,17 +19,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`Launcher`] runs any other design, on bytes.
+//!
 //! The library never prints or exits. What these pages show is its whole API, and stays compatible.
 
 mod design;
+mod loaded;
 mod matmul;
 mod npu;
+mod raw;
 
 pub use design::Design;
 pub use half::bf16;
 pub use matmul::{Device, Matmul, Options};
 pub use measure::{Error, ErrorKind, Result};
 pub use npu::Cores;
+pub use raw::{BufferInfo, Launched, Launcher};
 #[doc(inline)]
 pub use verify::matrix::Element;
 

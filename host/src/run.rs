@@ -2,11 +2,13 @@
 //! the devices themselves.
 
 pub use crate::design::decode;
+pub use crate::loaded::Placement;
 pub use crate::matmul::{
-    Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, Placement, ProblemKeys,
-    Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
+    Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, ProblemKeys, Refusal,
+    RunPlan, RunRecord, Setup, Sizes, Wrong, run,
 };
 pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
 pub use crate::npu::{
     CoreKind, Launch, Loop, Npu, NpuDetails, Profile, Simulated, Simulation, Unfinished,
 };
+pub use crate::raw::{Comparison, Expectation, RawJob, RawOutcome, RawPlan, RawRecord, launch};

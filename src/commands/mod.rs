@@ -9,6 +9,8 @@ pub(crate) mod gemm;
 pub(crate) mod generate;
 mod gpu_options;
 pub(crate) mod inspect;
+pub(crate) mod launch;
+mod launch_flags;
 pub(crate) mod nnz;
 pub(crate) mod run;
 pub(crate) mod spmv;

@@ -6,6 +6,8 @@ use clap::builder::BoolishValueParser;
 use designs::Rounding;
 use verify::{Mode, Settings, Tolerance};
 
+use crate::values::tolerance;
+
 #[derive(Clone, clap::Args)]
 #[group(skip)]
 pub(crate) struct VerifyArgs {
@@ -55,12 +57,4 @@ impl VerifyArgs {
             ..defaults
         }
     }
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    let value = text
-        .parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite() && *value >= 0.0);
-    value.ok_or("expected a finite number that is not negative")
 }

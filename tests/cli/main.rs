@@ -11,6 +11,7 @@ mod gemm;
 mod generate;
 mod hazards;
 mod inspect;
+mod launch;
 mod manual;
 mod nnz;
 mod on_npu;

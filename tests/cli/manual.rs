@@ -60,6 +60,7 @@ fn every_command_has_help_with_an_example() {
     let scratch = Scratch::new();
     for command in [
         "",
+        "launch",
         "inspect",
         "generate",
         "check",

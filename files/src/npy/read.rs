@@ -3,65 +3,13 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use half::{bf16, f16};
 use measure::{Error, Result};
 
+use super::format::Format;
 use super::header::Header;
 use crate::input::{FileBytes, Fingerprint};
 
-const MAX_FILE_BYTES: u64 = 64 << 30;
-
-/// How a file's elements are stored.
-#[derive(Clone, Copy)]
-struct Format {
-    bytes: usize,
-    decode: fn(&[u8]) -> f64,
-}
-
-impl Format {
-    fn of(descr: &str) -> Option<Self> {
-        let big_endian = descr.starts_with('>');
-        macro_rules! format_of {
-            ($type:ty, $widen:expr) => {{
-                fn decode<const BIG_ENDIAN: bool>(bytes: &[u8]) -> f64 {
-                    let bytes = std::array::from_fn(|index| bytes[index]);
-                    let read = if BIG_ENDIAN {
-                        <$type>::from_be_bytes
-                    } else {
-                        <$type>::from_le_bytes
-                    };
-                    $widen(read(bytes))
-                }
-                let decode = if big_endian {
-                    decode::<true>
-                } else {
-                    decode::<false>
-                };
-                Self {
-                    bytes: size_of::<$type>(),
-                    decode,
-                }
-            }};
-        }
-        Some(match descr.trim_start_matches(['<', '>', '|', '=']) {
-            "i1" => format_of!(i8, f64::from),
-            "i2" => format_of!(i16, f64::from),
-            "i4" => format_of!(i32, f64::from),
-            // Values past 2^53 lose bits here, and fit none of our types either way.
-            "i8" => format_of!(i64, |value| value as f64),
-            "u1" => format_of!(u8, f64::from),
-            "u2" => format_of!(u16, f64::from),
-            "u4" => format_of!(u32, f64::from),
-            "u8" => format_of!(u64, |value| value as f64),
-            "f2" => format_of!(f16, f64::from),
-            "f4" => format_of!(f32, f64::from),
-            "f8" => format_of!(f64, f64::from),
-            // The bfloat16 of ml_dtypes, which mlir-aie's Python hosts use, is saved as raw bytes.
-            "V2" => format_of!(bf16, f64::from),
-            _ => return None,
-        })
-    }
-}
+pub(super) const MAX_FILE_BYTES: u64 = 64 << 30;
 
 /// A matrix in a file, not yet converted to an element type. A vector is one column, and an array
 /// with leading dimensions is its matrices one below the other.
@@ -121,6 +69,7 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
             ))
         })?;
         let (rows, cols) = match header.shape[..] {
+            [] => (1, 1),
             [rows @ (1..)] => (rows, 1),
             [ref leading @ .., cols @ (1..)] if !leading.contains(&0) => {
                 (leading.iter().copied().fold(1, usize::saturating_mul), cols)
@@ -202,6 +151,33 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
     /// The element at `row` and `col`, whichever way the file lies.
     #[inline]
     pub fn get(&self, row: usize, col: usize) -> f64 {
+        self.format.value(self.element(row, col))
+    }
+
+    /// The elements' type as a device has it, and the elements in that form, row by row. The latter
+    /// are `None` if [`Self::data`] is just that.
+    pub(super) fn packed(&self) -> (Format, Option<Vec<u8>>) {
+        let is_swapped = self.header.descr.starts_with('>');
+        let packed = (is_swapped || self.header.fortran_order).then(|| {
+            let mut bytes = Vec::with_capacity(self.data().len());
+            for index in 0..self.rows * self.cols {
+                bytes.extend(self.element(index / self.cols, index % self.cols));
+            }
+            if is_swapped {
+                bytes
+                    .chunks_exact_mut(self.format.bytes)
+                    .for_each(<[u8]>::reverse);
+            }
+            bytes
+        });
+        (
+            Format::named(self.format.name).unwrap_or(self.format),
+            packed,
+        )
+    }
+
+    #[inline]
+    fn element(&self, row: usize, col: usize) -> &[u8] {
         let (mut row, col, rows, cols) = match self.is_transposed {
             true => (col, row, self.cols, self.rows),
             false => (row, col, self.rows, self.cols),
@@ -219,6 +195,6 @@ impl<Bytes: Deref<Target = [u8]>> Array<Bytes> {
             }
             (true, _) => col * rows + row,
         };
-        (self.format.decode)(&self.bytes[self.start + index * self.format.bytes..])
+        &self.bytes[self.start + index * self.format.bytes..][..self.format.bytes]
     }
 }

@@ -86,3 +86,30 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_buffer_is_little_endian_and_row_by_row_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |bytes: Vec<u8>| {
+        let path = folder.path().join("buffer");
+        std::fs::write(&path, bytes).unwrap();
+        let buffer = super::BufferFile::open(&path).unwrap();
+        (
+            buffer.element.map(|it| (it.name, it.value(buffer.data()))),
+            buffer.data().to_vec(),
+        )
+    };
+    let rows = [1i16, 2, 3, 4, 5, -6].map(i16::to_le_bytes).concat();
+    let columns = [1i16, 4, 2, 5, 3, -6].map(i16::to_be_bytes).concat();
+    let typed = Some(("i16", 1.0));
+    assert_eq!(
+        open(file("<i2", false, &[2, 3], &rows)),
+        (typed, rows.clone())
+    );
+    assert_eq!(
+        open(file(">i2", true, &[2, 3], &columns)),
+        (typed, rows.clone())
+    );
+    assert_eq!(open(file("<i2", false, &[], &[1, 0])), (typed, vec![1, 0]));
+    assert_eq!(open(rows.clone()), (None, rows));
+}

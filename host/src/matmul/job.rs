@@ -8,7 +8,7 @@ use verify::matrix::Matrix;
 use verify::{Arrival, Diagnosis, Init, Judgement, Operands, Settings};
 
 use super::record::JudgedLaunch;
-use super::session::Placement;
+use crate::loaded::Placement;
 use crate::npu::{NpuDetails, Unfinished};
 
 /// How a design is to be run.

@@ -85,7 +85,7 @@ impl<'a> Launches<'a> {
             }
         })?;
 
-        self.simulation = self.session.simulation();
+        self.simulation = self.session.loaded.npu.simulation();
 
         let for_fault = job
             .placement
@@ -158,7 +158,7 @@ impl<'a> Launches<'a> {
             (self.narrate)(Event::Operands(&operands));
         }
         // Before the new operands are written, so that a result which lags a launch still shows.
-        if self.session.may_be_asleep() {
+        if self.session.loaded.npu.may_be_asleep() {
             self.submit()?;
         }
         self.write(draw, &operands)?;
@@ -253,20 +253,14 @@ impl<'a> Launches<'a> {
     }
 
     /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
-    ///
-    /// The trace that is kept is the first launch's. On an NPU the trace descriptor outlives a
-    /// launch, and the next one writes on from where it stopped, round the end of the buffer.
     fn submit(&mut self) -> Result<Duration> {
         let problem = self.plan.problem;
         self.session
             .write_c(verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n).bytes())?;
-        match self.session.launch(self.observer)? {
-            Launch::Completed(elapsed) => {
-                if self.trace.is_none() {
-                    self.trace = self.session.read_trace()?;
-                }
-                Ok(elapsed)
-            }
+        let launch = self.session.loaded.launch(self.observer)?;
+        (self.session.loaded).keep_trace(&launch, &mut self.trace, self.observer)?;
+        match launch {
+            Launch::Completed(elapsed) => Ok(elapsed),
             Launch::Unfinished(mut launch) => {
                 if let (Some(cause), Some(draw), false) =
                     (&mut launch.cause, self.on_device, launch.needs_more_time)
@@ -276,13 +270,6 @@ impl<'a> Launches<'a> {
                 }
                 let error = launch.to_error();
                 let c = self.session.read_c()?;
-                if self.trace.take().is_some() {
-                    self.observer.warn(
-                        "the capture is of the launch that did not finish, which was not the \
-                         first: on an NPU it may start anywhere in the buffer, and wrap round",
-                    );
-                }
-                self.trace = self.session.read_trace()?;
                 let arrival = self.with_context(|context| verify::arrival(&c, &context));
                 self.unfinished = Some((launch, arrival));
                 Err(error)
@@ -291,7 +278,7 @@ impl<'a> Launches<'a> {
     }
 
     fn second_opinion(&self, operands: &Operands) -> Option<&'static str> {
-        (self.session.device().kind == DeviceKind::Sim)
+        (self.session.loaded.npu.info().kind == DeviceKind::Sim)
             .then(|| blame_programs(self.design, self.plan, self.job, operands, self.observer))?
     }
 

@@ -1,10 +1,9 @@
 //! The matrix product on an NPU or the simulator: plan it, load it, launch it, judge it.
 
 mod api;
-mod buffers;
-mod file_names;
 mod job;
 mod launches;
+pub(crate) mod options;
 mod plan;
 mod record;
 mod refusal;
@@ -16,10 +15,10 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use api::{Device, Matmul, Options};
+pub use api::Matmul;
 pub use job::{Ending, Event, Job, Outcome, Wrong};
+pub use options::{Device, Options};
 pub use plan::{Given, MAX_DIMENSION, RunPlan};
 pub use record::{Form, JudgedLaunch, ProblemKeys, RunRecord, Setup, Sizes};
 pub use refusal::Refusal;
 pub use runner::run;
-pub use session::Placement;

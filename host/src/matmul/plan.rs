@@ -7,11 +7,10 @@ use measure::observer::Observer;
 use measure::{Error, Result};
 use sim::{Analysis, Declared, STOCK_ARGUMENTS, Unknown};
 
-use super::buffers::Buffers;
-use super::file_names;
 use super::record::{DesignSummary, Form, ProblemKeys};
 use super::refusal::Refusal;
 use crate::Design;
+use crate::loaded::{Buffers, warn_of_doubts};
 
 /// The largest M, K or N. A shim descriptor cannot step over a row much longer than this.
 pub const MAX_DIMENSION: usize = 1 << 24;
@@ -288,16 +287,7 @@ impl RunPlan {
                 .iter()
                 .for_each(|text| observer.warn(text));
         }
-        self.analysis
-            .warnings
-            .iter()
-            .for_each(|text| observer.warn(text));
-        if let Some(text) =
-            file_names::disagreement(&design.files.xclbin.path, &design.files.insts.path)
-        {
-            observer.warn(&text);
-        }
-        observer.hazards(&designs::hazards::of(design.decoded()))
+        warn_of_doubts(design, &self.analysis, observer)
     }
 }
 

@@ -47,7 +47,7 @@ pub fn run(
         operand_bytes
     };
     let session = Session::open(design, plan, &job.placement, choice, host_bytes)?;
-    let device = record.device.insert(session.device());
+    let device = record.device.insert(session.loaded.npu.info());
     narrate(Event::Loaded(device));
 
     let mut launches = Launches::new(session, design, plan, job, observer, narrate);

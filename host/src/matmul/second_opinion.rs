@@ -6,8 +6,9 @@ use verify::Operands;
 
 use super::job::Job;
 use super::plan::RunPlan;
-use super::session::{Placement, Session};
+use super::session::Session;
 use crate::Design;
+use crate::loaded::Placement;
 use crate::npu::{Cores, Launch, Simulated};
 
 const PROGRAMS_AT_FAULT: &str = "With the stock kernel in place of the core programs the product \
@@ -42,7 +43,7 @@ pub(super) fn blame_programs(
     };
     let mut session = Session::open(design, plan, &placement, Choice::Software, 0.0).ok()?;
     (session.write_inputs(operands.a.bytes(), operands.b.bytes())).ok()?;
-    let Launch::Completed(_) = session.launch(observer).ok()? else {
+    let Launch::Completed(_) = session.loaded.launch(observer).ok()? else {
         return None;
     };
     let judgement = verify::judge(operands, &session.read_c().ok()?, settings);

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::time::{Duration, Instant};
 
-use designs::Target;
+use designs::{CONTROL_BUFFER, DecodedDesign, Target};
 use measure::observer::{Observer, Task};
 use measure::record::{DeviceInfo, DeviceKind};
 use measure::{Error, Result};
@@ -69,7 +69,7 @@ impl SimulatedNpu {
             modelled_because,
             fault,
             target: analysis.dataflow().generation.target,
-            buffers: buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect(),
+            buffers: allocate(&analysis.design, buffer_bytes),
             report: None,
         })
     }
@@ -99,6 +99,16 @@ impl SimulatedNpu {
         };
         self.simulator.launch(&mut buffers, limits)
     }
+}
+
+/// The host's buffers, and the design's control packets under their own number.
+fn allocate(design: &DecodedDesign, buffer_bytes: &[usize]) -> Vec<Vec<u8>> {
+    let mut buffers: Vec<_> = buffer_bytes.iter().map(|&bytes| vec![0; bytes]).collect();
+    if !design.control_data().is_empty() {
+        buffers.resize(CONTROL_BUFFER as usize, Vec::new());
+        buffers.push(design.control_data().to_vec());
+    }
+    buffers
 }
 
 fn refusal(failure: Failure) -> Error {

@@ -67,7 +67,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Inspection
         keys.transfers = Some(transfers::list(&analysis, console));
     }
     let product = analysis.product.as_ref().ok();
-    let damage: Vec<String> = programs::damage(&design).collect();
+    let damage = programs::damage(&design);
     let flaw = product.and_then(|it| flaw(&design.dataflow, &it.problem, it.arguments));
     for warning in analysis.warnings.iter().chain(&flaw).chain(&damage) {
         console.warn(warning);

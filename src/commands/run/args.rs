@@ -1,21 +1,18 @@
 //! The flags of a run: the C++ host's, in its spellings too, and ours.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
-use host::Cores;
-use host::run::{Given, Job, Placement, RunPlan, Simulated};
-use measure::device::Request;
+use host::run::{Given, Job, RunPlan};
 use sim::{Declared, Fault};
 use verify::{Init, Settings};
 
 use crate::commands::design_flags::TypeArgs;
-use crate::commands::trace::AfterRun;
+use crate::commands::launch_flags::{PlacementArgs, TraceArgs};
 use crate::paths::{Declare, Paths};
 use crate::product_report::VerifyArgs;
-use crate::values::{dimension, number, seconds};
+use crate::values::{dimension, number};
 
 /// The C++ host's seed.
 const DEFAULT_SEED: u64 = 1_726_250_518;
@@ -89,21 +86,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR", help_heading = "Operands")]
     pub(super) save: Option<PathBuf>,
 
-    /// Capture this many bytes of trace from the first launch
-    #[arg(short = 't', long = "trace-sz", aliases = ["trace_sz", "trace-size"], value_name = "BYTES", default_value_t = 0)]
-    #[arg(value_parser = number::<usize>, help_heading = "Trace")]
-    pub(super) trace_bytes: usize,
-    /// Where the capture is written, one hex word a line
-    #[arg(
-        long,
-        alias = "trace_file",
-        value_name = "FILE",
-        default_value = "trace.txt",
-        help_heading = "Trace"
-    )]
-    pub(super) trace_file: PathBuf,
-    #[command(flatten, next_help_heading = "Trace")]
-    pub(super) after_trace: AfterRun,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
 }
 
 impl Declare for Args {
@@ -114,8 +98,7 @@ impl Declare for Args {
             self.save.as_ref(),
             &["a.npy", "b.npy", "c.npy", verify::Saved::FILE],
         );
-        paths.writes((self.trace_bytes > 0).then_some(&self.trace_file));
-        self.after_trace.declare(paths);
+        self.trace.declare(paths);
     }
 }
 
@@ -123,23 +106,8 @@ impl Declare for Args {
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct LaunchArgs {
-    /// auto, npu, sim, or the index of an NPU
-    #[arg(
-        long,
-        env = "NPU_MATMUL_DEVICE",
-        default_value = "auto",
-        hide_env_values = true
-    )]
-    pub(crate) device: Request,
-    /// In the simulator: execute the design's programs, or model the stock kernel; auto executes where it can
-    #[arg(long, value_name = "auto|execute|model", default_value = "auto")]
-    pub(crate) cores: Cores,
-    /// The longest that one launch may take [default: 10 on an NPU, 3600 in the simulator]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
-    /// Exit 1 on a hazard, such as a push onto a full queue, which is otherwise a warning
-    #[arg(long)]
-    pub(crate) strict: bool,
+    #[command(flatten)]
+    pub(crate) placement: PlacementArgs,
     /// The operands: exact (compared bit for bit), uniform (-1 to 1) or positive (0 to 4)
     #[arg(
         long,
@@ -183,16 +151,10 @@ impl LaunchArgs {
         calls: measure::Iterations,
         fault: Option<Fault>,
     ) -> Job {
+        let mut placement = self.placement.placement();
+        placement.simulated.fault = fault.map(|fault| (fault, self.seed));
         Job {
-            placement: Placement {
-                device: self.device,
-                timeout: self.timeout,
-                simulated: Simulated {
-                    cores: self.cores,
-                    profile: false,
-                    fault: fault.map(|fault| (fault, self.seed)),
-                },
-            },
+            placement,
             calls,
             verify: self.verify,
             settings: self.judging.over(Settings {

@@ -9,7 +9,6 @@ mod text;
 use files::output;
 use host::Design;
 use host::run::{Given, RunPlan};
-use measure::observer::Observer;
 use measure::{Error, Result};
 
 pub(crate) use self::args::{Args, LaunchArgs};
@@ -23,7 +22,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     let Some(xclbin) = &args.xclbin else {
         return Err(Error::input("-x is needed"));
     };
-    console.set_strict(args.launch.strict);
+    console.set_strict(args.launch.placement.strict);
     let design = Design::open_kernel(xclbin, args.instr.as_deref(), args.kernel.as_deref())?;
     let own = args
         .a
@@ -36,7 +35,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         k: args.inner,
         n: args.n,
         tile: [args.trows, args.tinner, args.tcolumns],
-        trace_bytes: args.trace_bytes,
+        trace_bytes: args.trace.trace_bytes,
         force: args.force,
         ..args.launch.given(&args.types)
     };
@@ -74,31 +73,14 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     )?;
     record.error = record.error.take().map(advice::add);
     let traced = outcome.trace.map_or(Ok(()), |capture| {
-        trace::write_dump(&args.trace_file, &capture)?;
-        if let Some(warning) = trace::capture_warning(&capture) {
-            console.warn(&warning);
-        }
-        let workload = plan.analysis.workload();
-        args.after_trace.report(
-            &capture,
-            design.stream(),
-            workload.as_ref(),
-            console,
-            &mut record.details.extra.trace_summary,
-        )
+        let summary = &mut record.details.extra.trace_summary;
+        (args.trace).report(&capture, &design, &plan.analysis, console, summary)
     });
     narrator.ending(&outcome.ending, record);
     traced
 }
 
 fn prepare_outputs(args: &Args, plan: &RunPlan, console: &Console) -> Result<()> {
-    args.after_trace.check(args.trace_bytes > 0)?;
-    match (args.trace_bytes, plan.analysis.dataflow().traces.is_empty()) {
-        (0, _) => {}
-        (_, true) => {
-            console.warn("-t was given, but these instructions set up no trace, so none is written")
-        }
-        (_, false) => output::check_writable(&args.trace_file)?,
-    }
+    args.trace.prepare(plan.analysis.dataflow(), console)?;
     args.save.as_deref().map_or(Ok(()), output::prepare_folder)
 }

@@ -10,7 +10,7 @@ use super::cpp_timing;
 use super::cpp_timing::Digits;
 use super::record::Record;
 use crate::console::{Console, say};
-use crate::{invocation, product_report, simulation_report};
+use crate::{invocation, launch_report, product_report, simulation_report};
 
 pub(super) struct Narrator<'a> {
     pub(super) console: &'a Console,
@@ -104,11 +104,7 @@ impl Narrator<'_> {
                     product_report::print_judgement(console, judgement);
                 }
                 timing(false);
-                say!(
-                    console,
-                    "\n{}\n",
-                    if on_npu { "PASS!" } else { "PASS (simulated)" }
-                );
+                launch_report::print_passed(console, on_npu);
             }
             Ending::Unverified => {
                 timing(false);
@@ -134,23 +130,8 @@ impl Narrator<'_> {
                 product_report::print_failed(console, judgement.errors);
             }
             Ending::Unfinished(launch, arrival) => {
-                say!(
-                    console,
-                    "Kernel did not complete. Returned status: {}",
-                    launch.state
-                );
-                say!(
-                    console,
-                    "State: {}, after {:.3} s",
-                    launch.state_name(),
-                    launch.elapsed.as_secs_f64()
-                );
-                say!(
-                    console,
-                    "Likely cause: {}\n{arrival}",
-                    launch.likely_cause()
-                );
-                console.explained(launch.likely_cause());
+                launch_report::print_unfinished(console, launch);
+                say!(console, "{arrival}");
                 self.how_to_reproduce(record);
                 say!(console, "\nFailed.\n");
             }
@@ -158,24 +139,16 @@ impl Narrator<'_> {
     }
 
     fn timing(&self, result: &Measurement<Empty>, on_npu: bool, matrix_printed: bool) {
-        let (stats, count) = (&result.stats, result.samples_us.len());
-        let spread = match count {
-            1 => "one launch".into(),
-            _ => format!(
-                "{count} launches, {:.1} to {:.1} us, deviation {:.1}%",
-                stats.min_us,
-                stats.max_us,
-                100.0 * stats.stddev_us / stats.mean_us
-            ),
-        };
         let unit = if self.plan.problem.dtype_in.is_float() {
             "GFLOP/s"
         } else {
             "GOP/s"
         };
-        let figures = format!(
-            "median {:.1} us ({spread}), {:.1} {unit}",
-            stats.median_us, result.gflops
+        let rate = format!("{:.1} {unit}", result.gflops);
+        say!(
+            self.console,
+            "{}",
+            launch_report::timing(result, on_npu, &rate)
         );
         if on_npu {
             let digits = if matrix_printed || self.args.verbosity >= 2 {
@@ -188,19 +161,14 @@ impl Narrator<'_> {
                 2.0 * self.plan.problem.shape.macs(),
                 digits,
             );
-            say!(self.console, "Launch time: {figures}\n{lines}");
-        } else {
-            say!(
-                self.console,
-                "Simulator time (this CPU's, not an NPU's): {figures}"
-            );
+            say!(self.console, "{lines}");
         }
     }
 
     /// The command as it was typed, with what the defaults and the environment decided spelt out.
     fn how_to_reproduce(&self, record: &mut Record) {
         let mut arguments = invocation::arguments();
-        let device = match (self.args.launch.device, &record.device) {
+        let device = match (self.args.launch.placement.device, &record.device) {
             (Request::Auto, Some(device)) => device.kind.name().into(),
             (request, _) => request.to_string(),
         };

@@ -58,7 +58,7 @@ impl Declare for Args {
 }
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
-    console.set_strict(args.launch.strict);
+    console.set_strict(args.launch.placement.strict);
     let points = point::list(args, console)?;
     args.calls().check()?;
     if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {
@@ -195,7 +195,7 @@ fn still_holds(point: &Point, result: &PointResult, args: &Args) -> bool {
 fn reason_to_stop(result: &PointResult, earlier: &[PointResult], args: &Args) -> Option<Error> {
     let error = result.error.as_ref()?;
     let on_npu = |point: &PointResult| point.ran_on(DeviceKind::Npu);
-    let index = if let Request::Index(index) = args.launch.device {
+    let index = if let Request::Index(index) = args.launch.placement.device {
         index
     } else {
         0
@@ -225,5 +225,5 @@ fn settings(args: &Args) -> Value {
             kept.push(word);
         }
     }
-    json!({ "arguments": kept, "device": args.launch.device.to_string() })
+    json!({ "arguments": kept, "device": args.launch.placement.device.to_string() })
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use crate::support::folder_from;
 
 /// A row of `designs.tsv`, by column name.
-pub(super) type Row = HashMap<String, String>;
+pub(crate) type Row = HashMap<String, String>;
 
 pub(super) struct Design {
     pub(super) xclbin: PathBuf,
@@ -72,7 +72,7 @@ fn stream_of(xclbin: &Path) -> Option<PathBuf> {
 }
 
 /// The rows of `designs.tsv` in `NPU_MATMUL_TEST_DATA`, if that is set and has one.
-fn table() -> Vec<Row> {
+pub(super) fn table() -> Vec<Row> {
     let path =
         env::var_os("NPU_MATMUL_TEST_DATA").map(|folder| Path::new(&folder).join("designs.tsv"));
     let Some(path) = path.filter(|path| path.exists()) else {

@@ -5,6 +5,7 @@
 
 pub(crate) mod collection;
 mod cycles;
+pub(crate) mod launches;
 mod tampering;
 
 use std::fs;

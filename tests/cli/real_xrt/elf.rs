@@ -142,3 +142,28 @@ fn an_xrt_without_the_elf_calls_still_runs_a_pair() {
         .tells("cannot launch a full ELF")
         .tells("install XRT 2.20");
 }
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt"]
+fn launch_brings_raw_buffers_to_the_device_and_back_in_each_form() {
+    for files in ["-x final.xclbin -i insts.txt", INSTRUCTION_ELF, FULL_ELF] {
+        let rig = on(Target::Npu2);
+        crate::launch::operands(&rig, [64, 96, 64]);
+        let launch = format!(
+            "launch {files} --device npu --force --in 0=a.npy 1=b.bin --expect 2=c.npy --iters 2"
+        );
+        rig.run(&launch)
+            .exits(0)
+            .prints("Launch time")
+            .prints("\nPASS!\n");
+        // A device that does nothing does not pass for one whose result is zero.
+        let rig = rig.fault("instant");
+        rig.write("zeros.bin", vec![0; 4 * 64 * 64]);
+        let ran = rig.run(&launch.replace("c.npy", "zeros.bin")).exits(1);
+        ran.prints("16384 of the 16384 wrong elements are as before the launch");
+        let ran = rig.fault("fail=1").run(&launch).exits(4);
+        ran.prints("Returned status: 8")
+            .prints("stop after one")
+            .omits("PASS");
+    }
+}

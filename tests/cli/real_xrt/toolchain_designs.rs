@@ -3,6 +3,7 @@
 use super::rig::Rig;
 use crate::on_npu::quoted;
 use crate::real_designs::collection::pairs;
+use crate::real_designs::launches;
 use crate::support::folder_from;
 
 #[test]
@@ -35,15 +36,29 @@ fn a_pair_of_each_generation_passes_in_each_elf_form() {
         ("npu2-c32-128x2048x1024-i8-i32", "npu2"),
     ] {
         let (xclbin, instructions) = &pairs(&folder_from("NPU_MATMUL_DESIGNS").join(name))[0];
-        let rig = Rig::new().npus(target);
+        let rig = Rig::new().npus(target).set("STANDIN_CORES", "execute");
         rig.assemble(xclbin, instructions);
         for files in [quoted(xclbin, &rig.path("insts.elf")), "-x full.elf".into()] {
             let simulated = rig.run(&format!("{files} --device sim"));
             simulated.exits(0).prints("PASS (simulated)");
             match (target, &*files) {
                 ("npu1", "-x full.elf") => rig.run(&files).exits(2).tells("only an npu2"),
-                _ => rig.run(&files).exits(0).prints("\nPASS!\n"),
+                _ => rig
+                    .run(&format!("{files} --timeout 600"))
+                    .exits(0)
+                    .prints("\nPASS!\n"),
             };
         }
     }
+}
+
+#[test]
+#[ignore = "needs the rig of .ci/xrt, NPU_MATMUL_DESIGNS and NPU_MATMUL_TEST_DATA"]
+fn each_launch_row_gives_its_output_through_xrt() {
+    launches::each_row_passes(|row| {
+        let rig = Rig::new()
+            .npus(&row["device"])
+            .set("STANDIN_CORES", "execute");
+        rig.run(&(launches::arguments(&row["name"], &rig) + " --device npu --timeout 600"))
+    });
 }

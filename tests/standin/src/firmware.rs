@@ -147,6 +147,7 @@ fn options() -> Options {
     };
     Options {
         fault,
+        cores: SCRIPT.cores,
         ..Options::default()
     }
 }

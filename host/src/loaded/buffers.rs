@@ -5,19 +5,19 @@ use std::ops::Range;
 use designs::Problem;
 use designs::dataflow::Dataflow;
 
-#[derive(Clone, Debug)]
-pub(super) struct Buffers {
-    pub(super) each: Vec<Buffer>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Buffers {
+    pub(crate) each: Vec<Buffer>,
     /// Those that hold the operands, as the instruction stream numbers them.
-    pub(super) a: usize,
-    pub(super) b: usize,
-    pub(super) c: usize,
+    pub(crate) a: usize,
+    pub(crate) b: usize,
+    pub(crate) c: usize,
     /// The buffer and the bytes of it that a capture dumps, if one was asked for and can be made.
-    pub(super) capture: Option<(usize, Range<usize>)>,
+    pub(crate) capture: Option<(usize, Range<usize>)>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     /// The size of A, B or C by the problem; `None` for a further buffer.
     operand: Option<usize>,
     /// How far data descriptors reach.
@@ -29,7 +29,7 @@ pub(super) struct Buffer {
 impl Buffer {
     /// Enough for everything that the host or a descriptor touches, in whole words, so that even
     /// a forced run or an uncaptured trace stays inside its own memory.
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let trace_end = self.trace.as_ref().map_or(0, |trace| trace.end);
         let used = self.operand.unwrap_or(0).max(self.reach).max(trace_end);
         used.checked_next_multiple_of(4).unwrap_or(used)
@@ -37,22 +37,28 @@ impl Buffer {
 }
 
 impl Buffers {
-    pub(super) fn new(
+    /// Those of a product, whose A, B and C are these `arguments`.
+    pub(crate) fn new(
         problem: &Problem,
         arguments @ [a, b, c]: [usize; 3],
         dataflow: &Dataflow,
         capture_bytes: usize,
     ) -> Self {
         let mut buffers = Self {
-            each: Vec::new(),
             a,
             b,
             c,
-            capture: None,
+            ..Self::of(dataflow, capture_bytes)
         };
         for (index, bytes) in arguments.into_iter().zip(problem.operand_bytes()) {
             buffers.entry(index).operand = Some(bytes);
         }
+        buffers
+    }
+
+    /// Those of any design, with no operands.
+    pub(crate) fn of(dataflow: &Dataflow, capture_bytes: usize) -> Self {
+        let mut buffers = Self::default();
         for argument in &dataflow.buffers {
             buffers.entry(argument.index).reach = argument.bytes as usize;
         }
@@ -86,7 +92,7 @@ impl Buffers {
     }
 
     /// Says where descriptors reach outside an operand, or the trace into one.
-    pub(super) fn overreaches(&self) -> Vec<String> {
+    pub(crate) fn overreaches(&self) -> Vec<String> {
         let describe = |(name, bytes, buffer): (String, usize, &Buffer)| match &buffer.trace {
             _ if buffer.reach > bytes.saturating_add(3) & !3 => Some(format!(
                 "a descriptor reaches {} bytes into {name}, which has {bytes}",
@@ -102,7 +108,7 @@ impl Buffers {
     }
 
     /// Says which operands the stream leaves partly untouched, the sign of sizes set too large.
-    pub(super) fn shortfalls(&self) -> Vec<String> {
+    pub(crate) fn shortfalls(&self) -> Vec<String> {
         let short = self
             .operands()
             .filter(|(_, bytes, buffer)| buffer.reach < *bytes);
@@ -121,9 +127,10 @@ impl Buffers {
     }
 
     /// What users call a buffer.
-    pub(super) fn name(&self, index: usize) -> String {
+    pub(crate) fn name(&self, index: usize) -> String {
         let mut operands = [(self.a, "A"), (self.b, "B"), (self.c, "C")].into_iter();
-        let operand = operands.find(|&(buffer, _)| buffer == index);
+        let operand =
+            operands.find(|&(buffer, _)| buffer == index && self.each[index].operand.is_some());
         operand.map_or_else(|| format!("buffer {index}"), |(_, name)| name.into())
     }
 }
