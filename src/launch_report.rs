@@ -42,4 +42,5 @@ pub(crate) fn print_unfinished(console: &Console, launch: &Unfinished) {
         launch.elapsed.as_secs_f64(),
         launch.likely_cause()
     );
+    console.explained(launch.likely_cause());
 }

@@ -104,7 +104,7 @@ fn programs_are_listed_on_request() {
         scratch
             .run(&format!("{PAIR} {flag} --json -"))
             .exits(0)
-            .json()
+            .record()
     };
     assert_eq!(record("").get("programs"), None);
     let program = &record("--disassemble")["programs"][0];
