@@ -19,9 +19,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Launcher`] runs any other design, on bytes.
+//! [`Matmul::product`] takes operands of any size, [`Matmul::bind`] keeps a B on the device, and
+//! [`Matmul::verify`] judges a result. A [`Launcher`] runs any other design, on bytes.
 //!
 //! The library never prints or exits. What these pages show is its whole API, and stays compatible.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
 
 mod design;
 mod loaded;
@@ -31,7 +36,7 @@ mod raw;
 
 pub use design::Design;
 pub use half::bf16;
-pub use matmul::{Device, Matmul, Options};
+pub use matmul::{BoundB, Device, ElementType, Matmul, Options, Usage, Verdict, View};
 pub use measure::{Error, ErrorKind, Result};
 pub use npu::Cores;
 pub use raw::{BufferInfo, Launched, Launcher};

@@ -4,11 +4,11 @@
 pub use crate::design::decode;
 pub use crate::loaded::Placement;
 pub use crate::matmul::{
-    Ending, Event, Form, Given, Job, JudgedLaunch, MAX_DIMENSION, Outcome, ProblemKeys, Refusal,
-    RunPlan, RunRecord, Setup, Sizes, Wrong, run,
+    Ending, Event, Fit, Form, Given, Job, Judge, JudgedLaunch, MAX_DIMENSION, Outcome, ProblemKeys,
+    Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
 };
 pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
 pub use crate::npu::{
-    CoreKind, Launch, Loop, Npu, NpuDetails, Profile, Simulated, Simulation, Unfinished,
+    CoreKind, Kept, Launch, Loop, Npu, NpuDetails, Profile, Simulated, Simulation, Unfinished,
 };
 pub use crate::raw::{Comparison, Expectation, RawJob, RawOutcome, RawPlan, RawRecord, launch};

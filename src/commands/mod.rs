@@ -12,6 +12,7 @@ pub(crate) mod inspect;
 pub(crate) mod launch;
 mod launch_flags;
 pub(crate) mod nnz;
+mod operand_files;
 pub(crate) mod run;
 pub(crate) mod spmv;
 pub(crate) mod sweep;

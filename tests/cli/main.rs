@@ -17,6 +17,7 @@ mod nnz;
 mod on_npu;
 mod other_products;
 mod own_files;
+mod own_operands;
 mod real_designs;
 mod real_xrt;
 mod released;

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 
 use crate::call::{Error, Object, Result, call};
 use crate::{Argument, Kernel, ffi};
@@ -27,11 +28,26 @@ pub enum Memory {
 pub struct Buffer {
     pub(crate) object: Object,
     data: NonNull<u8>,
-    bytes: usize,
+    pub(crate) bytes: usize,
 }
 
 // SAFETY: the mapping belongs to the object, which may move between threads.
 unsafe impl Send for Buffer {}
+
+/// A buffer that was written once, and lives as long as its holder or a run needs it.
+#[derive(Clone, Debug)]
+pub struct Constant(pub(crate) Arc<Buffer>);
+
+// SAFETY: the host never touches a constant's mapping again, and XRT counts its handles atomically.
+unsafe impl Send for Constant {}
+// SAFETY: as above.
+unsafe impl Sync for Constant {}
+
+impl PartialEq for Constant {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
 
 impl Buffer {
     /// Allocates in the memory group of the kernel's argument at `position`.

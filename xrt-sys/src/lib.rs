@@ -54,7 +54,7 @@ mod ffi {
     }
 }
 
-pub use buffer::{Buffer, Memory};
+pub use buffer::{Buffer, Constant, Memory};
 pub use call::{Error, Result};
 pub use context::{Context, Kernel};
 pub use device::{Device, Info};

@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::call::{Error, Object, Result, call};
-use crate::{Argument, Buffer, Kernel, Memory, State, ffi};
+use crate::{Argument, Buffer, Constant, Kernel, Memory, State, ffi};
 
 /// Runs that were dropped in flight, and when, unless the driver had refused them. A static is
 /// never dropped, so neither are they at exit.
@@ -29,6 +29,8 @@ pub(crate) fn release_ended() {
 struct Command {
     object: Object,
     buffers: BTreeMap<usize, Buffer>,
+    /// What stands in for some of those.
+    substitutes: BTreeMap<usize, Constant>,
     kernel: Kernel,
 }
 
@@ -70,6 +72,7 @@ impl Run {
             command: ManuallyDrop::new(Command {
                 object,
                 buffers: BTreeMap::new(),
+                substitutes: BTreeMap::new(),
                 kernel: kernel.clone(),
             }),
             phase: Phase::Idle,
@@ -129,6 +132,7 @@ impl Run {
         let (run, object) = (command.object.raw(), buffer.object.raw());
         // SAFETY: the run is idle, and `Buffer::new` has found a buffer argument at this position.
         unsafe { call(|error| ffi::npu_xrt_run_set_buffer(run, position as i32, object, error)) }?;
+        command.substitutes.remove(&position);
         Ok(command
             .buffers
             .entry(position)
@@ -140,6 +144,35 @@ impl Run {
     pub fn buffer(&self, position: usize) -> Result<&Buffer> {
         let buffer = self.command.buffers.get(&position);
         buffer.ok_or_else(|| Error::refused(format!("no buffer is bound at position {position}")))
+    }
+
+    /// A buffer as large as the one at `position`, which starts with `bytes`.
+    pub fn constant(&self, position: usize, bytes: &[u8]) -> Result<Constant> {
+        let size = self.buffer(position)?.bytes;
+        let buffer = Buffer::new(&self.command.kernel, position, size, Memory::HostOnly)?;
+        buffer.write(0, bytes)?;
+        Ok(Constant(buffer.into()))
+    }
+
+    /// Gives launches `constant` as the argument at `position`; with `None`, the run's own buffer.
+    pub fn substitute(&mut self, position: usize, constant: Option<&Constant>) -> Result<()> {
+        if self.command.substitutes.get(&position) == constant {
+            return Ok(());
+        }
+        self.require_idle()?;
+        let own = self.buffer(position)?;
+        let buffer = constant.map_or(own, |constant| &constant.0);
+        if buffer.bytes != own.bytes {
+            return Err(Error::refused("the constant was made for another argument"));
+        }
+        let (run, object) = (self.command.object.raw(), buffer.object.raw());
+        // SAFETY: the run is idle, and it has a buffer of this size at this position.
+        unsafe { call(|error| ffi::npu_xrt_run_set_buffer(run, position as i32, object, error)) }?;
+        match constant {
+            Some(constant) => self.command.substitutes.insert(position, constant.clone()),
+            None => self.command.substitutes.remove(&position),
+        };
+        Ok(())
     }
 
     /// Submits the command. After a failure here, the run cannot be used again.

@@ -1,6 +1,7 @@
-//! The library's front door: load a design once, then multiply slices.
+//! The library's front door: load a design once, then multiply.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -9,15 +10,22 @@ use measure::observer::Observer;
 use measure::{Error, Result};
 use verify::matrix::Element;
 
+use super::element_type::ElementType;
+use super::fit::{Blocks, BoundB, Right, Start, Usage, View};
 use super::options::{Cancel, Device, Options, Warnings};
 use super::plan::RunPlan;
 use super::session::Session;
+use super::verdict::{Judge, Verdict};
 use crate::Design;
 use crate::npu::Launch;
+use crate::raw::{Launched, RawPlan};
 
 /// A design loaded on a device, ready to multiply any number of times.
 pub struct Matmul {
-    session: Session,
+    pub(super) session: Session,
+    blocks: Blocks,
+    plan: Arc<RunPlan>,
+    raw: RawPlan,
     device: Device,
     warnings: Vec<String>,
     cancel: Cancel,
@@ -32,6 +40,9 @@ impl Matmul {
         let choice = placement.choose(design, &plan, &warnings)?;
         Ok(Self {
             session: Session::open(design, &plan, &placement, choice, 0.0)?,
+            blocks: Blocks::new(),
+            raw: RawPlan::of(plan.analysis.clone(), plan.is_forced()),
+            plan: plan.into(),
             device: choice.into(),
             warnings: warnings.into_list(),
             cancel: options.cancel.clone(),
@@ -44,10 +55,18 @@ impl Matmul {
         &self.warnings
     }
 
-    /// M, K and N: A is M x K, B is K x N and C is M x N.
+    /// M, K and N of one launch: A is M x K, B is K x N and C is M x N.
     pub fn sizes(&self) -> (usize, usize, usize) {
         let Shape { m, k, n } = self.session.problem.shape;
         (m, k, n)
+    }
+
+    /// The type of A and B, and that of C.
+    pub fn types(&self) -> (ElementType, ElementType) {
+        let problem = self.session.problem;
+        [problem.dtype_in, problem.dtype_out]
+            .map(ElementType::from_dtype)
+            .into()
     }
 
     /// The device in use, which is never [`Device::Auto`].
@@ -71,7 +90,7 @@ impl Matmul {
         self.cancel.checkpoint()?;
         self.session.write_inputs(cast_slice(a), cast_slice(b))?;
         // As the C++ host does; a design may accumulate into C, or leave part of it unwritten.
-        self.session.clear_c()?;
+        self.session.clear_c(m)?;
         match self.session.loaded.launch(&self.cancel)? {
             Launch::Completed(elapsed) => {
                 self.session.read_c_into(cast_slice_mut(c))?;
@@ -79,6 +98,63 @@ impl Matmul {
             }
             Launch::Unfinished(launch) => Err(launch.to_error()),
         }
+    }
+
+    /// Sets the row-major `c` to `a` times `b`, of any sizes. The result is not verified.
+    ///
+    /// The operands are padded with zeros and cut into blocks of the design's shape. Blocks along
+    /// K are summed on the host in a wider type and narrowed once: floats to the nearest, integers
+    /// by wrapping. `a` may have leading dimensions, and its matrices then share launches; `b` is
+    /// one matrix, or has the same leading dimensions.
+    pub fn product<Out: Element>(&mut self, a: &View, b: &View, c: &mut [Out]) -> Result<Usage> {
+        self.multiply_blocks(a, Right::View(b), c)
+    }
+
+    /// Copies `b`, one matrix of any size, to the device, for [`Self::product_bound`]. Any number
+    /// may be bound at once.
+    pub fn bind(&mut self, b: &View) -> Result<BoundB> {
+        self.blocks.bind(&mut self.session, b, &self.cancel)
+    }
+
+    /// As [`Self::product`], with a `b` that is on the device already and is not written again.
+    pub fn product_bound<Out: Element>(
+        &mut self,
+        a: &View,
+        b: &BoundB,
+        c: &mut [Out],
+    ) -> Result<Usage> {
+        self.multiply_blocks(a, Right::Bound(b), c)
+    }
+
+    fn multiply_blocks<Out: Element>(
+        &mut self,
+        a: &View,
+        b: Right,
+        c: &mut [Out],
+    ) -> Result<Usage> {
+        let (session, c) = (&mut self.session, (cast_slice_mut(c), Out::DTYPE));
+        self.blocks
+            .multiply(session, (a, b), c, Start::Zeros, &self.cancel)?
+            .map_err(|launch| launch.to_error())
+    }
+
+    /// Launches once on raw bytes, in the design's own layouts, as
+    /// [`Launcher::launch`](crate::Launcher::launch) does.
+    pub fn launch(&mut self, inputs: &[(usize, &[u8])]) -> Result<Launched> {
+        let loaded = &mut self.session.loaded;
+        (self.raw).launch_once(loaded, inputs, &mut self.warnings, &self.cancel)
+    }
+
+    /// Judges whether `c` is `a` times `b` as this design may compute it, and diagnoses it if not.
+    /// It runs on the CPU, and checks as the `npu-matmul` command does.
+    pub fn verify(&self, a: &View, b: &View, c: &View) -> Result<Verdict> {
+        self.judge().verify(a, b, c)
+    }
+
+    /// What [`Self::verify`] needs, for use on another thread.
+    #[doc(hidden)]
+    pub fn judge(&self) -> Judge {
+        Judge::of_design(&self.plan)
     }
 }
 

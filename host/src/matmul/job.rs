@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use designs::Problem;
 use measure::Iterations;
 use measure::record::DeviceInfo;
 use verify::matrix::Matrix;
@@ -23,10 +24,23 @@ pub struct Job {
     pub settings: Settings,
     /// The kind of operands to make.
     pub init: Init,
-    /// The user's own A and B, which then serve every warm-up and timed launch.
+    /// The user's own A and B, which then serve every warm-up and timed launch. If they are not of
+    /// the design's shape, their blocks take the place of each such launch.
     pub operands: Option<Operands>,
+    /// Whether any of those came from a file.
+    pub from_files: bool,
     /// Where to save A, B and C: those of the first wrong launch, or else of the last.
     pub save: Option<PathBuf>,
+}
+
+impl Job {
+    /// What is timed.
+    pub fn product(&self, design: &Problem) -> Problem {
+        Problem {
+            shape: self.operands.as_ref().map_or(design.shape, Operands::shape),
+            ..*design
+        }
+    }
 }
 
 /// A step of a run, for a caller that narrates it.

@@ -9,6 +9,7 @@ use measure::{Call, Result, measure};
 use verify::matrix::Matrix;
 use verify::{Arrival, Context, Extra, Init, Inputs, Judgement, Operands, Saved};
 
+use super::fit::Fitted;
 use super::job::{Event, Job, Wrong};
 use super::plan::RunPlan;
 use super::second_opinion::blame_programs;
@@ -35,6 +36,8 @@ pub(super) struct Launches<'a> {
     narrate: &'a mut dyn FnMut(Event),
     launches: u64,
     on_device: Option<Draw>,
+    /// The user's product, if it is not of the design's shape.
+    fitted: Option<Fitted<'a>>,
     /// The operands and the result of the launch before.
     previous: Option<(Draw, Matrix)>,
     pub(super) tally: Tally,
@@ -64,6 +67,7 @@ impl<'a> Launches<'a> {
             narrate,
             launches: 0,
             on_device: None,
+            fitted: (job.operands.as_ref()).and_then(|own| Fitted::new(&plan.problem, own)),
             previous: None,
             tally: Tally::default(),
             simulation: None,
@@ -143,7 +147,7 @@ impl<'a> Launches<'a> {
         }
         let elapsed = self.launch()?;
         if is_last && varies {
-            self.previous = Some((draw, self.session.read_c()?));
+            self.previous = Some((draw, self.read_c()?));
         }
         Ok(elapsed)
     }
@@ -166,9 +170,9 @@ impl<'a> Launches<'a> {
             return self.launch_unchecked(draw);
         }
         let elapsed = self.launch()?;
-        let c = self.session.read_c()?;
+        let c = self.read_c()?;
         let judge = match draw {
-            Draw::Own if is_first => verify::judge_own,
+            Draw::Own if is_first && self.job.from_files => verify::judge_own,
             _ => verify::judge,
         };
         let judgement = judge(&operands, &c, &self.job.settings);
@@ -186,7 +190,7 @@ impl<'a> Launches<'a> {
     fn launch_unchecked(&mut self, draw: Draw) -> Result<Duration> {
         let elapsed = self.launch()?;
         if self.job.save.is_some() {
-            self.previous = Some((draw, self.session.read_c()?));
+            self.previous = Some((draw, self.read_c()?));
         }
         Ok(elapsed)
     }
@@ -198,11 +202,12 @@ impl<'a> Launches<'a> {
         c: Matrix,
         judgement: Judgement,
     ) -> Result<()> {
-        let second_read = self.session.read_c()?;
+        let second_read = self.read_c()?;
         let previous = self
             .previous
             .take()
-            .map(|(draw, c)| (self.operands(draw), c));
+            .map(|(draw, c)| (self.operands(draw), c))
+            .filter(|(before, _)| before.shape() == operands.shape());
         let flaw = self.plan.flaw();
         let diagnosis = self.with_context(|context| {
             let previous = previous
@@ -242,8 +247,18 @@ impl<'a> Launches<'a> {
 
     fn write(&mut self, draw: Draw, operands: &Operands) -> Result<()> {
         self.on_device = Some(draw);
+        if draw == Draw::Own && self.fitted.is_some() {
+            return Ok(());
+        }
         self.session
             .write_inputs(operands.a.bytes(), operands.b.bytes())
+    }
+
+    fn read_c(&mut self) -> Result<Matrix> {
+        match (&self.fitted, self.on_device) {
+            (Some(fitted), Some(Draw::Own)) => Ok(fitted.c.clone()),
+            _ => self.session.read_c(),
+        }
     }
 
     fn launch(&mut self) -> Result<Duration> {
@@ -255,9 +270,14 @@ impl<'a> Launches<'a> {
     /// Poisons C and launches. An unfinished launch is an error, and leaves its account behind.
     fn submit(&mut self) -> Result<Duration> {
         let problem = self.plan.problem;
-        self.session
-            .write_c(verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n).bytes())?;
-        let launch = self.session.loaded.launch(self.observer)?;
+        let launch = match (&mut self.fitted, self.on_device) {
+            (Some(fitted), Some(Draw::Own)) => fitted.launch(&mut self.session, self.observer)?,
+            _ => {
+                let poison = verify::poison(problem.dtype_out, problem.shape.m, problem.shape.n);
+                self.session.write_c(poison.bytes())?;
+                self.session.loaded.launch(self.observer)?
+            }
+        };
         (self.session.loaded).keep_trace(&launch, &mut self.trace, self.observer)?;
         match launch {
             Launch::Completed(elapsed) => Ok(elapsed),
@@ -269,7 +289,7 @@ impl<'a> Launches<'a> {
                     *cause += &format!("\n{opinion}");
                 }
                 let error = launch.to_error();
-                let c = self.session.read_c()?;
+                let c = self.read_c()?;
                 let arrival = self.with_context(|context| verify::arrival(&c, &context));
                 self.unfinished = Some((launch, arrival));
                 Err(error)
@@ -284,7 +304,7 @@ impl<'a> Launches<'a> {
 
     fn with_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
         let plan = self.plan;
-        let core = |row, col| plan.analysis.producer(row, col);
+        let core = |row, col| plan.producer(row, col);
         work(Context {
             tile: plan.tile(),
             core: Some(&core),

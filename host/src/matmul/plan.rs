@@ -144,6 +144,12 @@ impl RunPlan {
         self.problem.dtype_in == Dtype::Bf16 && self.declared.bfp16.unwrap_or(inferred)
     }
 
+    /// The core that computes an element of a product, which may be several launches large.
+    pub(super) fn producer(&self, row: usize, col: usize) -> Option<designs::Tile> {
+        let Shape { m, n, .. } = self.problem.shape;
+        self.analysis.producer(row % m, col % n)
+    }
+
     pub(super) fn problem_keys(&self) -> ProblemKeys {
         let problem = self.problem;
         ProblemKeys {

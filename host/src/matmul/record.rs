@@ -5,6 +5,7 @@ use measure::record::{Empty, Measurement, Record, Workload};
 use serde::{Deserialize, Serialize};
 use verify::{Arrival, Diagnosis, Judgement};
 
+use super::fit::Fit;
 use crate::design::Files;
 use crate::npu::{NpuDetails, Simulation};
 
@@ -23,6 +24,9 @@ pub struct RunKeys<E> {
     /// The last timed launch, if it was simulated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulation: Option<Simulation>,
+    /// How the product lies on the design, if their shapes differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) diagnosis: Option<Diagnosis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,7 +40,8 @@ impl<E: Serialize + Default> Workload for RunKeys<E> {
     type Rating = Empty;
 
     fn cycles(&self, _: &Measurement<Empty>) -> Option<u64> {
-        self.simulation.as_ref()?.executed_cycles()
+        let launches = self.fit.map_or(1, |fit| fit.launches);
+        Some(self.simulation.as_ref()?.executed_cycles()? * launches)
     }
 
     fn design(&self) -> Option<&str> {

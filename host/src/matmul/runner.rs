@@ -5,6 +5,7 @@ use measure::observer::Observer;
 use measure::record::{Measurement, Work};
 use serde::Serialize;
 
+use super::fit::Fit;
 use super::job::{Ending, Event, Job, Outcome};
 use super::launches::Launches;
 use super::plan::RunPlan;
@@ -22,19 +23,21 @@ pub fn run(
     narrate: &mut dyn FnMut(Event),
     record: &mut RunRecord<impl Serialize + Default>,
 ) -> Result<Outcome> {
+    let (problem, launched) = (job.product(&plan.problem), plan.problem.shape);
     record.problem = plan.problem_keys();
+    record.problem.sizes = Some(problem.shape.into());
+    record.details.fit = (problem.shape != launched).then(|| Fit::new(launched, problem.shape));
     record.details.setup = Some(Setup {
         design: plan.summary(design),
         files: design.files().clone(),
         seed: job.settings.seed,
-        init: job
-            .operands
-            .as_ref()
-            .map_or(job.init.to_string(), |_| "files".into()),
+        init: match job.from_files {
+            true => "files".into(),
+            false => job.init.to_string(),
+        },
     });
     job.calls.check()?;
     let choice = job.placement.choose(design, plan, observer)?;
-    let problem = plan.problem;
     let operand_bytes: f64 = problem
         .operand_bytes()
         .iter()

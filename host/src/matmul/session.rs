@@ -72,12 +72,11 @@ impl Session {
         )
     }
 
-    pub(super) fn clear_c(&mut self) -> Result<()> {
-        self.loaded.npu.write(
-            self.loaded.buffers.c,
-            0,
-            self.staging.zeros(self.problem.operand_bytes()[2]),
-        )
+    /// Here and in reading, a row-major C may be cut to its first rows.
+    pub(super) fn clear_c(&mut self, rows: usize) -> Result<()> {
+        let bytes = rows * self.problem.shape.n * self.problem.dtype_out.bytes();
+        let zeros = self.staging.zeros(bytes);
+        self.loaded.npu.write(self.loaded.buffers.c, 0, zeros)
     }
 
     pub(super) fn read_c_into(&mut self, c: &mut [u8]) -> Result<()> {

@@ -33,6 +33,19 @@ pub trait Npu: Send {
     /// Puts `bytes` at `offset` in a buffer, where the device will see them.
     fn write(&mut self, buffer: usize, offset: usize, bytes: &[u8]) -> Result<()>;
 
+    /// Keeps `bytes` where launches can take them for the start of `buffer`, with no further copy.
+    fn keep(&mut self, _buffer: usize, bytes: &[u8]) -> Result<Kept> {
+        Ok(Kept::Simulated(bytes.into()))
+    }
+
+    /// Has launches find `kept`, which this device made, in `buffer` until that is next written.
+    fn recall(&mut self, buffer: usize, kept: &Kept) -> Result<()> {
+        match kept {
+            Kept::Simulated(bytes) => self.write(buffer, 0, bytes),
+            Kept::Xrt(_) => unreachable!("only an NPU makes these"),
+        }
+    }
+
     /// Runs the instruction stream once, waiting no longer than `timeout`. Fails if `observer`
     /// cancels the wait.
     fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch>;
@@ -51,4 +64,12 @@ pub trait Npu: Send {
     /// Fills `bytes` with what the device left at `offset` in a buffer. This works after an
     /// unfinished launch too.
     fn read(&mut self, buffer: usize, offset: usize, bytes: &mut [u8]) -> Result<()>;
+}
+
+/// Contents of a buffer that stay on the device until this is dropped.
+pub enum Kept {
+    /// In the simulator, whose memory is the host's.
+    Simulated(Box<[u8]>),
+    /// In a buffer of their own.
+    Xrt(xrt_sys::Constant),
 }

@@ -81,19 +81,32 @@ impl Launcher {
     /// Each buffer that the design reads must be given, at the size that it reads. It may be
     /// longer only if the design leaves gaps in it, as when it works on a part of a larger array.
     pub fn launch(&mut self, inputs: &[(usize, &[u8])]) -> Result<Launched> {
+        (self.plan).launch_once(&mut self.loaded, inputs, &mut self.warnings, &self.cancel)
+    }
+}
+
+impl RawPlan {
+    /// Adds to `known` the warnings that it lacks.
+    pub(crate) fn launch_once(
+        &self,
+        loaded: &mut Loaded,
+        inputs: &[(usize, &[u8])],
+        known: &mut Vec<String>,
+        cancel: &Cancel,
+    ) -> Result<Launched> {
         let warnings = Warnings::default();
-        self.plan.check_inputs(inputs, &warnings)?;
+        self.check_inputs(inputs, &warnings)?;
         for warning in warnings.into_list() {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
+            if !known.contains(&warning) {
+                known.push(warning);
             }
         }
-        self.cancel.checkpoint()?;
-        let contents = self.plan.contents(inputs, &[]);
-        contents.write(&mut self.loaded, true)?;
-        match self.loaded.launch(&self.cancel)? {
+        cancel.checkpoint()?;
+        let contents = self.contents(inputs, &[]);
+        contents.write(loaded, true)?;
+        match loaded.launch(cancel)? {
             Launch::Completed(elapsed) => Ok(Launched {
-                buffers: contents.read(&mut self.loaded)?,
+                buffers: contents.read(loaded)?,
                 elapsed,
             }),
             Launch::Unfinished(launch) => Err(launch.to_error()),

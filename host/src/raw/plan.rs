@@ -57,18 +57,23 @@ impl RawPlan {
             ))
             .with_remedy("use an xclbin and instructions from the same build"));
         }
-        let buffers = dataflow.buffers.iter().map(|it| BufferInfo {
+        Ok(Self::of(Analysis::of(decoded, &Declared::default()), force))
+    }
+
+    /// For a design that has been analysed already.
+    pub(crate) fn of(analysis: Analysis, force: bool) -> Self {
+        let buffers = analysis.dataflow().buffers.iter().map(|it| BufferInfo {
             index: it.index,
             bytes: it.bytes as usize,
             read: it.read,
             written: it.written,
         });
-        Ok(Self {
-            analysis: Analysis::of(decoded, &Declared::default()),
+        Self {
             buffers: buffers.collect(),
+            declared: analysis.design.declared_buffers().unwrap_or(0),
+            analysis,
             force,
-            declared,
-        })
+        }
     }
 
     /// Chooses the device, and loads the design there.

@@ -27,13 +27,17 @@ For files that a run saved, the types and settings default to that run's, from v
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A, M x K
+    /// A, M x K: a .npy file, FILE.safetensors:NAME or FILE.npz:NAME
     #[arg(long, value_name = "A.npy")]
     a: PathBuf,
 
     /// B, K x N
     #[arg(long, value_name = "B.npy")]
     b: PathBuf,
+
+    /// The file of --b is N x K, as PyTorch's weights are
+    #[arg(long)]
+    b_transposed: bool,
 
     /// The result to judge, M x N
     #[arg(long, value_name = "C.npy")]

@@ -11,6 +11,7 @@ use verify::{Operands, Saved, Settings};
 
 use super::Args;
 use super::record::{Check, OperandFiles};
+use crate::commands::operand_files;
 use crate::console::Console;
 
 /// A, B and C, and the settings of the run that saved them, if one did.
@@ -22,17 +23,15 @@ pub(super) struct Matrices {
 
 impl Args {
     pub(super) fn read(&self, console: &Console, record: &mut Record<Check>) -> Result<Matrices> {
-        let [a, b, c] = [
-            Array::open(&self.a)?,
-            Array::open(&self.b)?,
-            Array::open(&self.c)?,
-        ];
+        let (a, b) = operand_files::open(&self.a, &self.b, self.b_transposed)?;
+        let c = operand_files::as_row_if(Array::open(&self.c)?, a.rows() == 1);
         record.details.operands = Some(OperandFiles {
             a: a.fingerprint(),
             b: b.fingerprint(),
             c: c.fingerprint(),
         });
-        check_shapes(&a, &b, &c)?;
+        check_shapes(&a, &b, &c)
+            .map_err(|error| operand_files::advise_transposing(error, &a, &b, self.b_transposed))?;
         let saved = self.note(&a, &b, console);
         let dtype_in = match self.dtype_in.or(saved.as_ref().map(|saved| saved.dtype_in)) {
             Some(dtype) => dtype,

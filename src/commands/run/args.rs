@@ -70,18 +70,19 @@ pub(crate) struct Args {
     #[command(flatten)]
     pub(super) launch: LaunchArgs,
 
-    /// Use this A in every launch
-    #[arg(
-        long,
-        value_name = "A.npy",
-        requires = "b",
-        conflicts_with = "init",
-        help_heading = "Operands"
-    )]
+    /// Use this A in every launch: a .npy file, FILE.safetensors:NAME or FILE.npz:NAME
+    #[arg(long, value_name = "FILE", requires = "b", conflicts_with = "init")]
+    #[arg(help_heading = "Operands")]
     pub(super) a: Option<PathBuf>,
-    /// Use this B in every launch; it is K x N whatever its layout on the device
-    #[arg(long, value_name = "B.npy", requires = "a", help_heading = "Operands")]
+    /// Use this B, which is K x N whatever its layout on the device; without --a, A is generated
+    #[arg(long, value_name = "FILE", help_heading = "Operands")]
     pub(super) b: Option<PathBuf>,
+    /// The file of --b is N x K, as PyTorch's weights are
+    #[arg(long, requires = "b", help_heading = "Operands")]
+    pub(super) b_transposed: bool,
+    /// Pad and block a product of any size onto the design; the files or -M, -K and -N give its sizes
+    #[arg(long, conflicts_with = "trace_bytes", help_heading = "Operands")]
+    pub(super) fit: bool,
     /// Save a.npy, b.npy and c.npy of the first wrong launch, or else of the last
     #[arg(long, value_name = "DIR", help_heading = "Operands")]
     pub(super) save: Option<PathBuf>,
@@ -166,6 +167,7 @@ impl LaunchArgs {
             }),
             init: self.init,
             operands: None,
+            from_files: false,
             save: None,
         }
     }

@@ -24,25 +24,15 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     };
     console.set_strict(args.launch.placement.strict);
     let design = Design::open_kernel(xclbin, args.instr.as_deref(), args.kernel.as_deref())?;
-    let own = args
-        .a
-        .as_deref()
-        .zip(args.b.as_deref())
-        .map(|(a, b)| OwnOperands::open(a, b))
-        .transpose()?;
+    let own = OwnOperands::open(args)?;
+    record.details.extra.operands = own.files();
     let mut given = Given {
-        m: args.m,
-        k: args.inner,
-        n: args.n,
         tile: [args.trows, args.tinner, args.tcolumns],
         trace_bytes: args.trace.trace_bytes,
         force: args.force,
         ..args.launch.given(&args.types)
     };
-    if let Some(own) = &own {
-        record.details.extra.operands = Some(own.files());
-        own.supply_sizes(&mut given)?;
-    }
+    own.supply_sizes(&mut given);
     let plan = RunPlan::new(&design, &given);
     prepare_outputs(args, &plan, console)?;
 
@@ -51,9 +41,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         timed: args.iters,
     };
     let mut job = args.launch.job(&plan, calls, args.inject);
-    job.operands = own
-        .map(|own| own.convert(plan.problem.dtype_in, console))
-        .transpose()?;
+    own.supply(&mut job, &plan, console)?;
     job.placement.simulated.profile = args.profile;
     job.save.clone_from(&args.save);
 
@@ -62,6 +50,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         args,
         design: &design,
         plan: &plan,
+        product: job.product(&plan.problem).shape,
     };
     let outcome = host::run::run(
         &design,
@@ -70,7 +59,8 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
         console,
         &mut |event| narrator.event(event),
         record,
-    )?;
+    )
+    .map_err(|error| own_operands::advise_fitting(error, args, &plan))?;
     record.error = record.error.take().map(advice::add);
     let traced = outcome.trace.map_or(Ok(()), |capture| {
         let summary = &mut record.details.extra.trace_summary;

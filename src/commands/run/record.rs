@@ -16,6 +16,7 @@ pub(crate) struct Extras {
 /// The files of `--a` and `--b`.
 #[derive(Serialize)]
 pub(super) struct OperandFiles {
-    pub(super) a: Fingerprint,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) a: Option<Fingerprint>,
     pub(super) b: Fingerprint,
 }

@@ -1,7 +1,8 @@
 //! What a run prints.
 
+use designs::Shape;
 use host::Design;
-use host::run::{Ending, Event, JudgedLaunch, RunPlan, Wrong};
+use host::run::{Ending, Event, Fit, JudgedLaunch, RunPlan, Wrong};
 use measure::device::Request;
 use measure::record::{DeviceKind, Empty, Measurement};
 
@@ -17,6 +18,8 @@ pub(super) struct Narrator<'a> {
     pub(super) args: &'a Args,
     pub(super) design: &'a Design,
     pub(super) plan: &'a RunPlan,
+    /// What is timed, which with `--fit` need not be the design's shape.
+    pub(super) product: Shape,
 }
 
 impl Narrator<'_> {
@@ -67,10 +70,25 @@ impl Narrator<'_> {
                 say!(console, "{label:9} {}", values.join(" "));
             }
         }
+        if self.product != problem.shape {
+            let fit = Fit::new(problem.shape, self.product);
+            say!(
+                console,
+                "Fitted:   {} in {} {}; {:.1}% of the work is padding",
+                self.product,
+                fit.launches,
+                if fit.launches == 1 {
+                    "launch"
+                } else {
+                    "launches"
+                },
+                (fit.padding * 1e3).floor() / 10.0
+            );
+        }
         say!(console, "Device:   {device}");
         say!(console, "Seed:     {}", self.args.launch.seed);
         if self.args.verbosity >= 1 {
-            say!(console, "Matrix size {}", problem.shape);
+            say!(console, "Matrix size {}", self.product);
             say!(
                 console,
                 "Sequence instr count: {}",
@@ -156,11 +174,7 @@ impl Narrator<'_> {
             } else {
                 Digits::SixSignificant
             };
-            let lines = cpp_timing::lines(
-                &result.samples_us,
-                2.0 * self.plan.problem.shape.macs(),
-                digits,
-            );
+            let lines = cpp_timing::lines(&result.samples_us, 2.0 * self.product.macs(), digits);
             say!(self.console, "{lines}");
         }
     }

@@ -14,7 +14,7 @@ use super::remedy;
 use super::wait::{self, Ending};
 use crate::design::Design;
 use crate::npu::launch::driver_limit;
-use crate::npu::{Launch, Npu, NpuDetails, Unfinished};
+use crate::npu::{Kept, Launch, Npu, NpuDetails, Unfinished};
 
 /// The kernel opcode that has the firmware run a transaction stream.
 const RUN_TRANSACTIONS: u64 = 3;
@@ -133,10 +133,27 @@ impl Npu for XrtNpu {
     }
 
     fn write(&mut self, buffer: usize, offset: usize, bytes: &[u8]) -> Result<()> {
+        let position = self.positions.data.start + buffer;
         self.run
-            .buffer(self.positions.data.start + buffer)
-            .and_then(|buffer| buffer.write(offset, bytes))
+            .substitute(position, None)
+            .and_then(|()| self.run.buffer(position)?.write(offset, bytes))
             .map_err(|error| self.device.failure("write a buffer", &error))
+    }
+
+    fn keep(&mut self, buffer: usize, bytes: &[u8]) -> Result<Kept> {
+        let constant = self.run.constant(self.positions.data.start + buffer, bytes);
+        constant
+            .map(Kept::Xrt)
+            .map_err(|error| remedy::for_buffers(&error, &[bytes.len()]))
+    }
+
+    fn recall(&mut self, buffer: usize, kept: &Kept) -> Result<()> {
+        let Kept::Xrt(constant) = kept else {
+            unreachable!("an NPU makes no other kind")
+        };
+        self.run
+            .substitute(self.positions.data.start + buffer, Some(constant))
+            .map_err(|error| self.device.failure("switch a buffer", &error))
     }
 
     fn launch(&mut self, timeout: Duration, observer: &dyn Observer) -> Result<Launch> {
