@@ -35,6 +35,9 @@ pub(crate) struct Console {
     /// Set when stdout is taken by a report.
     results_on_stderr: bool,
     silent: AtomicBool,
+    /// Set when the caller wants the record and the reports, but no text.
+    muted: bool,
+    is_cancelled: fn() -> bool,
     strict: AtomicBool,
     state: Mutex<State>,
 }
@@ -56,9 +59,24 @@ impl Console {
         Self {
             results_on_stderr,
             silent: AtomicBool::new(false),
+            muted: false,
+            is_cancelled: signals::interrupted,
             strict: AtomicBool::new(false),
             state: Mutex::default(),
         }
+    }
+
+    /// One that prints nothing, and asks `is_cancelled` in place of this process's signals.
+    pub(crate) fn muted(is_cancelled: fn() -> bool) -> Self {
+        Self {
+            muted: true,
+            is_cancelled,
+            ..Self::new(false)
+        }
+    }
+
+    fn prints(&self) -> bool {
+        !self.muted && !self.is_silent()
     }
 
     /// Makes this process print nothing and write no reports: another rank does.
@@ -77,7 +95,7 @@ impl Console {
 
     /// Use [`say!`].
     pub(crate) fn line(&self, text: Arguments) {
-        if self.is_silent() {
+        if !self.prints() {
             return;
         }
         let text = format!("{text}\n");
@@ -121,7 +139,7 @@ impl Console {
     }
 
     fn aside(&self, label: &str, colour: AnsiColor, text: &str) {
-        if self.is_silent() {
+        if !self.prints() {
             return;
         }
         let style = match AutoStream::choice(&io::stderr()) {
@@ -153,7 +171,7 @@ impl Observer for Console {
     fn begin(&self, label: &str, steps: u64) {
         let mut state = self.state();
         state.open_tasks += 1;
-        if state.open_tasks == 1 && io::stderr().is_terminal() && !self.is_silent() {
+        if state.open_tasks == 1 && io::stderr().is_terminal() && self.prints() {
             let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {elapsed}");
             let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden())
                 .with_style(style.expect("the template is valid").progress_chars("=> "))
@@ -192,7 +210,7 @@ impl Observer for Console {
     }
 
     fn is_cancelled(&self) -> bool {
-        signals::interrupted()
+        (self.is_cancelled)()
     }
 
     /// A notice or a warning is shown once, however many launches raise it.

@@ -1,5 +1,7 @@
 //! What this process is and how it was started.
 
+use std::cell::RefCell;
+use std::ffi::OsString;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use measure::record::{Origin, Record, Tool, Workload};
@@ -13,9 +15,25 @@ pub(crate) const VERSION: &str = concat!(
     ")"
 );
 
+thread_local! {
+    /// The arguments of the command on this thread, which another program's process does not have.
+    static ARGUMENTS: RefCell<Vec<OsString>> = RefCell::new(std::env::args_os().skip(1).collect());
+}
+
+pub(crate) fn set_arguments(arguments: Vec<OsString>) {
+    ARGUMENTS.set(arguments);
+}
+
+/// The program's name and its arguments.
+pub(crate) fn words() -> impl Iterator<Item = OsString> {
+    ["npu-matmul".into()]
+        .into_iter()
+        .chain(ARGUMENTS.with_borrow(Vec::clone))
+}
+
 /// The arguments after the program's name.
 pub(crate) fn arguments() -> Vec<String> {
-    std::env::args_os()
+    words()
         .skip(1)
         .map(|word| word.to_string_lossy().into_owned())
         .collect()

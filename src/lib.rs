@@ -7,6 +7,7 @@ pub mod baseline;
 mod cli;
 mod commands;
 mod console;
+pub mod embedded;
 mod exit;
 mod invocation;
 mod launch_report;
@@ -25,16 +26,21 @@ use crate::cli::{Cli, Command};
 use crate::commands::{
     asum, check, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv, sweep, trace,
 };
+use crate::exit::Exit;
 use crate::report::Frame;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    execute().into()
+}
+
+fn execute() -> Exit {
     signals::catch();
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse_from(invocation::words()) {
         Ok(cli) => cli,
-        Err(error) => return report::refuse_arguments(&Cli::command(), &error).into(),
+        Err(error) => return report::refuse_arguments(&Cli::command(), &error),
     };
-    let exit = match &cli.command {
+    match &cli.command {
         None => cli.run.execute("matmul", run::run),
         Some(Command::Launch(command)) => command.execute("launch", launch::run),
         Some(Command::Inspect(command)) => command.execute("inspect", inspect::run),
@@ -50,6 +56,5 @@ pub fn main() -> ExitCode {
         Some(Command::Asum(command)) => command.execute("asum", asum::run),
         Some(Command::Nnz(command)) => command.execute("nnz", nnz::run),
         Some(Command::Spmv(command)) => command.execute("spmv", spmv::run),
-    };
-    exit.into()
+    }
 }

@@ -36,11 +36,21 @@ impl Frame {
         args: &Args,
         command: impl FnOnce(&Args, &Console, &mut Record<W>) -> Result<()>,
     ) -> Exit {
-        let started = Instant::now();
         let console = Console::new(self.reports.paths().any(is_stdout));
         if self.silent {
             console.silence();
         }
+        self.execute_on(console, workload, args, command).0
+    }
+
+    pub(crate) fn execute_on<Args: Declare, W: Workload>(
+        &self,
+        console: Console,
+        workload: &str,
+        args: &Args,
+        command: impl FnOnce(&Args, &Console, &mut Record<W>) -> Result<()>,
+    ) -> (Exit, Record<W>) {
+        let started = Instant::now();
         let mut record = invocation::new_record(workload);
         let mut paths = Paths::default();
         args.declare(&mut paths);
@@ -50,7 +60,8 @@ impl Frame {
             console.error(&clash);
             record.abandon(clash);
             let harmless = self.reports.only(|path| paths.check_output(path).is_ok());
-            return conclude(&harmless, &mut record, &console, started.elapsed());
+            let exit = conclude(&harmless, &mut record, &console, started.elapsed());
+            return (exit, record);
         }
         let work = AssertUnwindSafe(|| self.attempt(args, command, &console, &mut record));
         let outcome = catch_unwind(work).unwrap_or_else(|_| {
@@ -75,7 +86,8 @@ impl Frame {
             console.error(error);
         }
         record.warnings.extend(console.take_warnings());
-        conclude(&self.reports, &mut record, &console, started.elapsed())
+        let exit = conclude(&self.reports, &mut record, &console, started.elapsed());
+        (exit, record)
     }
 
     fn attempt<Args, W: Workload>(
