@@ -12,7 +12,7 @@ use verify::matrix::Element;
 
 use super::element_type::ElementType;
 use super::fit::{Blocks, BoundB, Right, Start, Usage, View};
-use super::options::{Cancel, Device, Options, Warnings};
+use super::options::{Caller, Cancel, Device, Options};
 use super::plan::RunPlan;
 use super::session::Session;
 use super::verdict::{Judge, Verdict};
@@ -36,21 +36,21 @@ impl Matmul {
     pub fn load(design: &Design, options: &Options) -> Result<Self> {
         let placement = options.placement();
         let plan = RunPlan::new(design, &options.given);
-        let warnings = Warnings::default();
-        let choice = placement.choose(design, &plan, &warnings)?;
+        let (cancel, mut warnings) = (options.cancel.while_loading(), Vec::new());
+        let choice = placement.choose(design, &plan, &Caller::new(&cancel, &mut warnings))?;
         Ok(Self {
             session: Session::open(design, &plan, &placement, choice, 0.0)?,
             blocks: Blocks::new(),
             raw: RawPlan::of(plan.analysis.clone(), plan.is_forced()),
             plan: plan.into(),
             device: choice.into(),
-            warnings: warnings.into_list(),
+            warnings,
             cancel: options.cancel.clone(),
         })
     }
 
     /// What puts this design's products in doubt, such as a launch that can end before C is
-    /// complete. Show them to the user: the library prints nothing.
+    /// complete. Show them to the user: the library prints nothing. A launch may add to them.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -87,11 +87,12 @@ impl Matmul {
         check_slice("A", a, problem.dtype_in, (m, k))?;
         check_slice("B", b, problem.dtype_in, (k, n))?;
         check_slice("C", c, problem.dtype_out, (m, n))?;
-        self.cancel.checkpoint()?;
+        let caller = Caller::new(&self.cancel, &mut self.warnings);
+        caller.checkpoint()?;
         self.session.write_inputs(cast_slice(a), cast_slice(b))?;
         // As the C++ host does; a design may accumulate into C, or leave part of it unwritten.
         self.session.clear_c(m)?;
-        match self.session.loaded.launch(&self.cancel)? {
+        match self.session.loaded.launch(&caller)? {
             Launch::Completed(elapsed) => {
                 self.session.read_c_into(cast_slice_mut(c))?;
                 Ok(elapsed)
@@ -113,7 +114,8 @@ impl Matmul {
     /// Copies `b`, one matrix of any size, to the device, for [`Self::product_bound`]. Any number
     /// may be bound at once.
     pub fn bind(&mut self, b: &View) -> Result<BoundB> {
-        self.blocks.bind(&mut self.session, b, &self.cancel)
+        let caller = Caller::new(&self.cancel, &mut self.warnings);
+        self.blocks.bind(&mut self.session, b, &caller)
     }
 
     /// As [`Self::product`], with a `b` that is on the device already and is not written again.
@@ -133,16 +135,17 @@ impl Matmul {
         c: &mut [Out],
     ) -> Result<Usage> {
         let (session, c) = (&mut self.session, (cast_slice_mut(c), Out::DTYPE));
+        let caller = Caller::new(&self.cancel, &mut self.warnings);
         self.blocks
-            .multiply(session, (a, b), c, Start::Zeros, &self.cancel)?
+            .multiply(session, (a, b), c, Start::Zeros, &caller)?
             .map_err(|launch| launch.to_error())
     }
 
     /// Launches once on raw bytes, in the design's own layouts, as
     /// [`Launcher::launch`](crate::Launcher::launch) does.
     pub fn launch(&mut self, inputs: &[(usize, &[u8])]) -> Result<Launched> {
-        let loaded = &mut self.session.loaded;
-        (self.raw).launch_once(loaded, inputs, &mut self.warnings, &self.cancel)
+        let caller = Caller::new(&self.cancel, &mut self.warnings);
+        (self.raw).launch_once(&mut self.session.loaded, inputs, &caller)
     }
 
     /// Judges whether `c` is `a` times `b` as this design may compute it, and diagnoses it if not.

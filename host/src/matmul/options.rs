@@ -140,25 +140,6 @@ impl From<Choice> for Device {
     }
 }
 
-/// Collects warnings for a caller to ask for.
-#[derive(Default)]
-pub(crate) struct Warnings(Mutex<Vec<String>>);
-
-impl Warnings {
-    pub(crate) fn into_list(self) -> Vec<String> {
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Observer for Warnings {
-    fn warn(&self, text: &str) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(text.into());
-    }
-}
-
 /// How the caller stops a launch.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cancel {
@@ -166,8 +147,39 @@ pub(crate) struct Cancel {
     ask: Option<fn() -> bool>,
 }
 
-impl Observer for Cancel {
+impl Cancel {
+    /// What may stop the loading of a design. A flag that is set stops only its launches.
+    pub(crate) fn while_loading(&self) -> Self {
+        Self {
+            ask: self.ask,
+            ..Self::default()
+        }
+    }
+}
+
+/// The library's observer: it obeys the caller's [`Cancel`], and keeps each warning once.
+pub(crate) struct Caller<'a> {
+    cancel: &'a Cancel,
+    warnings: Mutex<&'a mut Vec<String>>,
+}
+
+impl<'a> Caller<'a> {
+    pub(crate) fn new(cancel: &'a Cancel, warnings: &'a mut Vec<String>) -> Self {
+        let warnings = Mutex::new(warnings);
+        Self { cancel, warnings }
+    }
+}
+
+impl Observer for Caller<'_> {
+    fn warn(&self, text: &str) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        if warnings.iter().all(|known| known != text) {
+            warnings.push(text.into());
+        }
+    }
+
     fn is_cancelled(&self) -> bool {
-        self.flag.load(Ordering::Relaxed) || self.ask.is_some_and(|ask| ask())
+        let Cancel { flag, ask } = self.cancel;
+        flag.load(Ordering::Relaxed) || ask.is_some_and(|ask| ask())
     }
 }

@@ -9,7 +9,7 @@ use measure::observer::Observer;
 
 use super::plan::{BufferInfo, RawPlan};
 use crate::loaded::Loaded;
-use crate::matmul::options::{Cancel, Warnings};
+use crate::matmul::options::{Caller, Cancel};
 use crate::npu::Launch;
 use crate::{Design, Device, Options};
 
@@ -50,13 +50,14 @@ impl Launcher {
     /// play no part.
     pub fn load(design: &Design, options: &Options) -> Result<Self> {
         let plan = RawPlan::new(design, options.given.force)?;
-        let warnings = Warnings::default();
-        let (loaded, choice) = plan.load(design, &options.placement(), 0, &warnings)?;
+        let (cancel, mut warnings) = (options.cancel.while_loading(), Vec::new());
+        let caller = Caller::new(&cancel, &mut warnings);
+        let (loaded, choice) = plan.load(design, &options.placement(), 0, &caller)?;
         Ok(Self {
             loaded,
             plan,
             device: choice.into(),
-            warnings: warnings.into_list(),
+            warnings,
             cancel: options.cancel.clone(),
         })
     }
@@ -81,30 +82,23 @@ impl Launcher {
     /// Each buffer that the design reads must be given, at the size that it reads. It may be
     /// longer only if the design leaves gaps in it, as when it works on a part of a larger array.
     pub fn launch(&mut self, inputs: &[(usize, &[u8])]) -> Result<Launched> {
-        (self.plan).launch_once(&mut self.loaded, inputs, &mut self.warnings, &self.cancel)
+        let caller = Caller::new(&self.cancel, &mut self.warnings);
+        self.plan.launch_once(&mut self.loaded, inputs, &caller)
     }
 }
 
 impl RawPlan {
-    /// Adds to `known` the warnings that it lacks.
     pub(crate) fn launch_once(
         &self,
         loaded: &mut Loaded,
         inputs: &[(usize, &[u8])],
-        known: &mut Vec<String>,
-        cancel: &Cancel,
+        observer: &dyn Observer,
     ) -> Result<Launched> {
-        let warnings = Warnings::default();
-        self.check_inputs(inputs, &warnings)?;
-        for warning in warnings.into_list() {
-            if !known.contains(&warning) {
-                known.push(warning);
-            }
-        }
-        cancel.checkpoint()?;
+        self.check_inputs(inputs, observer)?;
+        observer.checkpoint()?;
         let contents = self.contents(inputs, &[]);
         contents.write(loaded, true)?;
-        match loaded.launch(cancel)? {
+        match loaded.launch(observer)? {
             Launch::Completed(elapsed) => Ok(Launched {
                 buffers: contents.read(loaded)?,
                 elapsed,
