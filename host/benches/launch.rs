@@ -3,51 +3,22 @@
 //!
 //! Run as a test, it only checks that our launch allocates nothing.
 
-#![allow(unsafe_code)]
+mod peer;
 
-use std::ffi::{CString, c_char, c_void};
-use std::mem::transmute;
-use std::path::Path;
 use std::time::Duration;
 
 use measure::stats::Stats;
 use npu_matmul_host::Design;
 use npu_matmul_host::run::{Launch, Npu, XrtDevice};
 
-const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
-const BUFFER_BYTES: [usize; 5] = [1 << 19, 1 << 19, 1 << 20, 4, 4];
+use self::peer::{BUFFER_BYTES, EXAMPLES, Peer};
 
 /// The two ways take turns, so that both meet the same machine.
 const ROUNDS: usize = 200;
 const LAUNCHES: usize = 500;
 
-/// Loads `launch_peer.cpp`, and returns what makes one of its launches.
-fn peer(library: &Path, xclbin: &str, words: usize) -> impl FnMut() -> Duration + use<> {
-    type Open = unsafe extern "C" fn(*const c_char, u32, *const usize) -> *mut c_void;
-    type LaunchOnce = unsafe extern "C" fn(*mut c_void) -> u64;
-    let library = CString::new(library.to_str().unwrap()).unwrap();
-    let xclbin = CString::new(xclbin).unwrap();
-    // SAFETY: these are the types of the two functions in launch_peer.cpp.
-    let (peer, launch) = unsafe {
-        let library = libc::dlopen(library.as_ptr(), libc::RTLD_NOW);
-        assert!(!library.is_null(), "the rig has no peer.so");
-        let open: Open = transmute(libc::dlsym(library, c"peer_open".as_ptr()));
-        let launch: LaunchOnce = transmute(libc::dlsym(library, c"peer_launch".as_ptr()));
-        (
-            open(xclbin.as_ptr(), words as u32, BUFFER_BYTES.as_ptr()),
-            launch,
-        )
-    };
-    move || {
-        // SAFETY: the peer is never freed.
-        let nanoseconds = unsafe { launch(peer) };
-        assert_ne!(nanoseconds, 0, "the peer's launch did not complete");
-        Duration::from_nanos(nanoseconds)
-    }
-}
-
 fn main() {
-    let (Some(rig), Ok("instant")) = (
+    let (Some(_), Ok("instant")) = (
         std::env::var_os("NPU_MATMUL_RIG"),
         std::env::var("STANDIN_FAULT").as_deref(),
     ) else {
@@ -74,11 +45,8 @@ fn main() {
         return;
     }
 
-    let mut theirs = peer(
-        &Path::new(&rig).join("peer.so"),
-        &xclbin,
-        design.stream().words().len(),
-    );
+    let mut peer = Peer::open(design.stream().words().len());
+    let mut theirs = || peer.launch();
     let mut samples_us = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
         let ways: [&mut dyn FnMut() -> Duration; 2] = [&mut ours, &mut theirs];
@@ -90,5 +58,5 @@ fn main() {
     println!("median of {} launches each", ROUNDS * LAUNCHES);
     println!("  ours, one reused run          {ours:.3} us");
     println!("  C++, kernel(...) then wait    {theirs:.3} us");
-    println!("  ratio {:.2} (target: at most 0.50)", ours / theirs);
+    println!("  ratio {:.2}", ours / theirs);
 }

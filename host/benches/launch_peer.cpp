@@ -1,4 +1,4 @@
-// The C++ host's way of launching, on XRT's own headers, for launch.rs to time: `kernel(...)`,
+// The C++ host's way of launching, on XRT's own headers, for the benchmarks to time: `kernel(...)`,
 // which makes a run and sets every argument, then `wait`. Built by .ci/xrt.
 
 #include <xrt/experimental/xrt_xclbin.h>
@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -43,4 +44,19 @@ extern "C" std::uint64_t peer_launch(Peer *peer) {
     const bool completed = run.wait() == ERT_CMD_STATE_COMPLETED;
     const std::chrono::nanoseconds time = std::chrono::high_resolution_clock::now() - start;
     return completed ? time.count() : 0;
+}
+
+// A whole product: copy A and B in, clear C, sync the three, launch, sync C and copy it out.
+extern "C" std::uint64_t peer_product(Peer *peer, const void *a, const void *b, void *c) {
+    std::vector<xrt::bo> &data = peer->data;
+    std::memcpy(data[0].map(), a, data[0].size());
+    data[0].sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    std::memcpy(data[1].map(), b, data[1].size());
+    data[1].sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    std::memset(data[2].map(), 0, data[2].size());
+    data[2].sync(XCL_BO_SYNC_BO_TO_DEVICE);
+    const std::uint64_t time = peer_launch(peer);
+    data[2].sync(XCL_BO_SYNC_BO_FROM_DEVICE);
+    std::memcpy(c, data[2].map(), data[2].size());
+    return time;
 }

@@ -4,13 +4,15 @@
 //! With `--serve`, it times a round of products for each line that it reads, as the peer of
 //! `python/benches/call.py`.
 
-use std::time::{Duration, Instant};
+mod peer;
+
+use std::time::Instant;
 
 use measure::stats::Stats;
-use npu_matmul_host::run::{Launch, Npu, XrtDevice};
 use npu_matmul_host::{Design, Device, Matmul, Options, View};
 
-const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../designs/examples");
+use self::peer::{EXAMPLES, Peer};
+
 const SIDE: usize = 512;
 const CELLS: usize = SIDE * SIDE;
 
@@ -53,17 +55,8 @@ fn main() {
         return;
     }
 
-    let sizes = [2 * CELLS, 2 * CELLS, 4 * CELLS, 4, 4];
-    let mut npu = XrtDevice::open(0).unwrap().load(&design, &sizes).unwrap();
-    let (zeros, mut result) = (vec![0; 4 * CELLS], vec![0; 4 * CELLS]);
-    let mut direct = || {
-        npu.write(0, 0, bytemuck::cast_slice(&a)).unwrap();
-        npu.write(1, 0, bytemuck::cast_slice(&b)).unwrap();
-        npu.write(2, 0, &zeros).unwrap();
-        let launch = npu.launch(Duration::from_secs(10), &()).unwrap();
-        assert!(matches!(launch, Launch::Completed(_)));
-        npu.read(2, 0, &mut result).unwrap();
-    };
+    let (mut peer, mut result) = (Peer::open(design.stream().words().len()), vec![0; CELLS]);
+    let mut direct = || peer.product(&a, &b, &mut result);
     let rounds = (0..ROUNDS).map(|_| {
         let ours = median_us(CALLS, || product(&mut matmul));
         (ours, median_us(CALLS, &mut direct))
@@ -72,7 +65,7 @@ fn main() {
     let (ours, direct) = (median(&ours), median(&direct));
     println!("512x512x512, i16 to i32; median of {ROUNDS} rounds of {CALLS}");
     println!("  Matmul::product                       {ours:.0} us");
-    println!("  its copies, syncs and launch alone    {direct:.0} us");
+    println!("  the same steps in C++, on XRT itself  {direct:.0} us");
     println!("  ratio {:.2}\n", ours / direct);
     growth(&design, &options);
 }
