@@ -3,48 +3,33 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use files::input::{FileBytes, mistaken_for_input, plain_text};
 use measure::gate::{Basis, Comparison};
 use measure::observer::Observer;
-use measure::record::{Record, SCHEMA, Workload};
+use measure::record::{DeviceKind, Record, Workload};
 use measure::{Error, Result};
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::Value;
 
-const SWEEP: &str = "sweep";
-const MAX_FILE_BYTES: u64 = 1 << 30;
+use crate::console::Console;
+use crate::stored::{SWEEP, Stored, StoredResult, TILE, is_sound};
 
-/// The part of a stored record that a comparison needs. Other keys are ignored, so that records
-/// of every release open.
-#[derive(Debug, Deserialize)]
-struct Stored {
-    workload: String,
-    verdict: String,
-    device: Option<Map<String, Value>>,
-    problem: Map<String, Value>,
-    results: Vec<StoredResult>,
-    simulation: Option<StoredSimulation>,
-}
-
-#[derive(Debug, Deserialize)]
-struct StoredSimulation {
-    cores: String,
-    cycles: Option<u64>,
-}
-
-#[derive(Debug, Deserialize)]
-struct StoredResult {
-    name: String,
-    samples_us: Vec<f64>,
-    /// Of a sweep's point.
-    cycles: Option<u64>,
-}
-
-impl Stored {
-    fn cycles(&self, result: &StoredResult) -> Option<u64> {
-        let executed = self.simulation.as_ref().filter(|it| it.cores == "executed");
-        executed.map_or(result.cycles, |simulation| simulation.cycles)
+/// Refuses, before anything is timed, a run that the command's baseline cannot be compared with.
+/// `problem` holds the keys that are known so far, and `kernels` their names where flags choose them.
+pub(crate) fn admit(
+    console: &Console,
+    problem: &impl Serialize,
+    device: DeviceKind,
+    kernels: &[&str],
+) -> Result<()> {
+    let Some(baseline) = console.baseline.get() else {
+        return Ok(());
+    };
+    baseline.check_alike(problem, Some(device), console)?;
+    let is_wanted = |old: &StoredResult| kernels.contains(&shown(&old.name));
+    if !kernels.is_empty() && !baseline.stored.results.iter().any(is_wanted) {
+        return Err(baseline.nothing_in_common());
     }
+    Ok(())
 }
 
 /// An earlier record that holds timings of a right result.
@@ -57,40 +42,16 @@ pub struct Baseline {
 impl Baseline {
     /// Reads a record of `workload`.
     pub fn open(path: &Path, workload: &str) -> Result<Self> {
-        let bytes = FileBytes::open(path, MAX_FILE_BYTES);
-        Self::parse(
-            path,
-            &bytes.map_err(|error| Error::in_file(path, error))?,
-            workload,
-        )
+        Self::new(path, Stored::open(path)?, workload)
     }
 
     /// Reads the contents of a file; `path` names it in errors.
     pub fn parse(path: &Path, bytes: &[u8], workload: &str) -> Result<Self> {
+        Self::new(path, Stored::parse(path, bytes)?, workload)
+    }
+
+    fn new(path: &Path, stored: Stored, workload: &str) -> Result<Self> {
         let fail = |message: String| Error::in_file(path, message);
-        let not_a_record =
-            |why: &dyn std::fmt::Display| fail(format!("not a --json record: {why}"));
-        if let Some(found) = mistaken_for_input(bytes) {
-            return Err(not_a_record(&format_args!("the file is {found}")));
-        }
-        let json: Value = serde_json::from_slice(&plain_text(bytes)).map_err(|error| {
-            let cut = if error.is_eof() {
-                "the file is cut short: "
-            } else {
-                ""
-            };
-            not_a_record(&format_args!("{cut}{error}"))
-        })?;
-        match json.get("schema").and_then(Value::as_u64) {
-            None => return Err(not_a_record(&"it has no `schema` number")),
-            Some(schema) if schema > SCHEMA.into() => {
-                return Err(fail(format!(
-                    "schema {schema} is newer than this program's, {SCHEMA}"
-                )));
-            }
-            Some(_) => {}
-        }
-        let stored = Stored::deserialize(json).map_err(|error| not_a_record(&error))?;
         if stored.workload != workload {
             return Err(fail(format!(
                 "the baseline is of {}, this run of {workload}",
@@ -98,7 +59,7 @@ impl Baseline {
             )));
         }
         // A sweep holds timings only of the points that were right, whatever came of the others.
-        if workload != SWEEP && !["pass", "unverified"].contains(&stored.verdict.as_str()) {
+        if workload != SWEEP && !is_sound(&stored.verdict) {
             return Err(fail(format!(
                 "a run whose verdict was `{}` is no baseline",
                 stored.verdict
@@ -127,7 +88,14 @@ impl Baseline {
         threshold: f64,
         observer: &dyn Observer,
     ) -> Result<Vec<Comparison>> {
-        self.check_alike(record, observer)?;
+        let device = record.device.as_ref();
+        self.check_alike(&record.problem, device.map(|it| it.kind), observer)?;
+        let device = serde_json::to_value(device).unwrap_or_default();
+        for key in ["name", "power_mode", "threads"] {
+            if let Some(text) = difference("device", key, self.stored.device(key), &device[key]) {
+                observer.warn(&text);
+            }
+        }
         // What --compare adds is only a yardstick, unless it is all that was asked for.
         let only_peers = record.results.iter().all(W::is_peer);
         let mut comparisons = Vec::new();
@@ -140,7 +108,7 @@ impl Baseline {
             match old.and_then(|old| {
                 let by_time =
                     Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)?;
-                Some(by_time.with_cycles(self.stored.cycles(old), record.details.cycles(result)))
+                Some(by_time.with_cycles(self.cycles(old), record.details.cycles(result)))
             }) {
                 Some(comparison) => comparisons.push(comparison),
                 None => observer.warn(&format!(
@@ -167,10 +135,7 @@ impl Baseline {
             }
         }
         if comparisons.is_empty() {
-            return Err(Error::in_file(
-                &self.path,
-                "the baseline and this run have no timed kernel in common",
-            ));
+            return Err(self.nothing_in_common());
         }
         if comparisons.iter().any(|it| it.basis == Basis::Nothing) {
             observer.warn(
@@ -202,43 +167,51 @@ impl Baseline {
         })
     }
 
-    fn check_alike(&self, record: &Record<impl Workload>, observer: &dyn Observer) -> Result<()> {
-        let differ = |key: &str, old: Option<&Value>, new: Option<&Value>| {
-            let (old, new) = (old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null));
-            (old != new).then(|| format!("{key} is {old} in the baseline and {new} in this run"))
+    /// Those of executed cores.
+    fn cycles(&self, result: &StoredResult) -> Option<u64> {
+        match self.stored.executed_cores() {
+            true => self.stored.cycles(),
+            false => result.cycles,
+        }
+    }
+
+    fn nothing_in_common(&self) -> Error {
+        let message = "the baseline and this run have no timed kernel in common";
+        Error::in_file(&self.path, message)
+    }
+
+    fn check_alike(
+        &self,
+        problem: &impl Serialize,
+        device: Option<DeviceKind>,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let given = serde_json::to_value(problem).unwrap_or_default();
+        // Only keys that both have are compared: a later release may describe a problem with more.
+        let differs = |key: &str| {
+            let (old, new) = (self.stored.problem.get(key)?, given.get(key)?);
+            difference("problem", key, old, new)
         };
-        let device = serde_json::to_value(&record.device).unwrap_or_default();
-        let device_differs = |key: &str| {
-            let old = self
-                .stored
-                .device
-                .as_ref()
-                .and_then(|device| device.get(key));
-            differ(&format!("device.{key}"), old, device.get(key))
-        };
-        let given = serde_json::to_value(&record.problem).unwrap_or_default();
-        // Only the stored keys are compared: a later release may describe a problem with more.
         let keys: BTreeSet<&String> = self.stored.problem.keys().collect();
-        let problem = keys.into_iter().map(|key| {
-            differ(
-                &format!("problem.{key}"),
-                self.stored.problem.get(key),
-                given.get(key),
-            )
-        });
-        let differences: Vec<String> = problem.chain([device_differs("kind")]).flatten().collect();
+        let problem = keys.into_iter().filter(|key| *key != TILE);
+        let kind = Value::from(device.map(DeviceKind::name));
+        let kind = difference("device", "kind", self.stored.device("kind"), &kind);
+        let differences: Vec<_> = problem.filter_map(|key| differs(key)).chain(kind).collect();
         if !differences.is_empty() {
             let message = format!("the baseline is not comparable: {}", differences.join("; "));
-            return Err(Error::in_file(&self.path, message));
+            return Err(Error::in_file(&self.path, message).with_remedy(
+                "record a baseline of this problem; `npu-matmul compare` takes any two records",
+            ));
         }
-        for difference in ["name", "power_mode", "threads"]
-            .into_iter()
-            .filter_map(device_differs)
-        {
-            observer.warn(&difference);
+        if let Some(text) = differs(TILE) {
+            observer.notice(&text);
         }
         Ok(())
     }
+}
+
+fn difference(object: &str, key: &str, old: &Value, new: &Value) -> Option<String> {
+    (old != new).then(|| format!("{object}.{key} is {old} in the baseline and {new} in this run"))
 }
 
 /// A sweep names a result by its point, and in brackets the nine words of its problem.

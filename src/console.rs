@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Arguments;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -14,6 +14,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use measure::Error;
 use measure::observer::Observer;
 
+use crate::baseline::Baseline;
 use crate::signals;
 
 /// Work that ends sooner shows no progress bar.
@@ -39,6 +40,8 @@ pub(crate) struct Console {
     muted: bool,
     is_cancelled: fn() -> bool,
     strict: AtomicBool,
+    /// That of `--baseline`, once it is read.
+    pub(crate) baseline: OnceLock<Baseline>,
     state: Mutex<State>,
 }
 
@@ -62,6 +65,7 @@ impl Console {
             muted: false,
             is_cancelled: signals::interrupted,
             strict: AtomicBool::new(false),
+            baseline: OnceLock::new(),
             state: Mutex::default(),
         }
     }

@@ -49,6 +49,6 @@ pub fn run(
     })?;
     let (frame, args) = cli.run.frame();
     let (_, record) = frame.execute_on(Console::muted(is_cancelled), "matmul", args, run::run);
-    let json = serde_json::to_string(&record).map_err(Error::machine)?;
+    let json = serde_json::to_string(&frame.labelled(&record)).map_err(Error::machine)?;
     Ok((json, record.error))
 }

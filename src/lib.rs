@@ -16,6 +16,7 @@ mod product_report;
 mod report;
 mod signals;
 mod simulation_report;
+mod stored;
 mod values;
 
 use std::process::ExitCode;

@@ -40,3 +40,10 @@ pub(crate) fn tolerance(text: &str) -> Result<f64, &'static str> {
         .filter(|value: &f64| value.is_finite() && *value >= 0.0);
     value.ok_or("expected a finite number that is not negative")
 }
+
+pub(crate) fn percent(text: &str) -> Result<f64, &'static str> {
+    let value = text.trim_end_matches('%').parse::<f64>().ok();
+    value
+        .filter(|value| value.is_finite() && *value >= 0.0)
+        .ok_or("expected a percentage, such as 5")
+}

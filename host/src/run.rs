@@ -5,7 +5,7 @@ pub use crate::design::decode;
 pub use crate::loaded::Placement;
 pub use crate::matmul::{
     Ending, Event, Fit, Form, Given, Job, Judge, JudgedLaunch, MAX_DIMENSION, Outcome, ProblemKeys,
-    Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, run,
+    Refusal, RunPlan, RunRecord, Setup, Sizes, Wrong, foresee, run,
 };
 pub use crate::npu::xrt::{Check, Checkup, NoNpu, XrtDevice};
 pub use crate::npu::{

@@ -9,6 +9,7 @@ use measure::record::Record;
 use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
+use crate::baseline;
 use crate::console::{Console, say};
 use crate::paths::{Declare, Paths};
 
@@ -103,6 +104,7 @@ struct HipblasOptions {
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Asum>) -> Result<()> {
     let problem = args.problem()?;
     let backend = args.gpu.open(console, record)?;
+    baseline::admit(console, &problem, backend.info().kind, &[])?;
     let options = &args.calls.options(&args.gpu);
     let harness = Harness {
         options,

@@ -7,6 +7,7 @@ use measure::Result;
 use measure::record::{DeviceKind, Record, Verdict};
 
 use super::gpu_options::GpuOptions;
+use crate::baseline;
 use crate::console::{Console, say};
 use crate::exit::Exit;
 use crate::paths::{Declare, Paths};
@@ -143,7 +144,8 @@ fn run(args: &Args, job: &Job, console: &Console, record: &mut Record<Gemm>) -> 
             );
         }
     };
-    let outcome = benchmark.run(job, console, &show, record);
+    let admit = |problem: &_, device| baseline::admit(console, problem, device, &[]);
+    let outcome = benchmark.run(job, console, &admit, &show, record);
     print_outcome(&benchmark, record, console);
     outcome
 }

@@ -8,6 +8,7 @@ use measure::record::{Record, Verdict};
 use measure::{Error, Result};
 
 use super::gpu_options::{GpuOptions, LoopOptions, print_csv, print_results, print_verdict};
+use crate::baseline;
 use crate::console::{Console, say};
 use crate::paths::{Declare, Paths};
 
@@ -77,6 +78,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Nnz>) -> R
         pointer_mode: args.calls.pointer_mode,
     };
     let backend = args.gpu.open(console, record)?;
+    baseline::admit(console, &problem, backend.info().kind, &[])?;
     let options = &args.calls.options(&args.gpu);
     let harness = Harness {
         options,

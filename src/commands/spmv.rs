@@ -11,6 +11,7 @@ use measure::memory::human_size;
 use measure::record::{Record, Verdict};
 
 use super::gpu_options::{GpuOptions, print_results, print_verdict};
+use crate::baseline;
 use crate::console::{Console, say};
 use crate::paths::{Declare, Paths};
 
@@ -87,6 +88,7 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Spmv>) -> 
         &args.kinds,
         args.gpu.precision,
         harness,
+        &|problem, kinds| baseline::admit(console, problem, backend.info().kind, kinds),
         record,
     )?;
     if let Some(Problem {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::paths;
+use crate::values::percent;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Reports")]
@@ -15,6 +16,9 @@ pub(super) struct ReportArgs {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     pub(super) junit: Option<PathBuf>,
+    /// A name for this run in the record and in `compare`, such as a commit
+    #[arg(long, value_name = "TEXT")]
+    pub(super) label: Option<String>,
 }
 
 impl ReportArgs {
@@ -29,8 +33,8 @@ impl ReportArgs {
                     "" => arguments
                         .get(place + 1)
                         .filter(|next| *next == "-" || !next.starts_with('-'))
-                        .map(PathBuf::from),
-                    rest => rest.strip_prefix('=').map(PathBuf::from),
+                        .cloned(),
+                    rest => rest.strip_prefix('=').map(String::from),
                 })
         };
         // A path that is named twice may be an input too.
@@ -41,15 +45,18 @@ impl ReportArgs {
                 .count()
         };
         let [json, junit] = ["--json", "--junit"].map(|flag| {
-            value(flag).filter(|path| names(path) <= 1 && !paths::holds_an_input(path))
+            let path = value(flag).map(PathBuf::from);
+            path.filter(|path| names(path) <= 1 && !paths::holds_an_input(path))
         });
-        Self { json, junit }
+        let label = value("--label");
+        Self { json, junit, label }
     }
 
     pub(super) fn only(&self, keep: impl Fn(&PathBuf) -> bool) -> Self {
         Self {
             json: self.json.clone().filter(&keep),
             junit: self.junit.clone().filter(&keep),
+            label: self.label.clone(),
         }
     }
 
@@ -67,11 +74,4 @@ pub(super) struct GateArgs {
     /// The slowdown that --baseline allows beyond noise
     #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = percent)]
     pub(super) threshold: f64,
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let value = text.trim_end_matches('%').parse::<f64>().ok();
-    value
-        .filter(|value| value.is_finite() && *value >= 0.0)
-        .ok_or("expected a percentage, such as 5")
 }

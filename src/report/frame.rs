@@ -8,6 +8,7 @@ use files::output;
 use measure::observer::Hazardous;
 use measure::record::{Empty, Record, Verdict, Workload};
 use measure::{Error, Result};
+use serde::Serialize;
 
 use super::args::{GateArgs, ReportArgs};
 use super::timing;
@@ -90,6 +91,11 @@ impl Frame {
         (exit, record)
     }
 
+    /// `record` as `--json` writes it.
+    pub(crate) fn labelled<'a>(&'a self, record: &'a Record<impl Workload>) -> impl Serialize {
+        self.reports.labelled(record)
+    }
+
     fn attempt<Args, W: Workload>(
         &self,
         args: &Args,
@@ -105,14 +111,16 @@ impl Frame {
             .filter(|path| !is_stdout(path))
             .try_for_each(output::check_writable)?;
         self.reports.mark_unfinished(&record.workload)?;
-        let open = |path| Baseline::open(path, &record.workload);
-        let baseline = self.gate.baseline.as_deref().map(open).transpose()?;
+        if let Some(path) = &self.gate.baseline {
+            let baseline = Baseline::open(path, &record.workload)?;
+            console.baseline.get_or_init(|| baseline);
+        }
 
         command(args, console, record)?;
 
         if matches!(record.verdict, Verdict::Pass | Verdict::Unverified) {
             timing::flag_unsteady(record, console);
-            if let Some(baseline) = baseline {
+            if let Some(baseline) = console.baseline.get() {
                 record.baseline = baseline.compare(record, self.gate.threshold / 100.0, console)?;
                 timing::print_comparisons(&record.baseline, console);
             }

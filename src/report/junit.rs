@@ -13,11 +13,13 @@ use super::timing;
 
 pub(super) fn write(
     record: &Record<impl Workload>,
+    label: Option<&str>,
     elapsed: Duration,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut suite = TestSuite::new(record.workload.as_str());
     suite.set_time(elapsed);
+    suite.add_properties(label.map(|label| ("label", label)));
     if let Some(device) = &record.device {
         suite.add_properties([
             ("device.kind", device.kind.name()),

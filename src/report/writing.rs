@@ -8,6 +8,7 @@ use std::time::Duration;
 use files::output;
 use measure::record::{Empty, Record, Workload};
 use measure::{Error, Result};
+use serde::Serialize;
 
 use super::args::ReportArgs;
 use super::junit;
@@ -19,7 +20,22 @@ enum Format {
     Junit,
 }
 
+/// A record as it is written.
+#[derive(Serialize)]
+#[serde(bound = "")]
+pub(super) struct Labelled<'a, W: Workload> {
+    #[serde(flatten)]
+    record: &'a Record<W>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+}
+
 impl ReportArgs {
+    pub(super) fn labelled<'a, W: Workload>(&'a self, record: &'a Record<W>) -> Labelled<'a, W> {
+        let label = self.label.as_deref();
+        Labelled { record, label }
+    }
+
     /// Stdout comes last, as what is printed there cannot be taken back.
     fn each(&self) -> Vec<(&Path, Format)> {
         let named = [(&self.json, Format::Json), (&self.junit, Format::Junit)].into_iter();
@@ -37,6 +53,7 @@ impl ReportArgs {
         record.abandon(Error::machine(
             "the run has not ended: it is still under way, or it was killed or crashed",
         ));
+        let record = self.labelled(&record);
         let mut files = self.each().into_iter().filter(|(path, _)| is_file(path));
         files.try_for_each(|(path, format)| format.supersede(path, &record, Duration::ZERO))
     }
@@ -51,13 +68,13 @@ impl ReportArgs {
     ) {
         let mut written: Vec<(&Path, Format)> = Vec::new();
         for (path, format) in self.each() {
-            match format.write(path, record, elapsed) {
+            match format.write(path, &self.labelled(record), elapsed) {
                 Ok(()) => written.extend(is_file(path).then_some((path, format))),
                 Err(error) => {
                     failed(error, record);
                     for (path, format) in written.drain(..) {
                         // If even this fails, there is nothing left to try.
-                        let _ = format.supersede(path, record, elapsed);
+                        let _ = format.supersede(path, &self.labelled(record), elapsed);
                     }
                 }
             }
@@ -70,16 +87,16 @@ impl Format {
     fn supersede(
         self,
         path: &Path,
-        record: &Record<impl Workload>,
+        record: &Labelled<impl Workload>,
         elapsed: Duration,
     ) -> Result<()> {
         self.write(path, record, elapsed)
             .or_else(|_| output::remove(path))
     }
 
-    fn write(self, path: &Path, record: &Record<impl Workload>, elapsed: Duration) -> Result<()> {
+    fn write(self, path: &Path, record: &Labelled<impl Workload>, elapsed: Duration) -> Result<()> {
         let render = |out: &mut dyn Write| match self {
-            Self::Junit => junit::write(record, elapsed, out),
+            Self::Junit => junit::write(record.record, record.label, elapsed, out),
             Self::Json => {
                 serde_json::to_writer_pretty(&mut *out, record)?;
                 writeln!(out)

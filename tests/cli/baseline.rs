@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-/// A design, and its record with every sample set to `sample_us`.
+/// A design, and its record with every sample and the cycles set to `sample_us`.
 fn recorded(sample_us: f64) -> (Scratch, Value) {
     let scratch = Scratch::with_design("");
     let mut record = scratch.run_design("--json -").exits(0).record();
     record["results"][0]["samples_us"] = json!(vec![sample_us; 10]);
+    record["simulation"]["cycles"] = json!(sample_us.ceil() as u64);
     scratch.write("old.json", record.to_string());
     (scratch, record)
 }
@@ -112,5 +113,67 @@ fn a_baseline_opens_however_it_was_saved() {
                 .stdout,
             ""
         );
+    }
+}
+
+#[test]
+fn another_tile_of_the_same_product_is_gated() {
+    let [small, large] = ["16,16,16", "32,32,32"].map(|tile| {
+        let scratch = Scratch::with_design(&format!("--tile {tile}"));
+        scratch.run_design("--json own.json").exits(0);
+        scratch
+    });
+    small.write("other.json", large.read("own.json"));
+    large.write("other.json", small.read("own.json"));
+    (small.run_design("--baseline other.json").exits(5))
+        .tells("problem.tile is [32,32,32] in the baseline and [16,16,16] in this run");
+    large.run_design("--baseline other.json").exits(0);
+
+    let gemm = |tile| format!("gemm 16 {tile} 16 {tile} 16 {tile} 2 -d cpu --threshold 1e15");
+    small.run(&format!("{} --json g.json", gemm(8))).exits(0);
+    (small.run(&format!("{} --baseline g.json", gemm(4)))).exits(0);
+}
+
+#[test]
+fn a_fitted_product_is_gated_by_all_its_launches() {
+    let scratch = Scratch::with_design("");
+    scratch.run_design("--fit -M 256 --json old.json").exits(0);
+    let launch = scratch.json("old.json")["simulation"]["cycles"].clone();
+    let cycles = 4 * launch.as_u64().unwrap();
+    (scratch
+        .run_design("--fit -M 256 --baseline old.json")
+        .exits(0))
+    .prints(&format!("{cycles} predicted cycles then, {cycles} now"));
+    (scratch.run_design("--baseline old.json").exits(2)).tells("problem.m is 256");
+}
+
+#[test]
+fn what_cannot_be_compared_is_refused_before_the_run() {
+    let scratch = Scratch::with_design("");
+    scratch.run_design("--save .").exits(0);
+    let design = "-x final.xclbin -i insts.txt";
+    let launch = format!("launch {design} --in 0=a.npy --in 1=b.npy");
+    let spmv = "spmv gen:band:40 -i 2 -d cpu";
+    for (command, edits) in [
+        (design, &["/problem/k", "/problem/dtype_in"][..]),
+        (&launch, &["/problem/buffers"]),
+        ("gemm 16 8 16 8 16 8 2 -d cpu", &["/problem/m"]),
+        ("asum -n 100 -i 2 -d cpu", &["/problem/n"]),
+        ("nnz -m 4 -n 3 -i 2 -d cpu", &["/problem/m"]),
+        (spmv, &["/problem/nnz", "/results/0/name"]),
+    ] {
+        let record = scratch
+            .run(&format!("{command} --json -"))
+            .exits(0)
+            .record();
+        for edit in edits.iter().chain(&["/device/kind"]) {
+            let mut edited = record.clone();
+            *edited.pointer_mut(edit).unwrap() = json!("other");
+            scratch.write("old.json", edited.to_string());
+            let ran = scratch.run(&format!("{command} --baseline old.json --json new.json"));
+            let ran = ran.exits(2).tells("old.json: the baseline");
+            assert_eq!(ran.stdout, "", "{command}: {edit}");
+            assert_eq!(scratch.json("new.json")["results"], json!([]));
+        }
     }
 }

@@ -24,7 +24,7 @@ use kernels::gemm::MAX_DIMENSION;
 use kernels::with_scalar;
 use measure::device::Request;
 use measure::observer::Observer;
-use measure::record::Record;
+use measure::record::{DeviceKind, Record};
 use measure::{Error, Result};
 
 pub use self::benchmark::{Benchmark, Progress};
@@ -37,16 +37,18 @@ pub use self::world::{Job, is_secondary_rank};
 use crate::harness::Harness;
 
 impl Benchmark {
-    /// Every rank of `job` calls this, and all get the same verdict or the same error.
+    /// Every rank of `job` calls this, and all get the same verdict or the same error. `admit`
+    /// may refuse the run before anything is allocated.
     pub fn run(
         &self,
         job: &Job,
         observer: &dyn Observer,
+        admit: &dyn Fn(&Problem, DeviceKind) -> Result<()>,
         progress: &dyn Fn(Progress),
         record: &mut Record<Gemm>,
     ) -> Result<()> {
         let (size, tile) = (self.size, self.tile);
-        record.problem.known = Some(Problem {
+        let problem = Problem {
             m: size.m,
             k: size.k,
             n: size.n,
@@ -55,13 +57,14 @@ impl Benchmark {
             init: self.init,
             ranks: job.size(),
             device_memory: self.device_memory,
-        });
+        };
+        record.problem.known = Some(problem);
         record.details.seed = Some(self.options.seed);
         job.together(observer, |world| {
             self.check(world)?;
             placement::limit_threads(world)?;
             let backend = placement::open_backend(self.device, world)?;
-            record.device = Some(backend.info());
+            admit(&problem, record.device.insert(backend.info()).kind)?;
             let harness = Harness {
                 options: &self.options,
                 backend: &backend,

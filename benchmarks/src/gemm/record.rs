@@ -34,7 +34,7 @@ impl Workload for Gemm {
 }
 
 /// What is multiplied.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Problem {
     pub(super) m: usize,
     pub(super) k: usize,

@@ -39,11 +39,13 @@ const Y_COPIES: usize = 2;
 
 /// Runs `kinds`, or `auto` if there are none, and fills `record`. The precision is by default
 /// single, and complex if the file is. The y that is saved is the last kind's, for x all ones.
+/// `admit` hears of the problem and the kinds, and may refuse them before anything is timed.
 pub fn run(
     source: &MatrixSource,
     kinds: &[Kind],
     precision: Option<Precision>,
     harness: Harness,
+    admit: &dyn Fn(&Problem, &[&str]) -> Result<()>,
     record: &mut Record<Spmv>,
 ) -> Result<()> {
     let (compare, on_gpu) = (
@@ -57,7 +59,7 @@ pub fn run(
     let (kinds, name) = (kind::schedule(kinds, compare, on_gpu), source.name());
     source.open(|opened| {
         let precision = precision.unwrap_or(opened.default_precision());
-        with_scalar!(precision, T => run_as::<T>(name, opened, &kinds, harness, record))
+        with_scalar!(precision, T => run_as::<T>(name, opened, &kinds, harness, admit, record))
     })
 }
 
@@ -66,6 +68,7 @@ fn run_as<T: Scalar + Storable>(
     opened: Opened,
     kinds: &[Kind],
     harness: Harness,
+    admit: &dyn Fn(&Problem, &[&str]) -> Result<()>,
     record: &mut Record<Spmv>,
 ) -> Result<()> {
     let Harness {
@@ -80,11 +83,15 @@ fn run_as<T: Scalar + Storable>(
         precision: T::PRECISION,
         size: None,
     });
+    // Once before the matrix is built, which can take long, and once with its size.
+    let names = Vec::from_iter(kinds.iter().map(|kind| kind.name));
+    admit(problem, &names)?;
     let vectors = ((X_COPIES * cols + Y_COPIES * rows) * size_of::<T>()) as f64;
     memory::require(vectors + 4.0 * rows as f64, &what)?;
     let matrix = opened.build::<T>(options.seed, observer)?;
     let nnz = matrix.pattern().nnz();
     problem.size = Some(MatrixSize { rows, cols, nnz });
+    admit(problem, &names)?;
     record.details.conditions.seed = Some(options.seed);
 
     let bytes = work_of(&matrix).bytes;

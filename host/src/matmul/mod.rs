@@ -26,5 +26,5 @@ pub use options::{Device, Options};
 pub use plan::{Given, MAX_DIMENSION, RunPlan};
 pub use record::{Form, JudgedLaunch, ProblemKeys, RunRecord, Setup, Sizes};
 pub use refusal::Refusal;
-pub use runner::run;
+pub use runner::{foresee, run};
 pub use verdict::{Judge, Verdict};

@@ -1,15 +1,16 @@
 //! A measured and verified run, from loading the design to the verdict in its record.
 
 use measure::Result;
+use measure::device::Choice;
 use measure::observer::Observer;
-use measure::record::{Measurement, Work};
+use measure::record::{DeviceKind, Measurement, Work};
 use serde::Serialize;
 
 use super::fit::Fit;
 use super::job::{Ending, Event, Job, Outcome};
 use super::launches::Launches;
 use super::plan::RunPlan;
-use super::record::{RunRecord, Setup, UnfinishedLaunch};
+use super::record::{ProblemKeys, RunRecord, Setup, UnfinishedLaunch};
 use super::session::Session;
 use crate::Design;
 
@@ -24,8 +25,7 @@ pub fn run(
     record: &mut RunRecord<impl Serialize + Default>,
 ) -> Result<Outcome> {
     let (problem, launched) = (job.product(&plan.problem), plan.problem.shape);
-    record.problem = plan.problem_keys();
-    record.problem.sizes = Some(problem.shape.into());
+    record.problem = problem_keys(plan, job);
     record.details.fit = (problem.shape != launched).then(|| Fit::new(launched, problem.shape));
     record.details.setup = Some(Setup {
         design: plan.summary(design),
@@ -102,4 +102,20 @@ pub fn run(
         (Err(error), None) => return Err(error),
     };
     Ok(Outcome { ending, trace })
+}
+
+/// The problem and the kind of device that [`run`] would record; `None` if it would refuse the job.
+pub fn foresee(design: &Design, plan: &RunPlan, job: &Job) -> Option<(ProblemKeys, DeviceKind)> {
+    let kind = match job.placement.choose(design, plan, &()).ok()? {
+        Choice::Hardware(_) => DeviceKind::Npu,
+        Choice::Software => DeviceKind::Sim,
+    };
+    Some((problem_keys(plan, job), kind))
+}
+
+fn problem_keys(plan: &RunPlan, job: &Job) -> ProblemKeys {
+    ProblemKeys {
+        sizes: Some(job.product(&plan.problem).shape.into()),
+        ..plan.problem_keys()
+    }
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::contents::Contents;
 use super::expectation::{Comparison, Expectation};
 use super::plan::RawPlan;
-use super::record::{Checks, DesignSummary, RawRecord, Setup, State};
+use super::record::{Checks, DesignSummary, Problem, RawRecord, Setup, State};
 use crate::Design;
 use crate::loaded::{Loaded, Placement};
 use crate::npu::{Launch, NpuDetails, Unfinished};
@@ -42,14 +42,15 @@ pub struct RawOutcome {
     pub trace: Option<Vec<u8>>,
 }
 
-/// Does `job` and fills in `record`; `loaded` hears of the device before the first launch. A
-/// launch that does not finish leaves no timing, and is both in the outcome and the record's error.
+/// Does `job` and fills in `record`; `loaded` hears of the device before the first launch, and may
+/// refuse it. A launch that does not finish leaves no timing, and is both in the outcome and the
+/// record's error.
 pub fn launch(
     design: &Design,
     plan: &RawPlan,
     job: &RawJob,
     observer: &dyn Observer,
-    loaded: impl FnOnce(&DeviceInfo<NpuDetails>),
+    loaded: impl FnOnce(&Problem, &DeviceInfo<NpuDetails>) -> Result<()>,
     record: &mut RawRecord<impl Serialize + Default>,
 ) -> Result<RawOutcome> {
     record.problem.buffers.clone_from(&plan.buffers);
@@ -66,7 +67,7 @@ pub fn launch(
     plan.check_expectations(&job.expectations, &job.inputs)?;
     let (device, _) = plan.load(design, &job.placement, job.trace_bytes, observer)?;
     let info = record.device.insert(device.npu.info());
-    loaded(info);
+    loaded(&record.problem, info)?;
     let kind = info.kind;
 
     let mut launches = Launches {

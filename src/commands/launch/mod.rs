@@ -11,13 +11,14 @@ use files::output;
 use host::Design;
 use host::run::{Expectation, RawJob, RawPlan, RawRecord};
 use measure::observer::Observer;
+use measure::record::DeviceInfo;
 use measure::{Error, Iterations, Result};
 use serde::Serialize;
 
 pub(crate) use self::args::Args;
 use self::args::Numbered;
-use crate::advice;
 use crate::console::Console;
+use crate::{advice, baseline};
 
 type Record = RawRecord<Extras>;
 
@@ -61,7 +62,11 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
             .collect::<Result<_>>()?,
     };
     job.placement.simulated.profile = args.profile;
-    let opening = |device: &_| text::opening(console, &plan, device);
+    let opening = |problem: &_, device: &DeviceInfo<_>| {
+        baseline::admit(console, problem, device.kind, &[])?;
+        text::opening(console, &plan, device);
+        Ok(())
+    };
     let outcome = host::run::launch(&design, &plan, &job, console, opening, record)?;
     record.error = record.error.take().map(advice::add);
 

@@ -15,8 +15,8 @@ pub(crate) use self::args::{Args, LaunchArgs};
 use self::own_operands::OwnOperands;
 use self::record::Record;
 use self::text::Narrator;
-use crate::advice;
 use crate::console::Console;
+use crate::{advice, baseline};
 
 pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result<()> {
     let Some(xclbin) = &args.xclbin else {
@@ -44,6 +44,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record) -> Result
     own.supply(&mut job, &plan, console)?;
     job.placement.simulated.profile = args.profile;
     job.save.clone_from(&args.save);
+
+    if console.baseline.get().is_some()
+        && let Some((problem, device)) = host::run::foresee(&design, &plan, &job)
+    {
+        baseline::admit(console, &problem, device, &[])?;
+    }
 
     let narrator = Narrator {
         console,
