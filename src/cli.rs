@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    asum, check, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv, sweep, trace,
+    asum, check, compare, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv,
+    sweep, trace,
 };
 use crate::invocation::VERSION;
 use crate::report::{Gated, Reported};
@@ -53,6 +54,8 @@ pub(crate) enum Command {
     Trace(Reported<trace::Args>),
     /// Run, verify and time many designs or sizes
     Sweep(Gated<sweep::Args>),
+    /// Set saved records side by side, in a trend, or in a table beside the vendor's rates
+    Compare(compare::Args),
     /// Check that this machine can drive an NPU, and list what it has
     Doctor(Reported<doctor::Args>),
     /// Print a completion script for a shell

@@ -11,6 +11,7 @@ pub mod embedded;
 mod exit;
 mod invocation;
 mod launch_report;
+mod markdown;
 mod paths;
 mod product_report;
 mod report;
@@ -25,7 +26,8 @@ use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::commands::{
-    asum, check, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv, sweep, trace,
+    asum, check, compare, completions, doctor, gemm, generate, inspect, launch, nnz, run, spmv,
+    sweep, trace,
 };
 use crate::exit::Exit;
 use crate::report::Frame;
@@ -49,6 +51,7 @@ fn execute() -> Exit {
         Some(Command::Check(command)) => command.execute("check", check::run),
         Some(Command::Trace(command)) => command.execute("trace", trace::run),
         Some(Command::Sweep(command)) => command.execute("sweep", sweep::run),
+        Some(Command::Compare(args)) => Frame::default().execute("compare", args, compare::run),
         Some(Command::Doctor(command)) => command.execute("doctor", doctor::run),
         Some(Command::Completions(args)) => {
             Frame::default().execute("completions", args, completions::run)

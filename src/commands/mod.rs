@@ -2,6 +2,7 @@
 
 pub(crate) mod asum;
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod completions;
 mod design_flags;
 pub(crate) mod doctor;

@@ -4,6 +4,7 @@ mod asum;
 mod bad_files;
 mod baseline;
 mod check;
+mod compare;
 mod cores;
 mod elf;
 mod faults;

@@ -66,6 +66,7 @@ fn every_command_has_help_with_an_example() {
         "check",
         "trace",
         "sweep",
+        "compare",
         "doctor",
         "completions",
         "gemm",

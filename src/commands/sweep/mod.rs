@@ -4,7 +4,7 @@ mod args;
 mod build;
 mod folder;
 mod journal;
-mod plot;
+pub(super) mod plot;
 mod point;
 mod record;
 mod reproduce;
@@ -31,7 +31,8 @@ use crate::invocation;
 use crate::paths::{Declare, Paths};
 
 /// Flags that may change between a sweep and its resumption, as they change no point's result.
-const INCIDENTAL_FLAGS: [&str; 8] = [
+const INCIDENTAL_FLAGS: [&str; 9] = [
+    "--label",
     "--json",
     "--junit",
     "--baseline",

@@ -19,7 +19,7 @@ const SIZE: (u32, u32) = (900, 560);
 /// The names of more would hide each other.
 const MAX_NAMED_DOTS: usize = 40;
 /// Okabe and Ito's colours, which stay distinct for colour-blind readers.
-const COLOURS: [RGBColor; 6] = [
+pub(crate) const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
@@ -233,7 +233,7 @@ impl Plot<'_> {
 }
 
 /// The range of `values` on a logarithmic axis, with room around it.
-fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
+pub(crate) fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
     let (low, high) = values.fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), value| {
         (low.min(value), high.max(value))
     });
@@ -241,7 +241,7 @@ fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 /// Ticks at 1, 2 and 5 in each decade, or only at 1 on a long axis.
-fn ticks(range: &Range<f64>) -> Vec<f64> {
+pub(crate) fn ticks(range: &Range<f64>) -> Vec<f64> {
     let decades = range.start.log10().floor() as i32..=range.end.log10().floor() as i32;
     let steps: &[f64] = if range.end / range.start > 1e4 {
         &[1.0]
@@ -253,7 +253,7 @@ fn ticks(range: &Range<f64>) -> Vec<f64> {
 }
 
 /// A tick's label, as in `200M`.
-fn abbreviate(value: f64) -> String {
+pub(crate) fn abbreviate(value: f64) -> String {
     let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
     let (scale, prefix) = prefixes
         .into_iter()
