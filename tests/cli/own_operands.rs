@@ -96,6 +96,20 @@ fn a_fault_shows_in_the_fitted_product() {
 }
 
 #[test]
+fn a_baseline_gates_the_cycles_of_all_the_launches() {
+    let scratch = Scratch::with_design("");
+    let fitted = "--fit -M 130 --cores execute";
+    let ran = scratch.run_design(&format!("{fitted} --json -"));
+    let mut record = ran.exits(0).record();
+    let gated = format!("{fitted} --baseline old.json");
+    for (launches, code) in [(3, 0), (2, 5)] {
+        record["fit"]["launches"] = launches.into();
+        scratch.write("old.json", record.to_string());
+        scratch.run_design(&gated).exits(code);
+    }
+}
+
+#[test]
 fn a_refusal_says_what_to_do() {
     let scratch = with_layer("");
     for (flags, text) in [

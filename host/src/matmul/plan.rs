@@ -195,7 +195,7 @@ impl RunPlan {
     }
 
     /// Refuses a design whose product is unknown, unless it was given or the defaults fit.
-    fn refuse_to_guess(&self) -> Result<()> {
+    pub fn refuse_to_guess(&self) -> Result<()> {
         let Err(unknown) = &self.analysis.product else {
             return Ok(());
         };

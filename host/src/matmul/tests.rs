@@ -8,7 +8,7 @@ use designs::{Dtype, FileError, Layout, Problem, Shape};
 use measure::ErrorKind;
 
 use super::Refusal;
-use crate::{Design, Device, Matmul, Options, bf16};
+use crate::{Design, Device, Matmul, Options, View, bf16};
 
 fn design(dtype_in: Dtype, dtype_out: Dtype, layout: Layout) -> Design {
     let problem = Problem {
@@ -117,6 +117,24 @@ fn warnings_reach_the_caller() {
         load(Options::default().sizes(64, 64, 96).force(true)).warnings(),
         ["forced past a contradiction: M is given as 64, but the design's is 32"]
     );
+}
+
+#[test]
+fn a_warning_of_a_launch_is_kept_once() {
+    let damaged = Recipe::default().generate_with(".bytes 19 24 00 10");
+    let design = Design::generated(damaged.unwrap());
+    let mut matmul = Matmul::load(&design, &Options::default()).unwrap();
+    let (before, one) = (
+        matmul.warnings().len(),
+        View::new(&[3i16], &[1, 1]).unwrap(),
+    );
+    for _ in 0..2 {
+        matmul.product(&one, &one, &mut [0i32]).unwrap();
+        let [warning] = &matmul.warnings()[before..] else {
+            panic!("{:?}", matmul.warnings());
+        };
+        assert!(warning.contains("the kernel is not checked"), "{warning}");
+    }
 }
 
 #[test]

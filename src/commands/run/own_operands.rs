@@ -7,6 +7,7 @@ use files::npy::Array;
 use host::run::{Given, Job, Refusal, RunPlan};
 use measure::observer::Observer;
 use measure::{Error, Result, memory};
+use sim::Unknown;
 use verify::matrix::Matrix;
 use verify::npy::ToMatrix;
 use verify::{Init, Inputs, Operands};
@@ -80,6 +81,9 @@ impl OwnOperands {
         observer: &dyn Observer,
     ) -> Result<()> {
         if let (true, Err(reason)) = (self.fit, &plan.analysis.product) {
+            if let Unknown::Types(_) = reason {
+                plan.refuse_to_guess()?;
+            }
             let message =
                 format!("--fit needs the design's shape, which cannot be inferred ({reason})");
             return Err(Error::input(message).with_remedy("run it at its own sizes, without --fit"));
