@@ -1,7 +1,7 @@
 //! Checks a recipe, and derives the geometry that the rest of the generator shares.
 
 use super::{Family, IllegalDesign, Recipe};
-use crate::{Dtype, FIRST_CORE_ROW, Problem, ROWS, Shape, Target, Tile, TileKind};
+use crate::{Dtype, FIRST_CORE_ROW, Problem, Shape, Target, Tile, TileKind};
 
 /// What the stock core programs keep for their stack, at the start of data memory.
 pub(super) const STACK_BYTES: usize = 1 << 10;
@@ -24,10 +24,7 @@ pub(super) struct Blueprint<'a> {
 
 impl<'a> Blueprint<'a> {
     pub(super) fn new(recipe: &'a Recipe) -> Result<Self, IllegalDesign> {
-        let (rows, columns) = match recipe.family {
-            Family::SingleCore => (1, 1),
-            Family::WholeArray => (ROWS - FIRST_CORE_ROW, recipe.columns),
-        };
+        let (rows, columns) = recipe.grid();
         let blueprint = Self {
             recipe,
             micro_tile: kernel_for(recipe).map_err(IllegalDesign::Options)?,
@@ -96,12 +93,11 @@ impl<'a> Blueprint<'a> {
             ));
         }
 
-        let (down, across) = target.unrolling(problem.dtype_in);
-        let Shape { m: r, k: s, n: t } = self.micro_tile;
+        let smallest = smallest_tile(self.recipe, self.micro_tile);
         for (name, size, unit) in [
-            ("m", tile.m, down * r),
-            ("k", tile.k, s),
-            ("n", tile.n, across * t),
+            ("m", tile.m, smallest.m),
+            ("k", tile.k, smallest.k),
+            ("n", tile.n, smallest.n),
         ] {
             if size == 0 || size % unit != 0 {
                 return Err(format!(
@@ -112,8 +108,7 @@ impl<'a> Blueprint<'a> {
             }
         }
 
-        let add = |sum: usize, bytes: usize| sum.saturating_add(bytes.saturating_mul(DEPTH));
-        let needed = self.tile_bytes().into_iter().fold(STACK_BYTES, add);
+        let needed = core_bytes(self.recipe, tile);
         let available = TileKind::Core.memory_bytes() as usize;
         if needed > available {
             return Err(format!(
@@ -161,6 +156,51 @@ impl<'a> Blueprint<'a> {
         }
         Ok(())
     }
+}
+
+impl Recipe {
+    /// The tiles that suit the kernel, fit a core and divide the product among the cores, whatever
+    /// this recipe's own is. If there is none, the smallest, which [`check`](Self::check) refuses
+    /// with the reason.
+    pub fn dividing_tiles(&self) -> Result<Vec<Shape>, IllegalDesign> {
+        let smallest = smallest_tile(self, kernel_for(self).map_err(IllegalDesign::Options)?);
+        let (shape, (rows, columns)) = (self.problem.shape, self.grid());
+        let available = TileKind::Core.memory_bytes() as usize;
+        let sides = |size: usize, cores: u8, unit: usize| -> Vec<usize> {
+            let multiples = (unit..=size.min(available)).step_by(unit);
+            let divides = |side: &usize| size.is_multiple_of(side * usize::from(cores));
+            multiples.filter(divides).collect()
+        };
+        let ks = sides(shape.k, 1, smallest.k);
+        let ns = sides(shape.n, columns, smallest.n);
+        let mut tiles = Vec::new();
+        for m in sides(shape.m, rows, smallest.m) {
+            for &k in &ks {
+                let row = ns.iter().map(|&n| Shape::new(m, k, n));
+                tiles.extend(row.take_while(|&tile| core_bytes(self, tile) <= available));
+            }
+        }
+        if tiles.is_empty() {
+            tiles.push(smallest);
+        }
+        Ok(tiles)
+    }
+}
+
+/// What the stock kernel unrolls. The sides of every tile are multiples of these.
+fn smallest_tile(recipe: &Recipe, micro_tile: Shape) -> Shape {
+    let (down, across) = recipe.target.unrolling(recipe.problem.dtype_in);
+    Shape::new(down * micro_tile.m, micro_tile.k, across * micro_tile.n)
+}
+
+/// The memory that a core needs for its stack and its buffers of this tile.
+fn core_bytes(recipe: &Recipe, shape: Shape) -> usize {
+    let add = |sum: usize, bytes: usize| sum.saturating_add(bytes.saturating_mul(DEPTH));
+    let tile = Problem {
+        shape,
+        ..recipe.problem
+    };
+    tile.operand_bytes().into_iter().fold(STACK_BYTES, add)
 }
 
 /// The core in `column` and in row `row` of the cores.

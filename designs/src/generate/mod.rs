@@ -56,6 +56,12 @@ impl Recipe {
         self.generate_with(&self.assembly()?)
     }
 
+    /// Whether the design is legal, found much sooner than by building it.
+    pub fn check(&self) -> Result<(), IllegalDesign> {
+        let blueprint = Blueprint::new(self)?;
+        sequence::first_batches(&blueprint, &Wiring::stock(&blueprint), 1).map(drop)
+    }
+
     /// The program of the design's cores. It is empty for block floats and for a column-major C,
     /// which have no kernel, so that only a modelled core can run them.
     pub fn assembly(&self) -> Result<String, IllegalDesign> {

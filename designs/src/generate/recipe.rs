@@ -1,7 +1,7 @@
 //! The choices that define a generated design.
 
 use crate::named::named;
-use crate::{Dtype, Layout, Problem, Shape, StreamFormat, Target};
+use crate::{Dtype, FIRST_CORE_ROW, Layout, Problem, ROWS, Shape, StreamFormat, Target};
 
 /// Everything that defines a generated design.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,14 @@ impl Recipe {
             format: StreamFormat::V0_1,
             signature: Signature::FiveBuffers,
             trace: None,
+        }
+    }
+
+    /// The rows and the columns of cores.
+    pub const fn grid(&self) -> (u8, u8) {
+        match self.family {
+            Family::SingleCore => (1, 1),
+            Family::WholeArray => (ROWS - FIRST_CORE_ROW, self.columns),
         }
     }
 

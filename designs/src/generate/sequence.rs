@@ -46,6 +46,15 @@ pub(super) fn transfers(
     blueprint: &Blueprint,
     wiring: &Wiring,
 ) -> Result<Vec<Operation>, IllegalDesign> {
+    first_batches(blueprint, wiring, usize::MAX)
+}
+
+/// Those of so many batches. The first shows whether the descriptors hold them all.
+pub(super) fn first_batches(
+    blueprint: &Blueprint,
+    wiring: &Wiring,
+    count: usize,
+) -> Result<Vec<Operation>, IllegalDesign> {
     let (shape, tile) = (blueprint.recipe.problem.shape, blueprint.recipe.tile);
     let too_large = |why: &str| {
         IllegalDesign::Shape(format!("{shape} is too large for the tile {tile}: {why}"))
@@ -70,7 +79,7 @@ pub(super) fn transfers(
                 columns,
             })
         });
-        if let Some(operations) = schedule(blueprint, wiring, batches) {
+        if let Some(operations) = schedule(blueprint, wiring, batches.take(count)) {
             return Ok(operations);
         }
     }

@@ -1,7 +1,6 @@
 //! The model of the stock program: zero a tile of C, add K/k tile products, give it back, for ever.
 //!
-//! It multiplies at the core's peak rate and moves C through its load and store units. Bank
-//! conflicts and loop overhead are left out, so a real program is slower on all but tiny tiles.
+//! Its calls take the cycles that `timing` expects of a toolchain's kernel.
 
 use designs::Target;
 use designs::registers::LockAction;
@@ -9,15 +8,12 @@ use designs::registers::LockAction;
 use super::ring::{CorePorts, Ring};
 use crate::kernel::{Accumulator, Numerics};
 use crate::seam::{Bus, Core, Counters, Step, signal};
+use crate::timing::KernelCycles;
 use crate::{BundleProfile, Position, StockKernel, Trap};
 
-/// A core has one 256-bit store unit and two load units.
-const STORE_BYTES_PER_CYCLE: u64 = 32;
-const LOAD_BYTES_PER_CYCLE: u64 = 64;
-
 /// One acquire or release, with the code around it. An npu1 capture shows 68 cycles for the four
-/// between two tile products.
-const LOCK_CYCLES: u64 = 16;
+/// between two tile products. Compilers inline a small kernel, whose locks then take less.
+const MAX_LOCK_CYCLES: u64 = 16;
 
 /// An injected miscount: one k-tile of one tile of C is added another number of times than once.
 #[derive(Clone, Copy, Debug)]
@@ -41,8 +37,8 @@ pub(crate) struct MatmulCore {
     accumulator: Accumulator,
     /// K/k.
     steps: usize,
-    /// The cycles in which a product loads C, multiplies and stores C.
-    cycles: [u64; 3],
+    cycles: KernelCycles,
+    lock_cycles: u64,
     pub(crate) slip: Option<Slip>,
     need: Need,
     /// Products added to the present tile, products added ever, and tiles completed ever.
@@ -59,19 +55,14 @@ impl MatmulCore {
         steps: usize,
         target: Target,
     ) -> Self {
-        let (peak, c_bytes) = (
-            target.peak(kernel.dtype_in, kernel.bfp16),
-            ports.bytes()[2] as u64,
-        );
+        let dtypes = [kernel.dtype_in, kernel.dtype_out];
+        let cycles = KernelCycles::of(target, dtypes, kernel.bfp16, kernel.tile);
         Self {
             ports,
             accumulator: Accumulator::new(kernel, numerics),
             steps,
-            cycles: [
-                c_bytes.div_ceil(LOAD_BYTES_PER_CYCLE),
-                (kernel.tile.macs() as u64).div_ceil(peak.macs.into()),
-                c_bytes.div_ceil(STORE_BYTES_PER_CYCLE),
-            ],
+            cycles,
+            lock_cycles: ((cycles.product - cycles.multiplies) / 8).clamp(1, MAX_LOCK_CYCLES),
             slip: None,
             need: Need::C,
             step: 0,
@@ -90,11 +81,17 @@ impl MatmulCore {
             let [a, b] = [a, b].map(|ring| &bus.own.as_chunks().0[ring.buffer(self.products)]);
             self.accumulator.add_product(a, b);
         }
-        let [load, multiply, store] = self.cycles;
-        bus.hold(*at + load, multiply, signal::VECTOR);
-        call(bus, at, load + multiply + store);
-        release(bus, at, a);
-        release(bus, at, b);
+        let KernelCycles {
+            product,
+            multiplies,
+            ..
+        } = self.cycles;
+        // Four locks and the cycle of event 1 lie between two calls.
+        let beside = product.saturating_sub(multiplies + 4 * self.lock_cycles + 1);
+        bus.hold(*at + beside / 2, multiplies, signal::VECTOR);
+        call(bus, at, multiplies + beside);
+        self.release(bus, at, a);
+        self.release(bus, at, b);
         self.products += 1;
         self.step += 1;
         if self.step < self.steps {
@@ -102,7 +99,7 @@ impl MatmulCore {
         }
         self.accumulator
             .store(&mut bus.own.as_chunks_mut().0[c.buffer(self.tiles)]);
-        release(bus, at, c);
+        self.release(bus, at, c);
         self.tiles += 1;
         self.slip = self.slip.and_then(|slip| {
             Some(Slip {
@@ -112,6 +109,11 @@ impl MatmulCore {
         });
         Need::C
     }
+
+    fn release(&self, bus: &mut Bus, at: &mut u64, ring: &Ring) {
+        bus.release(*at, own(ring.release));
+        *at += self.lock_cycles;
+    }
 }
 
 /// A lock of the core's tile, by its number in a program.
@@ -120,11 +122,6 @@ fn own(lock: LockAction) -> LockAction {
         id: Bus::OWN_LOCKS + lock.id,
         ..lock
     }
-}
-
-fn release(bus: &mut Bus, at: &mut u64, ring: &Ring) {
-    bus.release(*at, own(ring.release));
-    *at += LOCK_CYCLES;
 }
 
 fn call(bus: &mut Bus, at: &mut u64, cycles: u64) {
@@ -153,12 +150,12 @@ impl Core for MatmulCore {
             {
                 return Ok(Step::Blocked(at));
             }
-            at += LOCK_CYCLES;
+            at += self.lock_cycles;
             self.need = match self.need {
                 Need::C => {
                     self.accumulator.zero();
                     self.step = 0;
-                    call(bus, &mut at, self.cycles[2]);
+                    call(bus, &mut at, self.cycles.zeroing);
                     Need::A
                 }
                 Need::A => Need::B,
