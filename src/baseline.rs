@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::console::Console;
+use crate::counterparts::{self, Name};
 use crate::stored::{SWEEP, Stored, StoredResult, TILE, is_sound};
 
 /// Refuses, before anything is timed, a run that the command's baseline cannot be compared with.
@@ -99,12 +100,16 @@ impl Baseline {
         // What --compare adds is only a yardstick, unless it is all that was asked for.
         let only_peers = record.results.iter().all(W::is_peer);
         let mut comparisons = Vec::new();
-        for result in record
-            .results
-            .iter()
-            .filter(|result| only_peers || !W::is_peer(result))
-        {
-            let old = self.counterpart(&result.name, observer);
+        let results = record.results.iter();
+        let results: Vec<_> = results.filter(|it| only_peers || !W::is_peer(it)).collect();
+        let names = Vec::from_iter(results.iter().map(|result| &*result.name));
+        let places = counterparts::find(&self.names(), &names);
+        for (result, place) in results.into_iter().zip(&places) {
+            let old = place.map(|place| &self.stored.results[place]);
+            if old.is_some_and(|old| old.name != result.name) {
+                let name = shown(&result.name);
+                observer.notice(&format!("{name} had another tile in the baseline"));
+            }
             match old.and_then(|old| {
                 let by_time =
                     Comparison::new(&result.name, &old.samples_us, &result.samples_us, threshold)?;
@@ -117,20 +122,11 @@ impl Baseline {
                 )),
             }
         }
-        let compared: BTreeSet<_> = comparisons
-            .iter()
-            .map(|it| without_tile(&it.name))
-            .collect();
-        for old in self
-            .stored
-            .results
-            .iter()
-            .filter(|_| record.workload == SWEEP)
-        {
-            if !compared.contains(&without_tile(&old.name)) {
-                let name = shown(&old.name);
+        if record.workload == SWEEP {
+            for name in counterparts::left(&self.names(), &places) {
                 observer.warn(&format!(
-                    "the baseline has {name}, and this sweep has no such design and problem"
+                    "the baseline has {}, and this sweep has no time for that design and problem",
+                    shown(name)
                 ));
             }
         }
@@ -155,16 +151,9 @@ impl Baseline {
         Ok(comparisons)
     }
 
-    /// The stored result of that name, or else that of the same design before it was retiled.
-    fn counterpart(&self, name: &str, observer: &dyn Observer) -> Option<&StoredResult> {
-        let results = &self.stored.results;
-        results.iter().find(|old| old.name == name).or_else(|| {
-            let old = results
-                .iter()
-                .find(|old| without_tile(&old.name) == without_tile(name))?;
-            observer.notice(&format!("{} had another tile in the baseline", shown(name)));
-            Some(old)
-        })
+    /// Those of its results.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.stored.results.iter().map(|it| &*it.name).collect()
     }
 
     /// Those of executed cores.
@@ -214,24 +203,7 @@ fn difference(object: &str, key: &str, old: &Value, new: &Value) -> Option<Strin
     (old != new).then(|| format!("{object}.{key} is {old} in the baseline and {new} in this run"))
 }
 
-/// A sweep names a result by its point, and in brackets the nine words of its problem.
-fn split(name: &str) -> (&str, Vec<&str>) {
-    let parts = name
-        .strip_suffix(')')
-        .and_then(|rest| rest.rsplit_once(" ("));
-    let parts = parts.map(|(point, problem)| (point, problem.split(' ').collect::<Vec<_>>()));
-    parts
-        .filter(|(_, words)| words.len() == 9)
-        .unwrap_or((name, Vec::new()))
-}
-
 /// A result's name as people are shown it.
 pub(crate) fn shown(name: &str) -> &str {
-    split(name).0
-}
-
-fn without_tile(name: &str) -> (&str, Vec<&str>) {
-    let (point, mut words) = split(name);
-    words.retain(|word| !word.starts_with('['));
-    (point, words)
+    Name::of(name).point
 }

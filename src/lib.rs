@@ -7,6 +7,7 @@ pub mod baseline;
 mod cli;
 mod commands;
 mod console;
+mod counterparts;
 pub mod embedded;
 mod exit;
 mod invocation;
@@ -50,7 +51,7 @@ fn execute() -> Exit {
         Some(Command::Generate(args)) => Frame::default().execute("generate", args, generate::run),
         Some(Command::Check(command)) => command.execute("check", check::run),
         Some(Command::Trace(command)) => command.execute("trace", trace::run),
-        Some(Command::Sweep(command)) => command.execute("sweep", sweep::run),
+        Some(Command::Sweep(command)) => sweep::execute(command),
         Some(Command::Compare(args)) => Frame::default().execute("compare", args, compare::run),
         Some(Command::Doctor(command)) => command.execute("doctor", doctor::run),
         Some(Command::Completions(args)) => {

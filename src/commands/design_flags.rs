@@ -28,32 +28,29 @@ fn layout(text: &str) -> Result<Layout, &'static str> {
     }
 }
 
+// Which stock design, but for its tile and columns, of which a sweep takes several.
 #[derive(clap::Args)]
 #[group(skip)]
-pub(crate) struct StockArgs {
-    /// What a core multiplies at a time [default: 64,64,32]
-    #[arg(long, value_name = "m,k,n")]
-    pub(crate) tile: Option<Shape>,
+pub(crate) struct ArrayArgs {
     /// single-core or whole-array
     #[arg(long, default_value_t = Family::WholeArray)]
     family: Family,
     /// npu1 or npu2
     #[arg(long, default_value_t = Target::Npu1)]
     target: Target,
-    /// Columns of a whole-array design: 1, 2, 4, or on npu2 8 [default: 4]
-    #[arg(long, value_name = "N", aliases = ["n-aie-cols", "n_aie_cols"])]
-    array_columns: Option<u8>,
 }
 
-impl StockArgs {
-    /// The stock design that these flags describe, at `shape`.
+impl ArrayArgs {
+    /// The stock design that these flags describe, with mlir-aie's defaults for the rest.
     pub(crate) fn recipe(
         &self,
         shape: Shape,
+        tile: Option<Shape>,
+        columns: Option<u8>,
         types: &TypeArgs,
         bfp16: bool,
     ) -> Result<Recipe, IllegalDesign> {
-        if let (Family::SingleCore, Some(columns @ (0 | 2..))) = (self.family, self.array_columns) {
+        if let (Family::SingleCore, Some(columns @ (0 | 2..))) = (self.family, columns) {
             return Err(IllegalDesign::Options(format!(
                 "a single-core design has one column, not {columns}"
             )));
@@ -67,10 +64,10 @@ impl StockArgs {
             c_layout: types.c_col_maj.unwrap_or_default(),
         });
         Ok(Recipe {
-            tile: self.tile.unwrap_or(stock.tile),
+            tile: tile.unwrap_or(stock.tile),
             family: self.family,
             target: self.target,
-            columns: self.array_columns.unwrap_or(stock.columns),
+            columns: columns.unwrap_or(stock.columns),
             bfp16,
             ..stock
         })

@@ -10,7 +10,7 @@ use files::output;
 use measure::record::{Empty, Record};
 use measure::{Error, Result};
 
-use super::design_flags::{StockArgs, TypeArgs};
+use super::design_flags::{ArrayArgs, TypeArgs};
 use crate::console::{Console, say};
 use crate::paths::{Declare, Paths};
 use crate::values::dimension;
@@ -39,8 +39,14 @@ pub(crate) struct Args {
     /// Columns of B and C
     #[arg(short = 'N', long = "columns", alias = "N", default_value_t = 512, value_parser = dimension)]
     n: usize,
+    /// What a core multiplies at a time [default: 64,64,32]
+    #[arg(long, value_name = "m,k,n")]
+    tile: Option<Shape>,
     #[command(flatten)]
-    stock: StockArgs,
+    array: ArrayArgs,
+    /// Columns of a whole-array design: 1, 2, 4, or on npu2 8 [default: 4]
+    #[arg(long, value_name = "N", aliases = ["n-aie-cols", "n_aie_cols"])]
+    array_columns: Option<u8>,
     #[command(flatten)]
     types: TypeArgs,
     /// Whether bf16 is multiplied as block floats (npu2 only)
@@ -62,8 +68,14 @@ impl Args {
     fn recipe(&self) -> Result<Recipe> {
         let shape = Shape::new(self.m, self.k, self.n);
         let stock = self
-            .stock
-            .recipe(shape, &self.types, self.bfp16)
+            .array
+            .recipe(
+                shape,
+                self.tile,
+                self.array_columns,
+                &self.types,
+                self.bfp16,
+            )
             .map_err(Error::input)?;
         let trace = (self.trace_size > 0).then(|| TraceRequest::new(self.trace_size));
         Ok(Recipe { trace, ..stock })

@@ -38,8 +38,11 @@ pub(crate) struct Gated<Own: Args> {
     gate: GateArgs,
 }
 
-impl<Own: Args + Declare> Gated<Own> {
-    pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit {
+impl<Own: Args> Gated<Own> {
+    pub(crate) fn execute<W: Workload>(&self, workload: &str, command: Command<Own, W>) -> Exit
+    where
+        Own: Declare,
+    {
         let (frame, own) = self.frame();
         frame.execute(workload, own, command)
     }

@@ -2,6 +2,7 @@
 //! the reports whatever happened, and choose the exit code.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use files::output;
@@ -31,6 +32,11 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    /// The baseline's path and the slowdown that it allows, for a command that gates itself.
+    pub(crate) fn take_gate(&mut self) -> Option<(PathBuf, f64)> {
+        Some((self.gate.baseline.take()?, self.gate.threshold / 100.0))
+    }
+
     pub(crate) fn execute<Args: Declare, W: Workload>(
         &self,
         workload: &str,

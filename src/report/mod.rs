@@ -9,3 +9,4 @@ mod writing;
 
 pub(crate) use self::command::{Gated, Reported};
 pub(crate) use self::frame::{Frame, refuse_arguments};
+pub(crate) use self::timing::print_comparisons;

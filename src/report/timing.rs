@@ -35,7 +35,7 @@ pub(super) fn flag_unsteady(record: &Record<impl Workload>, console: &Console) {
     }
 }
 
-pub(super) fn print_comparisons(comparisons: &[Comparison], console: &Console) {
+pub(crate) fn print_comparisons(comparisons: &[Comparison], console: &Console) {
     for comparison in comparisons {
         say!(console, "{}", describe(comparison));
     }

@@ -305,7 +305,9 @@ fn a_simulated_run_explains_its_capture_as_the_command_does_and_says_it_is_model
         .exits(2)
         .tells("without -t");
     let during = scratch
-        .run(&format!("{design} -t 8192 {outputs} --json -"))
+        .run(&format!(
+            "{design} -t 8192 {outputs} --cores model --json -"
+        ))
         .exits(0);
     let after = scratch.run(&format!(
         "trace trace.txt {design} --output after.json --json -"
@@ -318,8 +320,8 @@ fn a_simulated_run_explains_its_capture_as_the_command_does_and_says_it_is_model
         [&calls["kernel"]["count"], &calls["zeroing"]["count"]],
         [12, 4]
     );
-    // 512 cycles of multiplying, 64 of loading C and 128 of storing it.
-    assert_eq!(calls["kernel"]["mean"], 704.0);
+    // The cycle model's 1018 for a product, less the 65 between two calls.
+    assert_eq!(calls["kernel"]["mean"], 953.0);
     assert_eq!(scratch.text("run.json"), scratch.text("after.json"));
     assert!(
         ["run.json", "run.svg"]

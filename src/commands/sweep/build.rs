@@ -8,7 +8,6 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use designs::Shape;
 use measure::observer::Observer;
 use measure::{Error, Result};
 
@@ -22,67 +21,75 @@ pub(super) enum Built {
     IllegalShape,
 }
 
-/// Replaces `{M}`, `{K}` and `{N}`, and their shell forms `${M}` and so on.
-pub(super) fn fill_in(pattern: &str, shape: Shape) -> String {
-    sizes(shape)
-        .iter()
-        .fold(pattern.into(), |text: String, (name, size)| {
-            text.replace(&format!("${{{name}}}"), size)
-                .replace(&format!("{{{name}}}"), size)
-        })
+/// Replaces each `{NAME}`, and `${M}`, `${K}` and `${N}`. Others of that form are left to the
+/// shell, as a script may have such a variable of its own.
+pub(super) fn fill_in(pattern: &str, variables: &[(&str, usize)]) -> String {
+    let mut text = pattern.to_owned();
+    for &(name, value) in variables {
+        let (value, shell_form) = (value.to_string(), format!("${{{name}}}"));
+        let parts = text.split(&shell_form);
+        let parts: Vec<_> = parts
+            .map(|it| it.replace(&shell_form[1..], &value))
+            .collect();
+        text = parts.join(match name {
+            "M" | "K" | "N" => &value,
+            _ => &shell_form,
+        });
+    }
+    text
 }
 
-fn sizes(Shape { m, k, n }: Shape) -> [(&'static str, String); 3] {
-    [
-        ("M", m.to_string()),
-        ("K", k.to_string()),
-        ("N", n.to_string()),
-    ]
+/// The build of one point.
+pub(super) struct Build<'a> {
+    pub(super) name: &'a str,
+    pub(super) command: &'a str,
+    pub(super) variables: &'a [(&'static str, usize)],
+    pub(super) timeout: Duration,
 }
 
-/// Runs `command` in a shell, adding its output to the file `log`.
-pub(super) fn build(
-    command: &str,
-    shape: Shape,
-    timeout: Duration,
-    log: &Path,
-    observer: &dyn Observer,
-) -> Result<Built> {
-    let command = fill_in(command, shape);
-    let cannot_run =
-        |error: io::Error| Error::machine(format!("cannot run the build command: {error}"));
-    let mut group = Group::new().map_err(cannot_run)?;
-    let start = || {
-        let mut log = File::options().create(true).append(true).open(log)?;
-        writeln!(log, "== {shape}: {command}")?;
-        Command::new("sh")
-            .args(["-c", &command])
-            .envs(sizes(shape))
-            .stdin(Stdio::null())
-            .stdout(log.try_clone()?)
-            .stderr(log)
-            .process_group(group.keeper.id() as i32)
-            .spawn()
-    };
-    let shell = start().map_err(cannot_run)?;
-    let shell = group.shell.insert(shell);
-    let started = Instant::now();
-    let failure = loop {
-        observer.checkpoint()?;
-        match shell.try_wait().map_err(cannot_run)? {
-            Some(status) if status.success() => return Ok(Built::Done),
-            Some(status) if status.code() == Some(SKIP_CODE) => return Ok(Built::IllegalShape),
-            Some(status) => break format!("failed ({status})"),
-            None if started.elapsed() > timeout => {
-                break format!("passed --build-timeout ({timeout:?})");
+impl Build<'_> {
+    /// Runs the command in a shell, adding its output to the file `log`.
+    pub(super) fn run(&self, log: &Path, observer: &dyn Observer) -> Result<Built> {
+        let (command, timeout) = (fill_in(self.command, self.variables), self.timeout);
+        let cannot_run =
+            |error: io::Error| Error::machine(format!("cannot run the build command: {error}"));
+        let mut group = Group::new().map_err(cannot_run)?;
+        let start = || {
+            let mut log = File::options().create(true).append(true).open(log)?;
+            writeln!(log, "== {}: {command}", self.name)?;
+            Command::new("sh")
+                .args(["-c", &command])
+                .envs(
+                    self.variables
+                        .iter()
+                        .map(|(name, value)| (name, value.to_string())),
+                )
+                .stdin(Stdio::null())
+                .stdout(log.try_clone()?)
+                .stderr(log)
+                .process_group(group.keeper.id() as i32)
+                .spawn()
+        };
+        let shell = start().map_err(cannot_run)?;
+        let shell = group.shell.insert(shell);
+        let started = Instant::now();
+        let failure = loop {
+            observer.checkpoint()?;
+            match shell.try_wait().map_err(cannot_run)? {
+                Some(status) if status.success() => return Ok(Built::Done),
+                Some(status) if status.code() == Some(SKIP_CODE) => return Ok(Built::IllegalShape),
+                Some(status) => break format!("failed ({status})"),
+                None if started.elapsed() > timeout => {
+                    break format!("passed --build-timeout ({timeout:?})");
+                }
+                None => std::thread::sleep(POLL_INTERVAL),
             }
-            None => std::thread::sleep(POLL_INTERVAL),
-        }
-    };
-    Err(Error::input(format!(
-        "the build {failure}; see {}",
-        log.display()
-    )))
+        };
+        Err(Error::input(format!(
+            "the build {failure}; see {}",
+            log.display()
+        )))
+    }
 }
 
 /// The process group of a build. Its keeper kills it when a pipe from this process closes, so no

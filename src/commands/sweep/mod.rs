@@ -1,20 +1,31 @@
 //! `sweep`: runs, verifies and times many designs, keeping each result as it comes.
 
 mod args;
+mod bars;
 mod build;
-mod folder;
+mod candidates;
+mod gate;
+mod grid;
 mod journal;
+mod labels;
+mod layout;
+mod page;
+mod pairing;
 pub(super) mod plot;
 mod point;
+mod ranking;
 mod record;
 mod reproduce;
+mod running;
 mod summary;
 mod table;
+mod tree;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use files::output;
-use host::run::{Given, RunPlan, RunRecord, XrtDevice};
+use host::run::XrtDevice;
 use measure::device::Request;
 use measure::observer::{Observer, Task};
 use measure::record::{DeviceKind, Record, Verdict};
@@ -23,15 +34,19 @@ use serde_json::{Value, json};
 
 pub(crate) use self::args::Args;
 use self::journal::Journal;
-use self::point::{Point, Prepared};
-use self::record::{Label, POINT_WORKLOAD, PointResult, Sweep};
-use crate::advice;
+use self::layout::printable;
+use self::point::{Listing, Point, Prepared};
+use self::record::{PointResult, Sweep};
+use crate::baseline::Baseline;
 use crate::console::{Console, say};
+use crate::exit::Exit;
 use crate::invocation;
 use crate::paths::{Declare, Paths};
+use crate::report::Gated;
 
 /// Flags that may change between a sweep and its resumption, as they change no point's result.
-const INCIDENTAL_FLAGS: [&str; 9] = [
+const INCIDENTAL_FLAGS: [&str; 10] = [
+    "--markdown",
     "--label",
     "--json",
     "--junit",
@@ -43,30 +58,134 @@ const INCIDENTAL_FLAGS: [&str; 9] = [
     "--bandwidth",
 ];
 
+const WORKLOAD: &str = "sweep";
 const JOURNAL: &str = "journal.jsonl";
 const BUILD_LOG: &str = "build.log";
 
-impl Declare for Args {
+/// A sweep's flags and what they come to, which is worked out once.
+struct Plan<'a> {
+    args: &'a Args,
+    /// What keeps the points from being listed is reported when the sweep starts.
+    listing: Result<Listing>,
+    /// The baseline, and the slowdown that it allows.
+    gate: Option<(PathBuf, f64)>,
+}
+
+impl Declare for Plan<'_> {
     fn declare(&self, paths: &mut Paths) {
-        // What keeps the points from being listed is reported when the sweep starts.
-        for point in point::list(self, &()).unwrap_or_default() {
-            paths.reads(&point.files(self));
+        let args = self.args;
+        for point in self.listing.iter().flat_map(|listing| &listing.points) {
+            paths.reads(&point.files(args));
         }
-        paths.reports([&self.table()]);
-        paths.writes_in(Some(&self.out), &[JOURNAL, BUILD_LOG]);
-        paths.writes_in(Some(&self.out), &plot::FILES);
+        paths.reads(self.gate.iter().map(|(baseline, _)| baseline));
+        paths.reports([&args.table()].into_iter().chain(&args.markdown));
+        paths.writes_in(Some(&args.out), &[JOURNAL, BUILD_LOG]);
+        paths.writes_in(Some(&args.out), &plot::FILES);
     }
 }
 
-pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
+pub(crate) fn execute(command: &Gated<Args>) -> Exit {
+    let (mut frame, args) = command.frame();
+    let plan = Plan {
+        args,
+        listing: Listing::of(args, &Console::new(true)),
+        gate: frame.take_gate(),
+    };
+    frame.execute(WORKLOAD, &plan, run)
+}
+
+/// Writes the page of `--markdown` however the sweep ends.
+fn run(plan: &Plan, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
+    let args = plan.args;
+    if plan.listing.is_ok() && !args.only_ranks() {
+        output::prepare_folder(&args.out)?;
+    }
+    let Some(path) = &args.markdown else {
+        return attempt(plan, console, record);
+    };
+    let write = |page: &str| output::write(path, |out| out.write_all(page.as_bytes()));
+    output::check_writable(path)?;
+    if output::is_replaceable(path) {
+        write(page::UNFINISHED)?;
+    }
+    let outcome = attempt(plan, console, record);
+    let written = write(&page::render(record, outcome.as_ref().err()));
+    outcome.and(written)
+}
+
+fn attempt(plan: &Plan, console: &Console, record: &mut Record<Sweep>) -> Result<()> {
+    let args = plan.args;
     console.set_strict(args.launch.placement.strict);
-    let points = point::list(args, console)?;
-    args.calls().check()?;
-    if let (Some(shape), None) = (points[0].shape(), &args.xclbin) {
-        point::generate(args, shape).map(drop)?;
+    let listing = plan.listing.as_ref().map_err(Error::clone)?;
+    let gate = match &plan.gate {
+        Some(_) if args.only_ranks() => {
+            let error =
+                Error::input("--tile all alone runs nothing, so --baseline has nothing to gate");
+            return Err(error.with_remedy("add --best N"));
+        }
+        Some((path, threshold)) => Some((Baseline::open(path, WORKLOAD)?, *threshold)),
+        None => None,
+    };
+    for file in &listing.unpaired {
+        let (path, reason) = (printable(&file.path), printable(&file.reason));
+        console.warn(&format!("{path} {reason}, so it is left out"));
+    }
+    record.details.unpaired = listing.unpaired.clone();
+    record.details.candidates = listing.candidates.clone();
+    for table in candidates::tables(&listing.candidates) {
+        say!(console, "{}\n", table.text());
+    }
+    if let Some(caveat) = candidates::caveat(&listing.candidates) {
+        say!(console, "{caveat}");
+    }
+    if listing.points.is_empty() {
+        return Err(tree::nothing_at(&args.paths(), args.recursive));
+    }
+    if args.only_ranks() {
+        return conclude_ranking(listing, args, console);
+    }
+    let measured = measure(&listing.points, args, console, record);
+    // A sweep that was cut short would show the rest of the baseline as gone.
+    let can_be_gated = record.error.is_none() && !record.results.is_empty();
+    let gated = gate
+        .filter(|_| can_be_gated)
+        .map_or(Ok(()), |(baseline, threshold)| {
+            gate::apply(&baseline, threshold, console, record)
+        });
+    measured.and(gated)
+}
+
+fn conclude_ranking(listing: &Listing, args: &Args, console: &Console) -> Result<()> {
+    // A shape with no legal tile has one point, of the smallest.
+    let mut faults = listing.points.iter().filter_map(|point| {
+        let (shape, reason) = (point.place()?.shape, point.illegality(args)?);
+        Some(format!(
+            "{shape} has no legal tile: with the smallest, {reason}"
+        ))
+    });
+    if listing.candidates.is_empty() {
+        return Err(Error::input(faults.next().unwrap_or_default()));
+    }
+    faults.for_each(|fault| console.warn(&fault));
+    console.notice("nothing was run; --best N measures the first N");
+    let rows = candidates::cells(&listing.candidates);
+    let write = |path| output::write(path, |out| table::write_rows(rows, out));
+    args.csv.as_deref().map_or(Ok(()), write)
+}
+
+fn measure(
+    points: &[Point],
+    args: &Args,
+    console: &Console,
+    record: &mut Record<Sweep>,
+) -> Result<()> {
+    if args.xclbin.is_none() && args.has_tile_axis() {
+        console.notice(
+            "generated designs run npu-matmul's own kernel, not a toolchain's; to measure yours, \
+             give --build, -x and -i",
+        );
     }
     let csv = args.table();
-    output::prepare_folder(&args.out)?;
     output::check_writable(&csv)?;
     let (mut journal, earlier) =
         Journal::open(&args.out.join(JOURNAL), &settings(args), args.restart)?;
@@ -81,20 +200,22 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) ->
         ));
     }
 
+    let longest = points.iter().map(|point| point.name.chars().count()).max();
+    let width = longest.unwrap_or(0).clamp(24, 64);
     let task = Task::begin(console, "Sweeping", points.len() as u64);
     let write_table =
         |points: &[PointResult]| output::write(&csv, |out| table::write(points, args.iters, out));
     let outcome = points.iter().try_for_each(|point| {
         console.checkpoint()?;
         let kept = earlier
-            .remove(&point.name())
+            .remove(&point.name)
             .filter(|result| still_holds(point, result, args));
         let is_new = kept.is_none();
-        let result = kept.unwrap_or_else(|| run_point(point, args, console));
+        let result = kept.unwrap_or_else(|| running::run(point, args, console));
         say!(
             console,
             "{}{}",
-            summary::line(&result),
+            summary::line(&result, width),
             if is_new { "" } else { " (kept)" }
         );
         let stop = reason_to_stop(&result, &record.details.points, args);
@@ -124,7 +245,12 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) ->
         console,
         "Wrote {}{}.",
         csv.display(),
-        if record.results.is_empty() {
+        if !record
+            .details
+            .points
+            .iter()
+            .any(|point| point.speed().is_some())
+        {
             String::new()
         } else {
             format!(", and plots in {}", args.out.display())
@@ -133,49 +259,6 @@ pub(crate) fn run(args: &Args, console: &Console, record: &mut Record<Sweep>) ->
     drawn?;
     journal.finish()?;
     verdict
-}
-
-fn run_point(point: &Point, args: &Args, console: &Console) -> PointResult {
-    let mut record = RunRecord::<Label>::new(POINT_WORKLOAD);
-    let shape = point.shape();
-    record.details.extra.name = point.name();
-    record.problem.sizes = shape.map(Into::into);
-    let outcome = point
-        .prepare(args, console)
-        .and_then(|prepared| match prepared {
-            Prepared::Illegal(reason) => {
-                record.details.extra.skipped = Some(reason);
-                Ok(())
-            }
-            Prepared::Ready(design) => {
-                let given = Given {
-                    m: shape.map(|shape| shape.m),
-                    k: shape.map(|shape| shape.k),
-                    n: shape.map(|shape| shape.n),
-                    ..args.launch.given(&args.types)
-                };
-                let plan = RunPlan::new(&design, &given);
-                let job = args.launch.job(&plan, args.calls(), None);
-                let asked = record.problem;
-                let ran = host::run::run(&design, &plan, &job, console, &mut |_| {}, &mut record);
-                // A design that was never loaded has nothing to do with the default problem.
-                if record.device.is_none() && !plan.assumed.is_empty() {
-                    record.problem = asked;
-                }
-                ran.map(drop)
-            }
-        });
-    if let Err(error) = outcome {
-        record.abandon(error);
-    }
-    record.error = record.error.take().map(advice::add);
-    if record.verdict == Verdict::Fail {
-        record.results.clear();
-    }
-    if matches!(record.verdict, Verdict::Fail | Verdict::Error) {
-        record.reproduce = Some(reproduce::command(point, args));
-    }
-    PointResult::new(record)
 }
 
 /// Whether a result from the journal can stand: it reached a verdict, on the same files.

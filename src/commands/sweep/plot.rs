@@ -1,4 +1,4 @@
-//! Draws a sweep as two SVG plots: rate against size, and the roofline.
+//! Draws a sweep as two SVG plots: the rates, and the roofline.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -6,18 +6,26 @@ use std::ops::Range;
 use std::path::Path;
 
 use files::output;
-use host::run::Setup;
+use host::run::{CoreKind, Setup};
 use measure::Result;
 use measure::record::DeviceKind;
+use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::bars;
+use super::labels::{Area, Room, shortened};
+use super::layout::printable;
 use super::record::PointResult;
 
 pub(super) const FILES: [&str; 2] = ["rate.svg", "roofline.svg"];
-const SIZE: (u32, u32) = (900, 560);
-/// The names of more would hide each other.
-const MAX_NAMED_DOTS: usize = 40;
+/// In pixels, without the legend and the notes below.
+const SIZE: (u32, u32) = (960, 560);
+const LEGEND_LINE_HEIGHT: u32 = 20;
+/// Among more, no name could be told to belong to one dot.
+const MAX_NAMED_DOTS: usize = 200;
+const PREDICTED: &str =
+    "Simulated rates come from predicted cycles at the nominal clock, without DDR and firmware.";
 /// Okabe and Ito's colours, which stay distinct for colour-blind readers.
 pub(crate) const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
@@ -39,26 +47,38 @@ struct Series {
     peak_gops: Option<f64>,
 }
 
-struct Plot<'a> {
-    title: String,
+pub(super) struct Plot<'a> {
+    pub(super) title: String,
     x_label: &'a str,
-    series: Vec<Drawn<'a>>,
-    footnote: String,
+    y_label: &'a str,
+    pub(super) series: Vec<Drawn<'a>>,
+    notes: Vec<String>,
 }
 
-struct Drawn<'a> {
+pub(super) struct Drawn<'a> {
     label: &'a str,
-    names: &'a [String],
-    dots: &'a [(f64, f64)],
+    pub(super) names: &'a [String],
+    pub(super) dots: &'a [(f64, f64)],
     roof: Vec<(f64, f64)>,
 }
+
+pub(super) type Drawing = Result<(), DrawingAreaErrorKind<io::Error>>;
 
 /// Writes `rate.svg` and `roofline.svg` in `folder`, or removes those of an earlier sweep if no
 /// point has a time.
 pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -> Result<()> {
     let series = group(points);
     let [rate, roofline] = FILES.map(|name| folder.join(name));
-    let devices = points.iter().filter(|point| !point.results.is_empty());
+    let devices = points.iter().filter(|point| point.speed().is_some());
+    let simulated = |point: &PointResult| point.ran_on(DeviceKind::Sim);
+    let (y_label, notes) = match (
+        devices.clone().all(simulated),
+        devices.clone().any(simulated),
+    ) {
+        (true, _) => ("Predicted GOP/s", vec![PREDICTED.into()]),
+        (_, true) => ("GOP/s", vec![PREDICTED.into()]),
+        _ => ("GOP/s at the median time", Vec::new()),
+    };
     let devices: BTreeSet<&str> = devices
         .filter_map(|point| Some(&*point.device.as_ref()?.name))
         .collect();
@@ -67,23 +87,29 @@ pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -
         let _ = [rate, roofline].map(std::fs::remove_file);
         return Ok(());
     }
-    let caveat = match points.iter().any(|point| point.ran_on(DeviceKind::Sim)) {
-        true => "The dots are the simulator's speed on a CPU, not an NPU's. ",
-        false => "",
-    };
     let by_size = series.iter().map(|(label, series)| Drawn {
         label,
         names: &series.names,
         dots: &series.by_size,
         roof: Vec::new(),
     });
+    let sizes = series.values().flat_map(|series| &series.by_size);
+    let sizes: Vec<_> = sizes.map(|dot| dot.0).collect();
+    let has_one_size = sizes.len() > 1 && sizes.iter().all(|&size| size == sizes[0]);
     let plot = Plot {
-        title: format!("Rate against size: {devices}"),
+        title: match has_one_size {
+            true => format!("{y_label}: {devices}"),
+            false => format!("Rate against size: {devices}"),
+        },
         x_label: "Operations (2 M K N)",
         series: by_size.collect(),
-        footnote: caveat.into(),
+        y_label,
+        notes: notes.clone(),
     };
-    output::write(&rate, |out| out.write_all(plot.render()?.as_bytes()))?;
+    match has_one_size {
+        true => write(&rate, |svg| bars::render(&plot, svg))?,
+        false => write(&rate, |svg| plot.render(svg))?,
+    }
 
     let ridges = series
         .values()
@@ -106,27 +132,46 @@ pub(super) fn draw(points: &[PointResult], bandwidth_gbps: f64, folder: &Path) -
         dots: &series.by_intensity,
         roof: series.peak_gops.map(roof).unwrap_or_default(),
     });
+    let lines = format!("Lines: DDR at {bandwidth_gbps} GB/s, and the cores' nominal peak.");
     let plot = Plot {
         title: format!("Roofline: {devices}"),
         x_label: "Operations per byte of A, B and C",
         series: by_intensity.collect(),
-        footnote: format!("{caveat}Lines: {bandwidth_gbps} GB/s, and the cores' nominal peak."),
+        y_label,
+        notes: [notes, vec![lines]].concat(),
     };
-    output::write(&roofline, |out| out.write_all(plot.render()?.as_bytes()))
+    write(&roofline, |svg| plot.render(svg))
+}
+
+fn write(path: &Path, render: impl FnOnce(&mut String) -> Drawing) -> Result<()> {
+    output::write(path, |out| {
+        let mut svg = String::new();
+        render(&mut svg).map_err(io::Error::other)?;
+        out.write_all(svg.as_bytes())
+    })
 }
 
 fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
     let mut groups = BTreeMap::<String, Series>::new();
     for point in points {
-        let result = point.results.first().filter(|result| result.gflops > 0.0);
-        let (Some(result), Some(problem), Some(Setup { design, .. })) =
-            (result, point.problem.whole(), &point.setup)
+        let (Some(speed), Some(problem), Some(Setup { design, .. })) =
+            (point.speed(), point.problem.whole(), &point.setup)
         else {
             continue;
         };
+        let basis = match point.predicted().map(|predicted| predicted.cores) {
+            None => "",
+            Some(CoreKind::Executed) => ", executed",
+            Some(CoreKind::Modelled) => ", modelled",
+        };
+        let bfp16 = point.problem.form.filter(|form| form.bfp16);
         let label = format!(
-            "{} to {}, cores: {} of {}",
-            problem.dtype_in, problem.dtype_out, design.cores, design.target
+            "{}{} to {}, cores: {} of {}{basis}",
+            problem.dtype_in,
+            bfp16.map_or("", |_| " as bfp16"),
+            problem.dtype_out,
+            design.cores,
+            design.target
         );
         let operations = 2.0 * problem.shape.macs();
         let bytes: f64 = problem
@@ -135,25 +180,43 @@ fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
             .iter()
             .sum();
         let series = groups.entry(label).or_default();
-        // Escaped, since XML cannot hold every character that a file name can.
-        series.names.push(point.name.escape_debug().to_string());
-        series.by_size.push((operations, result.gflops));
-        series
-            .by_intensity
-            .push((operations / bytes, result.gflops));
+        let name = printable(&point.name);
+        let name = name.strip_suffix("/final.xclbin").unwrap_or(&name);
+        series.names.push(shortened(name));
+        series.by_size.push((operations, speed.gops));
+        series.by_intensity.push((operations / bytes, speed.gops));
         series.peak_gops = Some(design.peak_gops).filter(|&peak| peak > 0.0);
     }
     groups
 }
 
 impl Plot<'_> {
-    fn render(&self) -> io::Result<String> {
-        let mut svg = String::new();
-        self.render_to(&mut svg).map_err(io::Error::other)?;
-        Ok(svg)
+    /// That of the legend and the notes.
+    pub(super) fn footer_height(&self) -> u32 {
+        (self.series.len().div_ceil(2) + self.notes.len() + 2) as u32 * LEGEND_LINE_HEIGHT
     }
 
-    fn render_to(&self, svg: &mut String) -> Result<(), DrawingAreaErrorKind<io::Error>> {
+    pub(super) fn draw_footer(
+        &self,
+        area: &DrawingArea<SVGBackend, Shift>,
+        top: i32,
+        last_note: Option<String>,
+    ) -> Drawing {
+        let height = |line: usize| top + (LEGEND_LINE_HEIGHT * line as u32) as i32 + 14;
+        let style = font(16, BLACK, HPos::Left);
+        for (index, series) in self.series.iter().enumerate() {
+            let (x, y) = (95 + 430 * (index % 2) as i32, height(index / 2));
+            area.draw(&Circle::new((x, y), 4, style_of(index).1))?;
+            area.draw_text(series.label, &style, (x + 12, y))?;
+        }
+        let notes = self.notes.iter().chain(&last_note);
+        for (note, line) in notes.zip(self.series.len().div_ceil(2)..) {
+            area.draw_text(note, &style, (90, height(line) + 6))?;
+        }
+        Ok(())
+    }
+
+    fn render(&self, svg: &mut String) -> Drawing {
         let everything = || {
             self.series
                 .iter()
@@ -163,17 +226,13 @@ impl Plot<'_> {
             padded(everything().map(|dot| dot.0)),
             padded(everything().map(|dot| dot.1)),
         );
-        let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+        let below = self.footer_height();
+        let area = SVGBackend::with_string(svg, (SIZE.0, SIZE.1 + below)).into_drawing_area();
         area.fill(&WHITE)?;
-        area.draw(&Text::new(
-            self.footnote.as_str(),
-            (20, SIZE.1 as i32 - 22),
-            ("sans-serif", 16),
-        ))?;
         let mut chart = ChartBuilder::on(&area)
             .caption(&self.title, ("sans-serif", 24))
             .margin(20)
-            .margin_bottom(35)
+            .margin_bottom(below + 10)
             .x_label_area_size(50)
             .y_label_area_size(70)
             .build_cartesian_2d(
@@ -186,50 +245,73 @@ impl Plot<'_> {
             .light_line_style(TRANSPARENT)
             .label_style(("sans-serif", 16))
             .x_desc(self.x_label)
-            .y_desc("GOP/s at the median time")
+            .y_desc(self.y_label)
             .x_label_formatter(&|value| abbreviate(*value))
             .y_label_formatter(&|value| abbreviate(*value))
             .draw()?;
-        let dots: usize = self.series.iter().map(|series| series.dots.len()).sum();
-        for (series, colour) in self.series.iter().zip(COLOURS.into_iter().cycle()) {
-            chart.draw_series(LineSeries::new(
-                series.roof.iter().copied(),
-                colour.stroke_width(2),
-            ))?;
-            chart
-                .draw_series(
-                    series
-                        .dots
-                        .iter()
-                        .map(|&dot| Circle::new(dot, 4, colour.mix(0.75).filled())),
-                )?
-                .label(series.label)
-                .legend(move |(x, y)| Circle::new((x + 10, y), 4, colour.filled()));
-            // A name goes on the side of its dot that has more room.
-            let name = |(name, &dot): (&String, &(f64, f64))| {
-                let (side, gap) = if dot.0 * dot.0 < x.start * x.end {
-                    (HPos::Left, 7)
-                } else {
-                    (HPos::Right, -7)
-                };
-                let style = ("sans-serif", 12)
-                    .into_font()
-                    .color(&colour)
-                    .pos(Pos::new(side, VPos::Center));
-                EmptyElement::at(dot) + Text::new(name.clone(), (gap, 0), style)
-            };
-            if dots <= MAX_NAMED_DOTS {
-                chart.draw_series(series.names.iter().zip(series.dots).map(name))?;
-            }
+        let mut dots = Vec::new();
+        for (index, series) in self.series.iter().enumerate() {
+            let (colour, style) = style_of(index);
+            let roof = series.roof.iter().copied();
+            chart.draw_series(LineSeries::new(roof, colour.mix(0.45).stroke_width(2)))?;
+            chart.draw_series(series.dots.iter().map(|&dot| Circle::new(dot, 4, style)))?;
+            let pixels = series.dots.iter().map(|dot| chart.backend_coord(dot));
+            dots.extend(
+                pixels
+                    .zip(series.names)
+                    .map(|(at, name)| (at, name, colour)),
+            );
         }
-        chart
-            .configure_series_labels()
-            .position(SeriesLabelPosition::UpperLeft)
-            .background_style(WHITE.mix(0.8))
-            .label_font(("sans-serif", 16))
-            .draw()?;
+
+        let (across, down) = chart.plotting_area().get_pixel_range();
+        let frame = Area {
+            top_left: (across.start, down.start),
+            bottom_right: (across.end, down.end),
+        };
+        let mut room = Room::new(frame, dots.iter().map(|dot| dot.0));
+        // The fastest are named first.
+        dots.sort_by_key(|((_, y), ..)| *y);
+        let mut named = 0;
+        for &(dot, name, colour) in dots.iter().filter(|_| dots.len() <= MAX_NAMED_DOTS) {
+            let Some(edge) = room.take(dot, name) else {
+                continue;
+            };
+            let (side, gap) = match edge.0 > dot.0 {
+                true => (HPos::Left, -2),
+                false => (HPos::Right, 2),
+            };
+            area.draw_text(name, &font(12, colour, side), edge)?;
+            if edge.1 != dot.1 {
+                area.draw(&PathElement::new(
+                    [dot, (edge.0 + gap, edge.1)],
+                    colour.mix(0.5),
+                ))?;
+            }
+            named += 1;
+        }
+        let unnamed = (named < dots.len()).then(|| {
+            format!(
+                "There is room to name {named} of {} points; the CSV has all.",
+                dots.len()
+            )
+        });
+        self.draw_footer(&area, SIZE.1 as i32, unnamed)?;
         area.present()
     }
+}
+
+/// A series's colour, and how its marks are drawn: hollow, once the colours are used up.
+pub(super) fn style_of(series: usize) -> (RGBColor, ShapeStyle) {
+    let colour = COLOURS[series % COLOURS.len()];
+    match series / COLOURS.len() % 2 {
+        0 => (colour, colour.mix(0.75).filled()),
+        _ => (colour, colour.stroke_width(2)),
+    }
+}
+
+pub(super) fn font(size: i32, colour: RGBColor, side: HPos) -> TextStyle<'static> {
+    let font = ("sans-serif", size).into_font();
+    font.color(&colour).pos(Pos::new(side, VPos::Center))
 }
 
 /// The range of `values` on a logarithmic axis, with room around it.

@@ -8,7 +8,12 @@ use crate::cli::Cli;
 use crate::invocation;
 
 /// Flags that are about the sweep as a whole, or that are spelt out for the point.
-const LEFT_OUT: [&str; 16] = [
+const LEFT_OUT: [&str; 21] = [
+    "markdown",
+    "label",
+    "tile",
+    "array-columns",
+    "best",
     "json",
     "junit",
     "baseline",
@@ -42,8 +47,14 @@ pub(super) fn command(point: &Point, args: &Args) -> String {
     for (flag, path) in ["-x", "-i"].into_iter().zip(&files) {
         words.extend([flag.into(), path.display().to_string()]);
     }
+    if let Some(place) = point.place().filter(|_| files.is_empty()) {
+        let tile = place.tile.map(|tile| ["--tile".into(), tile.to_string()]);
+        let columns = (place.columns).map(|count| ["--array-columns".into(), count.to_string()]);
+        words.extend(tile.into_iter().chain(columns).flatten());
+    }
     let sizes = point
-        .shape()
+        .place()
+        .map(|place| place.shape)
         .map(|it| [("-M", it.m), ("-K", it.k), ("-N", it.n)]);
     let sizes = sizes
         .into_iter()

@@ -4,6 +4,8 @@ use host::run::{CoreKind, Form, Sizes};
 use measure::record::{DeviceKind, Measurement, Record, Verdict, Verification};
 use measure::{Error, Result};
 
+use super::layout::printable;
+use super::ranking;
 use super::record::{PointResult, Predicted, Sweep};
 use crate::console::{Console, say};
 
@@ -11,22 +13,36 @@ pub(super) fn count_of_points(count: usize) -> String {
     format!("{count} point{}", if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn line(point: &PointResult) -> String {
+/// `width` is that of the column of names.
+pub(super) fn line(point: &PointResult, width: usize) -> String {
     let timing = point.results.first().map(|result| {
         format!(
             "{:12.1} us {:9.1} GOP/s  ",
             result.stats.median_us, result.gflops
         )
     });
-    let status = match (&point.skipped, &point.error, point.verdict) {
-        (Some(reason), ..) => format!("skipped: {reason}"),
-        (_, Some(error), _) => format!("ERROR: {error}"),
-        (.., Verdict::Fail) => format!("FAILED: {}", point.failure.as_deref().unwrap_or_default()),
-        (.., Verdict::Pass) if point.ran_on(DeviceKind::Sim) => "pass (simulated)".into(),
-        (.., Verdict::Pass) => "pass".into(),
-        _ => "not verified".into(),
-    };
-    format!("{:24} {}{status}", point.name, timing.unwrap_or_default())
+    let reason = (point.skipped.clone())
+        .or(point.error.as_ref().map(Error::to_string))
+        .or(point.failure.clone());
+    let reason = reason.map(|reason| format!(": {reason}"));
+    let cycles = point.predicted().map(|predicted| match predicted.cores {
+        CoreKind::Executed => format!("  {} cycles", predicted.cycles),
+        CoreKind::Modelled => format!("  {} cycles (modelled)", predicted.cycles),
+    });
+    let [timing, ending] = [timing, reason.or(cycles)].map(Option::unwrap_or_default);
+    let name = printable(&point.name);
+    format!("{name:width$} {timing}{}{ending}", verdict(point))
+}
+
+pub(super) fn verdict(point: &PointResult) -> &'static str {
+    match point.verdict {
+        _ if point.skipped.is_some() => "skipped",
+        _ if point.error.is_some() => "ERROR",
+        Verdict::Fail => "FAILED",
+        Verdict::Pass if point.ran_on(DeviceKind::Sim) => "pass (simulated)",
+        Verdict::Pass => "pass",
+        _ => "not verified",
+    }
 }
 
 /// Fills in the sweep's record from its points, of the `planned` that it was to have. A wrong
@@ -74,10 +90,15 @@ pub(super) fn conclude(
         count_of_points(planned),
         counts.collect::<Vec<_>>().join(", ")
     );
+    for table in ranking::tables(points) {
+        say!(console, "\n{}", table.text());
+    }
     say!(console, "\n{summary}");
+    record.details.tally = Some(summary.clone());
 
     record.device = points.iter().find_map(|point| point.device.clone());
     record.results = points.iter().filter_map(timing).collect();
+    let has_sizes = points.iter().any(|point| point.problem.sizes.is_some());
     let first_error = points
         .iter()
         .find_map(|point| Some((point.name.clone(), point.error.clone()?)));
@@ -93,9 +114,10 @@ pub(super) fn conclude(
         _ if wrong > 0 => (record.verdict, record.failure) = (Verdict::Fail, Some(summary)),
         Some((name, error)) => return Err(Error::new(error.kind(), format!("{name}: {error}"))),
         None if skipped == planned => {
-            return Err(Error::input(
-                "every shape was skipped as illegal, so nothing ran",
-            ));
+            return Err(Error::input(match has_sizes {
+                true => "every shape was skipped as illegal, so nothing ran",
+                false => "no design is a matmul, so nothing ran",
+            }));
         }
         None => {}
     }

@@ -4,53 +4,75 @@
 use std::io;
 use std::io::Write;
 
+use super::layout::{cell, printable};
 use super::record::PointResult;
+
+/// Scripts may count columns, so a new one goes at the end.
+const OURS: [&str; 11] = [
+    "dtype_in",
+    "dtype_out",
+    "device",
+    "verdict",
+    "name",
+    "target",
+    "tile",
+    "array_columns",
+    "cores",
+    "estimated_cycles",
+    "cycles",
+];
 
 pub(super) fn write(
     points: &[PointResult],
     iterations: u64,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(out);
     let times = (1..=iterations).map(|iteration| format!("It{iteration}"));
-    let ours = ["dtype_in", "dtype_out", "device", "verdict", "name"];
-    table.write_record(
-        ["M", "K", "N"]
-            .map(String::from)
-            .into_iter()
-            .chain(times)
-            .chain(ours.map(String::from)),
-    )?;
-    for point in points.iter().filter(|point| point.skipped.is_none()) {
-        let sizes = point
-            .problem
-            .sizes
-            .map(|sizes| [sizes.m, sizes.k, sizes.n].map(|size| size.to_string()))
-            .unwrap_or_default();
-        let [dtype_in, dtype_out] = point
-            .problem
-            .form
-            .map(|form| [form.dtype_in, form.dtype_out].map(|dtype| dtype.to_string()))
-            .unwrap_or_default();
-        let samples = point
-            .results
-            .first()
-            .map_or(&[][..], |result| &result.samples_us);
-        let times = (0..iterations as usize)
-            .map(|index| samples.get(index).map(f64::to_string).unwrap_or_default());
-        let device = point
-            .device
-            .as_ref()
-            .map_or("", |device| device.kind.name());
-        // A name begins with a size or with "final", so no spreadsheet takes it for a formula.
-        let ours = [
-            dtype_in,
-            dtype_out,
-            device.into(),
-            point.verdict.to_string(),
-            point.name.clone(),
-        ];
-        table.write_record(sizes.into_iter().chain(times).chain(ours))?;
+    let header = ["M", "K", "N"].map(String::from).into_iter().chain(times);
+    let header = header.chain(OURS.map(String::from)).collect();
+    let points = points.iter().filter(|point| point.skipped.is_none());
+    let rows = points.map(|point| row(point, iterations as usize));
+    write_rows([header].into_iter().chain(rows), out)
+}
+
+pub(super) fn write_rows(
+    rows: impl IntoIterator<Item = Vec<String>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    for row in rows {
+        table.write_record(row)?;
     }
     table.flush()
+}
+
+fn row(point: &PointResult, iterations: usize) -> Vec<String> {
+    let (sizes, form) = (point.problem.sizes, point.problem.form);
+    let sizes = sizes.map(|sizes| [sizes.m, sizes.k, sizes.n].map(|size| size.to_string()));
+    let result = point.results.first();
+    let times = (0..iterations).map(|index| cell(result.and_then(|it| it.samples_us.get(index))));
+    let predicted = point.predicted();
+    let ours: [_; OURS.len()] = [
+        cell(form.map(|form| form.dtype_in)),
+        cell(form.map(|form| form.dtype_out)),
+        cell(point.device.as_ref().map(|device| device.kind.name())),
+        point.verdict.to_string(),
+        no_formula(printable(&point.name)),
+        cell(point.setup.as_ref().map(|setup| setup.design.target)),
+        cell(point.tile()),
+        cell(point.array_columns),
+        cell(predicted.map(|predicted| predicted.kind())),
+        cell(point.estimated_cycles),
+        cell(predicted.map(|predicted| predicted.cycles)),
+    ];
+    let sizes = sizes.unwrap_or_default().into_iter();
+    sizes.chain(times).chain(ours).collect()
+}
+
+/// A spreadsheet evaluates a cell that starts like a formula, unless an apostrophe comes first.
+fn no_formula(name: String) -> String {
+    match name.trim_start().starts_with(['=', '+', '-', '@']) {
+        true => format!("'{name}"),
+        false => name,
+    }
 }

@@ -1,7 +1,8 @@
-//! The simulator's cycles against those that an NPU recorded for the same design.
+//! The simulator's cycles against those that an NPU recorded, and the cycle model's against them.
 
 use serde_json::Value;
 
+use super::collection::pairs;
 use crate::support::{Ran, Scratch, folder_from};
 
 #[test]
@@ -32,4 +33,20 @@ fn an_executed_trace_has_the_calls_and_the_period_of_the_capture() {
         let error = of(&simulated) / of(&captured) - 1.0;
         assert!(error.abs() < tolerance, "{figure}: {error}");
     }
+}
+
+#[test]
+#[ignore = "needs NPU_MATMUL_DESIGNS"]
+fn the_cycle_model_follows_the_executed_cycles_of_stock_designs() {
+    let mut errors = Vec::new();
+    for (xclbin, _) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
+        let scratch = Scratch::new();
+        let mut command = scratch.command("sweep --device sim --iters 1 --warmup 0 --json -");
+        let record = Ran::of(command.arg(xclbin)).record();
+        let estimated = record["points"][0]["estimated_cycles"].as_f64();
+        let both = estimated.zip(record["results"][0]["cycles"].as_f64());
+        errors.extend(both.map(|(estimated, executed)| (estimated / executed - 1.0).abs()));
+    }
+    errors.sort_by(f64::total_cmp);
+    assert!(errors[errors.len() / 2] < 0.15, "{errors:?}");
 }

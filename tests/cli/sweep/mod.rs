@@ -1,5 +1,9 @@
 //! The `sweep` command.
 
+mod tiles;
+mod tree;
+
+use std::collections::HashMap;
 use std::fs;
 
 use serde_json::{Value, json};
@@ -26,6 +30,29 @@ fn verdicts(record: &Value) -> Vec<String> {
         .iter()
         .map(describe)
         .collect()
+}
+
+/// The rows of a CSV file, by column.
+fn rows(scratch: &Scratch, name: &str) -> Vec<HashMap<String, String>> {
+    let mut reader = csv::Reader::from_path(scratch.path(name)).unwrap();
+    reader.deserialize().map(Result::unwrap).collect()
+}
+
+/// Each text of a plot, with its distance from the top.
+fn texts(scratch: &Scratch, plot: &str) -> Vec<(String, i32)> {
+    let svg = scratch.text(&format!("sweep-results/{plot}.svg"));
+    let svg = roxmltree::Document::parse(&svg).unwrap();
+    let shapes = ["svg", "rect", "line", "polyline", "circle", "text"];
+    let elements = svg.descendants().filter(|node| node.is_element());
+    let texts = elements.filter(|node| {
+        assert!(shapes.contains(&node.tag_name().name()), "{node:?}");
+        node.has_tag_name("text")
+    });
+    let placed = |node: roxmltree::Node| {
+        let y = node.attribute("y").unwrap().parse().unwrap();
+        (node.text().unwrap().trim().to_owned(), y)
+    };
+    texts.map(placed).collect()
 }
 
 /// A sweep over M whose build script logs each call, runs `first`, and then generates a design.
@@ -118,7 +145,7 @@ fn a_folder_is_paired_by_suffix_and_a_failed_point_has_no_time() {
     assert!(
         scratch
             .text("sweep-results/sweep.csv")
-            .contains("\n,,,,,,,,error,final_32.xclbin\n")
+            .contains("\n,,,,,,,,error,final_32.xclbin,,,,,,\n")
     );
     scratch.run("sweep new/..//new/none").exits(2).tells("none");
 }
@@ -214,7 +241,7 @@ fn each_build_ends_on_its_own() {
 #[test]
 fn a_baseline_gates_each_point() {
     let scratch = Scratch::new();
-    let sweep = format!("sweep --size 32,64 {SMALL} --iters 5");
+    let sweep = format!("sweep --size 32,64 {SMALL} --iters 5 --cores model");
     let mut record = scratch.run(&format!("{sweep} --json -")).exits(0).record();
     record["results"][0]["samples_us"] = json!(vec![1e12; 5]);
     record["results"][1]["samples_us"] = json!(vec![0.001; 5]);
@@ -309,15 +336,14 @@ fn a_failed_point_is_counted_once_and_can_be_repeated() {
     );
     let record = scratch
         .run(&format!("sweep . {QUICK} --junit r.xml --json -"))
-        .exits(2)
+        .exits(4)
         .record();
     assert_eq!(scratch.text("r.xml").matches("<error ").count(), 1);
-    assert_eq!(record["points"][0]["problem"], json!({}));
     let again = |record: &Value| {
         let command = record["points"][0]["reproduce"].as_str().unwrap();
         scratch.run(command.strip_prefix("npu-matmul ").unwrap())
     };
-    again(&record).exits(2).tells("different builds");
+    again(&record).exits(4).tells("different builds");
 
     let wrong = format!("{SMALL} {QUICK} --dtype-in bf16 --init=uniform --atol 0 --rel-tol 0");
     let record = scratch
