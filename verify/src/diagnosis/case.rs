@@ -192,13 +192,13 @@ impl<'a> Case<'a> {
         }
         let before = self.residue(block, |row, col| self.expected.get(row, col));
         left.scatter <= fit.noise
-            && left.scatter < 0.6 * before.scatter
+            && (left.scatter < 0.6 * before.scatter || before.scatter.is_nan())
             && left.mean.abs() <= fit.noise + fit.bias
     }
 
     /// Whether rounding can account for one element's difference.
     pub(super) fn is_near(&self, difference: f64) -> bool {
-        difference.abs() <= self.fit.map_or(0.0, |fit| 3.0 * fit.noise)
+        difference.abs() <= self.fit.map_or(0.0, |fit| 3.0 * fit.noise + fit.bias)
     }
 
     pub(super) fn residue(&self, block: &Block, predict: impl Fn(usize, usize) -> f64) -> Moments {

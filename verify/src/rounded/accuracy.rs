@@ -8,6 +8,9 @@ use crate::{Accuracy, Settings};
 /// The relative error from which a correct result gets a warning.
 const POOR_ACCURACY: f64 = 0.05;
 
+const STATISTICS: &str = "the statistics of the errors, and a fault of their size could hide; \
+                          exact inputs would show it";
+
 /// Sums over the finite elements: of one, the error, its square, the error times the reference,
 /// and the reference's magnitude and square. Last comes the count of references that are not finite.
 #[derive(Clone, Copy, Default)]
@@ -15,24 +18,15 @@ pub(super) struct Totals([f64; 7]);
 
 impl Totals {
     pub(super) fn of(actual: &[f32], reference: &[f32]) -> Self {
-        (actual.iter().zip(reference)).fold(Self::default(), |sum, (&actual, &reference)| {
-            let (error, right) = (
-                f64::from(actual) - f64::from(reference),
-                f64::from(reference),
-            );
-            sum.plus(Self(match error.is_finite() {
-                true => [
-                    1.0,
-                    error,
-                    error * error,
-                    error * right,
-                    right.abs(),
-                    right * right,
-                    0.0,
-                ],
-                false => [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, f64::from(!right.is_finite())],
-            }))
-        })
+        let one = |(&actual, &reference): (&f32, &f32)| {
+            let r = f64::from(reference);
+            let e = f64::from(actual) - r;
+            Self(match e.is_finite() {
+                true => [1.0, e, e * e, e * r, r.abs(), r * r, 0.0],
+                false => [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, f64::from(!r.is_finite())],
+            })
+        };
+        (actual.iter().zip(reference).map(one)).fold(Self::default(), Self::plus)
     }
 
     #[inline]
@@ -65,10 +59,8 @@ impl Totals {
         let (accuracy, derived) = (self.accuracy(fit), settings.tolerance.is_none());
         let mut warnings = Vec::new();
         if self.0[6] > 0.0 {
-            warnings.push(
-                "the product is not finite: A or B holds NaN or infinity, or a sum overflows"
-                    .into(),
-            );
+            let why = "A or B holds NaN or infinity, or a sum overflows";
+            warnings.push(format!("the product is not finite: {why}"));
         }
         if let (Agreement::Implausible(reason), false, true) = (fit.agreement, passed, derived) {
             warnings.push(format!(
@@ -91,22 +83,24 @@ impl Totals {
                 "poor accuracy: the relative error is over {limit}%; {advice}"
             ));
         }
+        let support = match fit.agreement {
+            Agreement::Followed => "a model of the device that reproduces C",
+            _ => STATISTICS,
+        };
         if derived && fit.bound_over_spread >= 1.0 {
-            let support = match fit.agreement {
-                Agreement::Followed => "a model of the device that reproduces C",
-                _ => {
-                    "the statistics of the errors, and a fault of their size could hide; exact inputs would show it"
-                }
-            };
             warnings.push(format!(
                 "the worst-case bound is too loose to mean anything here, being wider than the spread of C; the pass rests on {support}"
             ));
+        } else if derived && fit.agreement != Agreement::Followed {
+            warnings.push(format!(
+                "no model of the device reproduces C; the pass rests on {support}"
+            ));
         }
         if derived && fit.hides_tile {
-            warnings.push(
-                "these operands cannot show every lost k-tile: one weighs less than the rounding"
-                    .into(),
-            );
+            let why = "one weighs less than the rounding";
+            warnings.push(format!(
+                "these operands cannot show every lost k-tile: {why}"
+            ));
         }
         let is_nearest = accuracy.arithmetic.is_some() && accuracy.fits(Rounding::Nearest);
         if is_nearest && settings.rounding == Some(Rounding::Floor) {

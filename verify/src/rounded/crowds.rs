@@ -12,18 +12,15 @@ const FEWEST: (usize, usize) = (16, 4);
 pub(super) fn accused(judged: &[Judged], grid: &Grid, bfp16: bool) -> Vec<Vec<usize>> {
     let groups = |judged: &Judged, index: usize| {
         let (row, col) = judged.block.position(index);
-        [
-            grid.tile_of(row, col),
-            grid.count() + row,
-            grid.count() + grid.rows + col,
-        ]
+        let tiles = grid.count();
+        [grid.tile_of(row, col), tiles + row, tiles + grid.rows + col]
     };
     let tally = |counts: &dyn Fn(&Judged) -> Vec<usize>| {
         let mut tally = vec![0; grid.count() + grid.rows + grid.cols];
-        let members = judged
-            .iter()
-            .flat_map(|one| counts(one).into_iter().flat_map(|index| groups(one, index)));
-        members.for_each(|group| tally[group] += 1);
+        for one in judged {
+            let members = counts(one).into_iter().flat_map(|index| groups(one, index));
+            members.for_each(|group| tally[group] += 1);
+        }
         tally
     };
     let [deviations, strays] =

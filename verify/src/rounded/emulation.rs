@@ -149,10 +149,6 @@ impl Part<'_> {
 pub(crate) fn emulate(of: &Operands, block: &Block, model: Arithmetic, dtype: Dtype) -> Matrix {
     let pieces = Vec::from_iter(block.pieces(BLOCK_SIDE));
     let run = |piece| Sums::of(Part(of, piece, dtype), model, None).1;
-    let values = assemble(
-        block,
-        BLOCK_SIDE,
-        pieces.par_iter().map(run).collect::<Vec<_>>(),
-    );
+    let values = assemble(block, BLOCK_SIDE, pieces.par_iter().map(run).collect());
     from_floats(dtype, block.rows.len(), block.cols.len(), values)
 }

@@ -1,8 +1,6 @@
 //! Finds, on a sample of C, the model that is closest to the device, and the rivals to that model
 //! which the sample cannot rule out.
 
-use std::cmp::Reverse;
-
 use designs::Rounding;
 
 use super::Task;
@@ -10,11 +8,8 @@ use super::arithmetic::Arithmetic;
 use super::limits::WorstCase;
 use super::narrowing::{BF16_ULP, Narrowing};
 use super::objection::objection;
-use super::sample::{EVIDENCE, Sample, Trial, most_reproducing};
+use super::sample::{EVIDENCE, Sample, Trial, most_reproducing, nearest};
 use super::signature::Population;
-
-/// The search ends at a model that misses only one in so many of the elements that were rounded.
-const CERTAIN_MISSES: usize = 32;
 
 /// How far C agrees with the models.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,7 +78,7 @@ impl Fit {
             closest = trial;
             Agreement::Implausible(reason)
         } else {
-            closest = sample.nearest(&presumed);
+            closest = nearest(presumed.iter().copied()).unwrap_or(closest);
             Agreement::Plausible
         };
 
@@ -99,9 +94,15 @@ impl Fit {
         let level = distances.filter(|_| !is_followed).fold(0.0, f32::max);
         rivals.retain(|one| match is_followed {
             true => sample.wins(closest, one).len() <= 4 * sample.wins(one, closest).len() + 4,
-            false => sample.distance(&one.values, &sample.actual) <= 2.5 * level,
+            false => one.distance <= 2.5 * level,
         });
-        worst.step = step.min(model.step);
+        // A device that certainly rounds once is not allowed the errors of k-tiles.
+        let is_once = |one: &&Trial| one.model.step.min(one.model.span) == Arithmetic::ONCE;
+        let once = is_followed && sample.is_certain(closest) && is_once(&closest);
+        if once && rivals.iter().all(is_once) {
+            worst.step = model.step;
+        }
+        worst.step = worst.step.min(model.step);
 
         let whole = Population::new(&sample, sample.telling());
         let is_usual = |one: &&Trial| !is_followed && one.model.narrowing <= Narrowing::Nearest;
@@ -133,22 +134,20 @@ impl Fit {
 
 /// Tries candidates until a presumed one is certain, and then improves the best a trait at a time.
 fn search(sample: &Sample, task: Task, is_presumed: &dyn Fn(&&Trial) -> bool) -> Vec<Trial> {
-    let is_rounded = |&at: &usize| sample.actual[at] != sample.expected[at].reference;
-    let misses = sample.telling().filter(is_rounded).count() / CERTAIN_MISSES;
-    let is_certain = |one: &Trial| one.reproduced + misses >= sample.size();
     let (mut trials, mut known) = (Vec::new(), 0);
     let shares_work =
         |a: &Arithmetic, b: &Arithmetic| a.is_kin(b) || a.bfp16.is_some_and(|_| a.bfp16 == b.bfp16);
     for batch in task.candidates().chunk_by(shares_work) {
         trials.extend(sample.try_models(batch));
-        if trials.iter().filter(is_presumed).any(is_certain) {
+        let latest = trials.iter().rev().take(batch.len());
+        if latest.filter(is_presumed).any(|one| sample.is_certain(one)) {
             break;
         }
     }
     while std::mem::replace(&mut known, trials.len()) < trials.len() {
         let presumed = most_reproducing(trials.iter().filter(is_presumed));
         // A model that is wrong only in its last rounding misses half of C, but narrowly.
-        let narrowly = (trials.iter()).min_by_key(|one| Reverse((one.adjacent, one.reproduced)));
+        let narrowly = nearest(trials.iter().filter(|one| task.is_tiled(&one.model)));
         let seeds = [
             presumed,
             most_reproducing(&trials),

@@ -132,7 +132,6 @@ impl Sums {
             // No partial sum passes the total of the positive k-tiles, or of the negative ones.
             let furthest = swing / 2.0 + reference.abs() / 2.0;
             let size = peak.max(swing / count.sqrt());
-            let midway = f32::from(worst.is_guess) * 2.0 / count * swing;
             let inputs = lost + f32_share * magnitude + f32_share * lost;
             let tiny = f32::MIN_POSITIVE * f32::from(magnitude > 0.0);
             let noise = HALF_ULP * root_k * magnitude + HALF_ULP * k * peak + root_k / 4.0 * tiny;
@@ -141,7 +140,7 @@ impl Sums {
                 magnitude,
                 lost,
                 bound: (growth * furthest + growth * inputs + inputs + k * tiny).min(f32::MAX),
-                reach: (furthest + midway).min(4.0 * size).min(magnitude),
+                reach: furthest.min(4.0 * size),
                 tile: swing / count,
                 noise,
                 close: noise + ulp * doubt,

@@ -187,7 +187,7 @@ impl Task<'_> {
         let (mut expected, rivals) = (sums.expectations(self.k()), part.model(rivals));
         let (actual, mut exact) = (self.actual(&block), places.clone());
         exact.retain(|&at| actual[at] != sums.reference[at]);
-        unrounded::retain(&mut exact, part, &expected, fit.worst.step);
+        unrounded::retain(&mut exact, part, &expected, fit.worst);
         exact.into_iter().for_each(|at| expected[at].bound = 0.0);
         for (&index, at) in indices.iter().zip(places) {
             let from_model = |values: &[f32]| (values[at] - modelled[at]).abs();

@@ -24,6 +24,12 @@ impl Task<'_> {
         self.likely_steps().into_iter().min().unwrap_or(ONCE)
     }
 
+    /// Whether `model` stores its sums where the design is likely to, and nowhere else.
+    pub(super) fn is_tiled(&self, model: &Arithmetic) -> bool {
+        self.likely_steps().contains(&model.step)
+            && model.span >= self.settings.k_block.unwrap_or(ONCE)
+    }
+
     /// Floor is the most that a user who declares it will put up with, so it rules nothing out.
     pub(super) fn is_allowed(&self, model: &Arithmetic) -> bool {
         let stages = [model.bfp16, Some(model.narrowing), model.output];
@@ -58,17 +64,19 @@ impl Task<'_> {
                 let traits = traits
                     + usize::from(model.flushes || model.bfp16.is_some_and(is_odd))
                     + usize::from(model.bfp16.is_some() != self.settings.bfp16);
-                if traits <= 2
-                    && found
-                        .iter()
-                        .all(|known| known.1 != model || known.0 > traits)
-                {
+                let is_known = |known: &(usize, _)| known.1 == model && known.0 <= traits;
+                if traits <= 2 && !found.iter().any(is_known) {
                     found.push((traits, model));
                 }
             }
         }
         found.sort_by_key(|(traits, model)| (*traits, model.inputs()));
-        (found.into_iter().flat_map(|(_, model)| self.kin(model))).collect()
+        // A rule for ties would be a third trait. The search reaches it from `Nearest`.
+        let kin = |(traits, model)| {
+            let is_tried = move |one: &Arithmetic| traits < 2 || one.narrowing < Narrowing::TiesUp;
+            (self.kin(model).into_iter()).filter(move |one| is_tried(one) || !self.narrows())
+        };
+        found.into_iter().flat_map(kin).collect()
     }
 
     /// `model` with each way of storing its sums.

@@ -2,9 +2,9 @@
 
 use super::Task;
 use super::arithmetic::{Arithmetic, Order};
-use super::narrowing::{BF16_ULP, Narrowing};
+use super::narrowing::Narrowing;
 use super::sample::{EVIDENCE, Sample, Trial, most_reproducing};
-use super::sampling::PATCH;
+use super::sampling::{PATCH, PATCH_SHARE};
 use super::signature::Population;
 use super::slip::Slip;
 use crate::selection::Block;
@@ -18,22 +18,17 @@ pub(super) fn objection<'a>(
 ) -> Option<(&'static str, &'a Trial)> {
     let (actual, expected) = (&sample.actual, &sample.expected);
     let whole = Population::new(sample, sample.telling());
-    if let Some(trial) = (trials.iter()).find(|one| is_multiple_of(actual, one, &whole)) {
+    if let Some(trial) = (trials.iter()).find(|one| whole.is_multiple(actual, &one.values)) {
         return Some(("C is a multiple of what a model gives", trial));
     }
-    let (best, steps) = (
-        most_reproducing(trials.iter().copied()),
-        task.likely_steps(),
-    );
+    let best = most_reproducing(trials.iter().copied());
     let patch = (sample.patches.iter()).min_by_key(|patch| best.share_of(patch).to_bits())?;
     let is_usual = |model: Arithmetic| {
-        (model.narrowing <= Narrowing::Nearest && steps.contains(&model.step))
+        (model.narrowing <= Narrowing::Nearest && task.is_tiled(&model))
             && (model.order != Order::Scattered && model.output.is_none() && !model.flushes)
             && model.bfp16.is_none_or(|inputs| inputs == model.narrowing)
     };
-    let mut usual = trials
-        .iter()
-        .filter(|one| one.model == best.model || is_usual(one.model));
+    let mut usual = (trials.iter()).filter(|one| one.model == best.model || is_usual(one.model));
     if let Some(trial) = usual.find(|one| is_slip_of(sample, patch, one)) {
         return Some(("C is a model's, with a k-tile dropped or doubled", trial));
     }
@@ -58,7 +53,7 @@ pub(super) fn objection<'a>(
     // true one, the diagnosis is best served by the model that adds the least noise.
     let ideal = (Arithmetic::ONCE, Narrowing::Nearest);
     let quiet = (trials.iter()).find(|one| (one.model.step, one.model.narrowing) == ideal);
-    let quiet = quiet.filter(|_| 5 * best.reproduced < sample.size());
+    let quiet = quiet.filter(|_| (sample.patches.iter()).all(|at| best.share_of(at) < PATCH_SHARE));
     Some((reason, quiet.unwrap_or(&best)))
 }
 
@@ -72,24 +67,4 @@ fn is_slip_of(sample: &Sample, patch: &[usize], trial: &Trial) -> bool {
         && patch.len() == block.len()
         && sample.variety(patch) >= EVIDENCE / 2
         && Slip::find(&sample.operands, &block, trial.model, &actual).is_some()
-}
-
-/// Whether C shares a model's very roundings, but not its scale. No other arithmetic does, and a
-/// scale can hide in the statistics by undoing the bias of floor rounding.
-fn is_multiple_of(actual: &[f32], trial: &Trial, whole: &Population) -> bool {
-    let sums = (whole.members.iter()).fold([0.0; 3], |sums, &(index, weight, ..)| {
-        let [c, model] = [actual[index], trial.values[index]].map(|x| weight * f64::from(x));
-        [
-            sums[0] + c * c,
-            sums[1] + c * model,
-            sums[2] + model * model,
-        ]
-    });
-    let [c, both, model] = sums.map(|sum| sum / whole.members.len() as f64);
-    let (factor, left) = (both / model, (c - both * both / model).abs().sqrt());
-    // Scaling adds one rounding, and the test has power only if the model's own noise is more.
-    whole.is_large()
-        && (factor - 1.0).abs() > 0.03
-        && left < 0.6 * f64::from(BF16_ULP) * c.sqrt()
-        && left < 0.85 * factor * whole.signature(&trial.values).noise
 }

@@ -25,9 +25,9 @@ pub(super) struct Trial {
     pub(super) model: Arithmetic,
     pub(super) values: Vec<f32>,
     hits: Vec<bool>,
-    /// How many elements it reproduces, and how many it gives to within an ulp.
+    /// How many elements it reproduces, and its [`Sample::distance`] from C.
     pub(super) reproduced: usize,
-    pub(super) adjacent: usize,
+    pub(super) distance: f32,
 }
 
 impl Trial {
@@ -40,6 +40,18 @@ impl Trial {
 pub(super) fn most_reproducing<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> &'a Trial {
     let most = (trials.into_iter()).min_by_key(|trial| std::cmp::Reverse(trial.reproduced));
     most.expect("a presumed model is always tried")
+}
+
+pub(super) fn nearest<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<&'a Trial> {
+    trials.min_by_key(|trial| trial.distance.to_bits())
+}
+
+/// The value that so many `quarters` of `values` do not exceed; 0 if there are none.
+fn quantile(values: &mut [f32], quarters: usize) -> f32 {
+    let rank = (values.len() * quarters).div_ceil(4).checked_sub(1);
+    rank.map_or(0.0, |rank| {
+        *values.select_nth_unstable_by(rank, f32::total_cmp).1
+    })
 }
 
 pub(super) struct Sample {
@@ -95,17 +107,12 @@ impl Sample {
         let trial = |(values, &model): (Vec<f32>, &Arithmetic)| {
             let elements = values.iter().zip(&self.actual).zip(&self.expected);
             let hits = Vec::from_iter(elements.map(is_hit));
-            let reproduced = self.telling().filter(|&index| hits[index]).count();
-            let pairs = values.iter().zip(&self.actual);
-            let adjacent = pairs
-                .filter(|&(x, c)| (x - c).abs() <= BF16_ULP * c.abs())
-                .count();
             Trial {
-                adjacent,
+                reproduced: self.telling().filter(|&index| hits[index]).count(),
+                distance: self.distance(&values, &self.actual),
                 model,
                 values,
                 hits,
-                reproduced,
             }
         };
         let values = Part(&self.operands, &self.block, self.dtype).model(models);
@@ -117,28 +124,32 @@ impl Sample {
         followed.count() as f64 >= FOLLOWED_SHARE * self.patches.len() as f64
     }
 
+    /// Whether `trial` misses at most one in 32 of the elements that were rounded.
+    pub(super) fn is_certain(&self, trial: &Trial) -> bool {
+        let is_rounded = |&at: &usize| self.actual[at] != self.expected[at].reference;
+        32 * (self.size() - trial.reproduced) <= self.telling().filter(is_rounded).count()
+    }
+
     /// The elements that `trial` reproduces and `other` does not. Only these are evidence for it.
     pub(super) fn wins(&self, trial: &Trial, other: &Trial) -> Vec<usize> {
         Vec::from_iter((self.telling()).filter(|&index| trial.hits[index] && !other.hits[index]))
     }
 
-    /// How many different values C has at `indices`.
+    /// How many different values the product has at `indices`.
     pub(super) fn variety(&self, indices: &[usize]) -> usize {
-        HashSet::<u32>::from_iter(indices.iter().map(|&index| self.actual[index].to_bits())).len()
+        let bits = |&index: &usize| self.expected[index].reference.to_bits();
+        HashSet::<u32>::from_iter(indices.iter().map(bits)).len()
     }
 
-    /// How many tips lie between two results: the root mean square in the median patch, which a
-    /// fault in part of C does not move.
+    /// How many tips lie between two results: the root mean square in the median patch, with none
+    /// above thrice the upper quartile. So a fault in a few tiles or rows hardly moves it.
     pub(super) fn distance(&self, these: &[f32], those: &[f32]) -> f32 {
         let tips = |&index: &usize| (these[index] - those[index]) / self.expected[index].tip;
-        let sum = |patch: &[usize]| patch.iter().map(|at| tips(at).powi(2)).sum::<f32>();
-        let mut means = Vec::from_iter(self.patches.iter().map(|at| sum(at) / at.len() as f32));
-        means.sort_by(|a, b| a.min(1e12).total_cmp(&b.min(1e12)));
-        (means.get(means.len().saturating_sub(1) / 2)).map_or(0.0, |mean| mean.min(1e12).sqrt())
-    }
-
-    pub(super) fn nearest<'a>(&self, trials: &[&'a Trial]) -> &'a Trial {
-        let distance = |one: &&&Trial| self.distance(&one.values, &self.actual).to_bits();
-        trials.iter().min_by_key(distance).unwrap_or(&trials[0])
+        let mean = |patch: &Vec<usize>| {
+            let mut squares = Vec::from_iter(patch.iter().map(|at| tips(at).powi(2).min(1e12)));
+            let most = 9.0 * quantile(&mut squares, 3);
+            squares.iter().map(|square| square.min(most)).sum::<f32>() / patch.len() as f32
+        };
+        quantile(&mut Vec::from_iter(self.patches.iter().map(mean)), 2).sqrt()
     }
 }

@@ -15,7 +15,7 @@ pub(super) const PATCH_SHARE: f64 = 0.85;
 pub(super) const PATCH: usize = 8;
 
 /// About 16 patches, on which models of the device are tried. They are spread over the rows and
-/// columns of C that the operands do not make zero.
+/// columns of C that the operands do not make zero, from the first, which most slips leave right.
 pub(super) fn patches(Operands { a, b }: &Operands, settings: &Settings) -> Block {
     const SIDE: usize = 4 * PATCH;
     let live = |count: usize, value: &dyn Fn(usize, usize) -> f64| {
@@ -33,8 +33,8 @@ pub(super) fn patches(Operands { a, b }: &Operands, settings: &Settings) -> Bloc
         }
         let edge = |stratum: usize| (stratum * (lines.len() / PATCH) / wanted) as u64;
         let mut patch = |stratum: usize| {
-            &lines[random.random_range(edge(stratum)..edge(stratum + 1)) as usize * PATCH..]
-                [..PATCH]
+            let chosen = random.random_range(edge(stratum)..edge(stratum + 1)) as usize;
+            &lines[stratum.min(1) * chosen * PATCH..][..PATCH]
         };
         (0..wanted).flat_map(&mut patch).copied().collect()
     };

@@ -8,6 +8,7 @@
 use std::collections::HashSet;
 
 use super::limits::Expectation;
+use super::narrowing::BF16_ULP;
 use super::sample::{Sample, Trial};
 
 /// Different elements below which only the size of the errors says anything.
@@ -46,60 +47,67 @@ impl Population {
     pub(super) fn new(sample: &Sample, indices: impl Iterator<Item = usize>) -> Self {
         let all = Vec::from_iter(indices.map(|index| (index, sample.expected[index])));
         let mean = |value: &dyn Fn(f64, f64, &Expectation) -> f64| {
-            let each = all
-                .iter()
-                .map(|(_, one)| value(one.reference.into(), one.tip.into(), one));
-            each.sum::<f64>() / all.len().max(1) as f64
+            let each =
+                |(_, one): &(_, Expectation)| value(one.reference.into(), one.tip.into(), one);
+            all.iter().map(each).sum::<f64>() / all.len().max(1) as f64
         };
         let centre = mean(&|right, tip, _| right / tip) / mean(&|_, tip, _| 1.0 / tip);
         let spread = mean(&|right, tip, _| ((right - centre) / tip).powi(2)).sqrt();
         let floor = 4.0 * mean(&|_, tip, one| (f64::from(one.noise) / tip).powi(2)).sqrt();
+        let values = HashSet::<u32>::from_iter(all.iter().map(|(_, one)| one.reference.to_bits()));
         let bound = mean(&|_, tip, one| (f64::from(one.bound) / tip).powi(2)).sqrt();
         let member = |&(index, one): &(usize, Expectation)| {
             let (weight, right) = (1.0 / f64::from(one.tip), f64::from(one.reference));
             (index, weight, weight * right, weight * (right - centre))
         };
-        let values = HashSet::<u32>::from_iter(all.iter().map(|(_, one)| one.reference.to_bits()));
+        let bound_over_spread = if values.len() > 1 {
+            bound / spread
+        } else {
+            0.0
+        };
         Self {
             members: all.iter().map(member).collect(),
             count: values.len() as f64,
             spread,
             floor,
             tip: mean(&|_, tip, _| tip * tip).sqrt(),
-            bound_over_spread: if values.len() > 1 {
-                bound / spread
-            } else {
-                0.0
-            },
+            bound_over_spread,
         }
-    }
-
-    pub(super) fn is_large(&self) -> bool {
-        self.count >= FEWEST
     }
 
     pub(super) fn signature(&self, values: &[f32]) -> Signature {
-        let sums =
-            (self.members.iter()).fold([0.0; 3], |sums, &(index, weight, right, centred)| {
-                let error = weight * f64::from(values[index]) - right;
-                [
-                    sums[0] + error,
-                    sums[1] + error * centred,
-                    sums[2] + error * error,
-                ]
-            });
-        let [bias, trend, square] = sums.map(|sum| sum / self.members.len().max(1) as f64);
+        let [bias, trend, square] = self.means(|(index, weight, right, centred)| {
+            let error = weight * f64::from(values[index]) - right;
+            [error, error * centred, error * error]
+        });
         let slope = trend / self.spread.powi(2).max(f64::MIN_POSITIVE);
-        let (noise, size) = (
-            (square - bias * bias - slope * trend).abs().sqrt(),
-            square.sqrt(),
-        );
         Signature {
             bias,
             slope,
-            noise,
-            size,
+            noise: (square - bias * bias - slope * trend).abs().sqrt(),
+            size: square.sqrt(),
         }
+    }
+
+    fn means(&self, terms: impl Fn((usize, f64, f64, f64)) -> [f64; 3]) -> [f64; 3] {
+        let add = |sums: [f64; 3], terms: [f64; 3]| [0, 1, 2].map(|at| sums[at] + terms[at]);
+        let sums = self.members.iter().copied().map(terms).fold([0.0; 3], add);
+        sums.map(|sum| sum / self.members.len().max(1) as f64)
+    }
+
+    /// Whether C shares a `model`'s very roundings, but not its scale. No other arithmetic does,
+    /// and a scale can hide in the statistics by undoing the bias of floor rounding.
+    pub(super) fn is_multiple(&self, actual: &[f32], model: &[f32]) -> bool {
+        let [c, both, square] = self.means(|(index, weight, ..)| {
+            let [c, model] = [actual[index], model[index]].map(|x| weight * f64::from(x));
+            [c * c, c * model, model * model]
+        });
+        let (factor, left) = (both / square, (c - both * both / square).abs().sqrt());
+        // Scaling adds one rounding, and the test has power only if the model's own noise is more.
+        self.count >= FEWEST
+            && (factor - 1.0).abs() > 0.03
+            && left < 0.6 * f64::from(BF16_ULP) * c.sqrt()
+            && left < 0.85 * factor * self.signature(model).noise
     }
 
     /// Why `actual` cannot come from rounding like that of `trials`, if it cannot. A device may
@@ -112,7 +120,7 @@ impl Population {
     ) -> Option<&'static str> {
         let (seen, floor, root) = (self.signature(actual), self.floor, self.count.sqrt());
         let models = Vec::from_iter(trials.iter().map(|one| self.signature(&one.values)));
-        if !self.is_large() {
+        if self.count < FEWEST {
             // On a few elements every model may be lucky, so a random walk is allowed too.
             let worst = models.iter().fold(0.0, |worst, one| one.size.max(worst));
             let limit = worst * (1.5 + 2.0 / root) + (narrowings as f64).sqrt() + floor;
@@ -127,7 +135,12 @@ impl Population {
             |one: &&Signature| one.bias.abs() <= 2.5 * seen.bias.abs() + margin(one.noise);
         let biases = models.iter().filter(as_noisy).map(|one| 1.5 * one.bias);
         let noises = models.iter().filter(as_biased).map(|one| 2.0 * one.noise);
-        let slopes = (models.iter().filter(as_noisy).filter(as_biased)).map(|one| 1.25 * one.slope);
+        let no_less =
+            |one: &&Signature| seen.bias.abs() <= 2.5 * one.bias.abs() + margin(seen.noise);
+        let alike = models
+            .iter()
+            .filter(|one| as_noisy(one) && as_biased(one) && no_less(one));
+        let slopes = alike.map(|one| 1.25 * one.slope);
         let slope_margin = ((0.1 + STANDARD_ERRORS / root) * seen.noise + floor) / self.spread;
         if !within(seen.bias, biases, margin(seen.noise)) {
             Some("their mean is too large")

@@ -4,7 +4,7 @@ use designs::Dtype;
 use kernels::cpu::gemm::Update::{Accumulate, Overwrite};
 
 use super::emulation::Part;
-use super::limits::Expectation;
+use super::limits::{Expectation, WorstCase};
 use crate::exact::largest_exact_sum;
 use crate::selection::all;
 use crate::simd::each;
@@ -23,12 +23,18 @@ fn grain(value: f32) -> f32 {
 }
 
 /// Keeps the elements `at` these indices whose terms add up exactly in f32, and whose k-tiles of
-/// `step` terms do in C's type, in any order.
-pub(super) fn retain(at: &mut Vec<usize>, part: Part, expected: &[Expectation], step: usize) {
+/// the `worst` case do in C's type, in any order.
+pub(super) fn retain(at: &mut Vec<usize>, part: Part, expected: &[Expectation], worst: WorstCase) {
     let [in_f32, in_output] = [Dtype::F32, part.2].map(|dtype| largest_exact_sum(dtype) as f32);
-    let holds = |at: usize, value: f32| expected[at].reach <= in_output * grain(value);
-    at.retain(|&at| expected[at].lost == 0.0 && holds(at, expected[at].reference));
-    let (k, mut sums, mut tile) = (part.k(), part.zeros(), part.zeros());
+    let holds = |one: &Expectation, grain: f32, more: f32| {
+        one.lost == 0.0 && (one.reach + more).min(one.magnitude) <= in_output * grain
+    };
+    at.retain(|&at| holds(&expected[at], grain(expected[at].reference), 0.0));
+    // The device may stop in the middle of a guessed k-tile, unless that only halves its sum.
+    let (k, step) = (part.k(), worst.step);
+    let stop = step.div_ceil(1 + usize::from(worst.is_guess));
+    let [mut sums, mut tile, mut half, mut beyond] = [(); 4].map(|()| part.zeros());
+    let mut finest = vec![f32::INFINITY; sums.len()];
     for (depth, is_whole) in [(GLANCE.min(k), false), (k, true)] {
         part.panels(&all(if at.is_empty() { 0 } else { depth }), |panels| {
             // No term's grain is finer than one over the sum of the grains' reciprocals.
@@ -36,11 +42,19 @@ pub(super) fn retain(at: &mut Vec<usize>, part: Part, expected: &[Expectation], 
             reciprocals.multiply(&panels.ks, Overwrite, &mut sums);
             let least = in_f32 * f32::MIN_POSITIVE;
             at.retain(|&at| sums[at] * expected[at].magnitude.max(least) < in_f32);
-            for ks in panels.segments(&[step]).filter(|_| is_whole) {
+            for ks in panels.segments(&[step, stop]).filter(|_| is_whole) {
                 panels.multiply(&ks, Accumulate, &mut tile);
                 if ks.end.is_multiple_of(step) || ks.end == k {
-                    at.retain(|&at| holds(at, tile[at]));
+                    at.retain(|&at| {
+                        let half = half[at] * f32::from(2.0 * half[at] != tile[at]);
+                        finest[at] = finest[at].min(grain(tile[at])).min(grain(half));
+                        beyond[at] = beyond[at].max(half.abs());
+                        holds(&expected[at], finest[at], beyond[at])
+                    });
                     tile.fill(0.0);
+                }
+                if ks.end.is_multiple_of(stop) {
+                    half.copy_from_slice(&tile);
                 }
             }
         });

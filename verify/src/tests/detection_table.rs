@@ -7,6 +7,7 @@ use super::device::Device;
 use super::faults::{Defect, Launches};
 use super::numerics::{devices, false_alarm};
 use super::operands;
+use super::property::assert_verdicts;
 use crate::{Init, Mode, Settings, judge};
 
 const TILE: Shape = Shape::new(64, 64, 64);
@@ -102,4 +103,12 @@ fn false_alarms() {
         devices().len()
     );
     assert!(alarms.is_empty(), "{}", alarms.join("\n"));
+}
+
+#[test]
+#[ignore = "needs a release build and a few minutes"]
+fn own_operands() {
+    const LAUNCHES: u64 = 1000;
+    let faults = assert_verdicts(0..LAUNCHES);
+    println!("{LAUNCHES} sound launches passed, and {faults} faults in them failed");
 }

@@ -29,6 +29,11 @@ pub(super) enum Kind {
     Decaying,
     Cancelling,
     Ramp,
+    Signs,
+    Banded,
+    Lognormal,
+    /// A times its own transpose, as far as the sizes allow.
+    Gram,
     /// Rows of ones, of one term, of a constant and of real values, side by side.
     Mixed,
     Tiny,
@@ -53,7 +58,7 @@ impl Kind {
         let a = Matrix::from_fn(dtype, m, k, |row, at| {
             let value = x.get(row, at);
             match self {
-                Self::Normal | Self::Weights | Self::RowSums => value,
+                Self::Normal | Self::Weights | Self::RowSums | Self::Gram => value,
                 Self::Positive => value.abs(),
                 Self::Ones => 1.0,
                 Self::Constants => 0.03,
@@ -70,6 +75,9 @@ impl Kind {
                 Self::Decaying => value * (-12.0 * at as f64 / k as f64).exp(),
                 Self::Cancelling => x.get(row, at % (k / 2)),
                 Self::Ramp => (row * k + at) as f64 / (m * k) as f64,
+                Self::Signs => value.signum(),
+                Self::Banded => value * only(at.abs_diff(row * k / m) < 40),
+                Self::Lognormal => (2.0 * value).exp(),
                 Self::Mixed => match row % 16 {
                     0 => 1.0,
                     1 => only(at == row),
@@ -94,6 +102,9 @@ impl Kind {
                 Self::RankOne => y.get(0, col),
                 Self::Cancelling => y.get(at % (k / 2), col) * if at < k / 2 { 1.0 } else { -1.0 },
                 Self::Ramp => ((at * n + col) % 61) as f64 / 8.0,
+                Self::Signs => value.signum(),
+                Self::Lognormal => (2.0 * value).exp(),
+                Self::Gram if col < m => x.get(col, at),
                 Self::Mixed if col % 8 == 0 => 1.0,
                 Self::Tiny => value * 1e-19,
                 Self::Huge => value * 1e17,

@@ -6,6 +6,8 @@ use super::device::{Device, Round, Style};
 use super::kinds::Kind;
 use super::numerics::tiled;
 use crate::matrix::Matrix;
+use crate::rounded::{Arithmetic, Narrowing, emulate};
+use crate::selection::Block;
 use crate::{CauseKind, Context, Operands, Settings, diagnose, judge};
 
 fn operands(kind: Kind, k: usize) -> Operands {
@@ -205,5 +207,66 @@ fn a_product_summed_from_blocks_of_k_is_followed_and_shows_a_lost_k_tile() {
             !judge(&whole, &device.multiply(&lacking), &settings).passed(),
             "M = {m}"
         );
+    }
+}
+
+#[test]
+fn a_device_that_rounds_once_is_not_allowed_the_errors_of_k_tiles() {
+    // The second half of each sum nearly cancels the first, so C is small beside its partial sums.
+    let mut operands = operands(Kind::Cancelling, 1024);
+    (0..64).for_each(|col| operands.b.set(0, col, operands.b.get(0, col) + 0.25));
+    let once = Device::stock(Dtype::Bf16, 1024).multiply(&operands);
+    assert!(passes(&operands, &once));
+    assert!(!passes(&operands, &zeroed(&once, |row, _| row == 5)));
+}
+
+#[test]
+fn a_wrong_row_among_few_does_not_excuse_itself() {
+    let operands = Kind::Decaying.operands(Shape::new(7, 2048, 128), Dtype::Bf16, 0);
+    let c = device(Round::Nearest, Style::Shuffled).multiply(&operands);
+    assert!(judge(&operands, &c, &Settings::default()).passed());
+    let wrong = zeroed(&c, |row, _| row == 5);
+    assert!(!judge(&operands, &wrong, &Settings::default()).passed());
+}
+
+#[test]
+fn a_pass_that_no_model_vouches_for_says_so() {
+    let operands = operands(Kind::Normal, 512);
+    for (style, warnings) in [(Style::Stock, 0), (Style::Rotated, 1)] {
+        let c = device(Round::Nearest, style).multiply(&operands);
+        let judgement = judge(&operands, &c, &tiled(64));
+        let doubts = (judgement.findings.warnings.iter()).filter(|it| it.contains("could hide"));
+        assert_eq!((judgement.errors, doubts.count()), (0, warnings));
+    }
+}
+
+/// The rule that was measured on an npu2, on values worked out by the format's definition.
+#[test]
+fn a_bfp16_mantissa_of_plus_128_raises_its_blocks_exponent() {
+    // 255/128 is 127.5 units of 1/64, and 3/64 is one and a half units of 1/32.
+    let block = |top: f64| move |_, k: usize| [top, 3.0 / 64.0, 1e-39, 0.0][k.min(3)];
+    for (narrowing, top, expected) in [
+        (Narrowing::Nearest, 255.0 / 128.0, [2.0, 1.0 / 16.0, 0.0]),
+        (Narrowing::Nearest, -255.0 / 128.0, [-2.0, 3.0 / 64.0, 0.0]),
+        (
+            Narrowing::Floor,
+            255.0 / 128.0,
+            [127.0 / 64.0, 3.0 / 64.0, 0.0],
+        ),
+        (Narrowing::Ceiling, 255.0 / 128.0, [2.0, 1.0 / 16.0, 0.0]),
+    ] {
+        let a = Matrix::from_fn(Dtype::Bf16, 1, 8, block(top));
+        let b = Matrix::from_fn(Dtype::Bf16, 8, 3, |k, col| f64::from(k == col));
+        let model = Arithmetic {
+            bfp16: Some(narrowing),
+            ..Arithmetic::IDEAL
+        };
+        let c = emulate(
+            &Operands { a, b },
+            &Block::spanning(0..1, 0..3),
+            model,
+            Dtype::F32,
+        );
+        assert_eq!([0, 1, 2].map(|col| c.get(0, col)), expected, "{narrowing}");
     }
 }

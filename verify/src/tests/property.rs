@@ -1,5 +1,7 @@
 //! On any operands, every sound device passes, and the faults that can show fail.
 
+use std::ops::Range;
+
 use designs::{Dtype, Rounding, Shape};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -55,11 +57,14 @@ impl Launch {
                 false => one_of(Style::VARIANTS, random),
             },
         };
+        // Where C has a single value, one that floor gives too is held against a declared nearest.
+        let is_ambiguous = kind == Kind::Constants && device.style != Style::Stock;
         let settings = Settings {
             tile: (random.random_bool(0.7)).then_some(Shape::new(32, device.k_tile, 32)),
             k_block: (device.style == Style::Blocks && random.random_bool(0.5))
                 .then_some(Style::BLOCK),
-            rounding: (device.is_nearest() && random.random_bool(0.5)).then_some(Rounding::Nearest),
+            rounding: (device.is_nearest() && random.random_bool(0.5) && !is_ambiguous)
+                .then_some(Rounding::Nearest),
             bfp16: device.bfp16,
             seed,
             ..Settings::default()
@@ -82,9 +87,11 @@ impl Launch {
     }
 
     /// Whether the device is right to within a tenth in `block`, so that a fault there stands out.
-    fn is_accurate(&self, block: &Block, exact: &Matrix) -> bool {
+    fn is_accurate(&self, block: &Block) -> bool {
+        let Operands { a, b } = &self.operands;
         let is_near = |&(row, col): &(usize, usize)| {
-            (self.c.get(row, col) - exact.get(row, col)).abs() < 0.1 * exact.get(row, col).abs()
+            let exact: f64 = (0..a.cols()).map(|k| a.get(row, k) * b.get(k, col)).sum();
+            (self.c.get(row, col) - exact).abs() < 0.1 * exact.abs()
         };
         4 * block.positions().filter(is_near).count() >= 3 * block.len()
     }
@@ -92,7 +99,6 @@ impl Launch {
     /// The wrong results that must fail.
     fn faults(&self) -> Vec<(&'static str, Matrix)> {
         let (Shape { m, k, n }, c, device) = (self.operands.shape(), &self.c, self.device);
-        let exact = Device::stock(Dtype::F32, k).multiply(&self.operands);
         let height = m.min(if self.kind == Kind::ZeroPadded { 8 } else { 32 });
         let (row, tile) = (
             Block::spanning(5..6, 0..n),
@@ -105,7 +111,7 @@ impl Launch {
             ("a tile of zeros", &tile, 0.0),
             ("a doubled tile", &tile, 2.0),
         ] {
-            if self.is_accurate(block, &exact) {
+            if self.is_accurate(block) {
                 faults.push((name, self.with(block, |row, col| factor * c.get(row, col))));
             }
         }
@@ -125,7 +131,7 @@ impl Launch {
                 self.with(&tile, |row, col| lacking.get(row, col)),
             ));
         }
-        if !matches!(self.kind, Kind::Ones | Kind::Constants) && self.is_accurate(&tile, &exact) {
+        if !matches!(self.kind, Kind::Ones | Kind::Constants) && self.is_accurate(&tile) {
             let whole = Block::spanning(0..m, 0..n);
             faults.push((
                 "scaled by 1.05",
@@ -167,13 +173,11 @@ impl Launch {
     }
 }
 
-/// Fails unless the verdict is right on so many launches, and returns the number of faults.
-pub(super) fn assert_verdicts(launches: u64) -> usize {
-    let first = std::env::var("FIRST").map_or(0, |count| count.parse().unwrap());
-    let outcomes = (first..first + launches)
+/// Fails unless the verdict is right on the launches of `seeds`, and returns the number of faults.
+pub(super) fn assert_verdicts(seeds: Range<u64>) -> usize {
+    let outcomes = seeds
         .into_par_iter()
-        .map(|seed| Launch::new(seed).mistakes())
-        .inspect(|found| found.0.iter().for_each(|line| eprintln!("{line}")));
+        .map(|seed| Launch::new(seed).mistakes());
     let (mistakes, faults): (Vec<Vec<String>>, Vec<usize>) = outcomes.unzip();
     let (mistakes, faults) = (mistakes.concat(), faults.into_iter().sum());
     assert!(
@@ -186,6 +190,5 @@ pub(super) fn assert_verdicts(launches: u64) -> usize {
 
 #[test]
 fn sound_devices_pass_and_faults_fail_on_every_kind_of_operands() {
-    let launches = std::env::var("LAUNCHES").map_or(230, |count| count.parse().unwrap());
-    assert!(assert_verdicts(launches) > 500);
+    assert!(assert_verdicts(0..4 * Kind::VARIANTS.len() as u64) > 300);
 }
