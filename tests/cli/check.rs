@@ -263,3 +263,18 @@ fn bf16_bits_in_integer_files_are_refused_and_not_blamed_on_the_device() {
     }
     check(&scratch, "--dtype-in i16").exits(1);
 }
+
+#[test]
+fn a_design_that_saturates_is_pointed_to_operands_that_fit() {
+    let scratch = Scratch::new();
+    let a = Matrix::from_fn(Dtype::I8, 16, 16, |row, k| (40 + row * 3 + k) as f64);
+    let c = Matrix::from_fn(Dtype::I16, 16, 16, |row, col| {
+        (0..16).map(|k| a.get(row, k) * a.get(k, col)).sum()
+    });
+    for (name, matrix) in [("a.npy", &a), ("b.npy", &a), ("c.npy", &c)] {
+        verify::npy::write_matrix(&scratch.path(name), matrix).unwrap();
+    }
+    (check(&scratch, "").exits(1))
+        .prints("Cause: saturation")
+        .prints("with --a and --b");
+}

@@ -1,7 +1,7 @@
 //! Streams that would fail on an NPU, and slips in a stream.
 
 use designs::registers::{Channel, Descriptor, Register, Task};
-use designs::{Encoding, Operation, Stream, Tile};
+use designs::{Encoding, Operation, Stream, Tile, Xclbin};
 
 use crate::support::Scratch;
 
@@ -254,4 +254,22 @@ fn a_trace_names_tiles_and_ports_as_the_design_does() {
         "in the design, this is tile (0,2), slot 0 carries A, slot 1 carries B, slot 2 carries C",
     );
     assert!(scratch.text("t.svg").contains(">B: PORT_RUNNING_1"));
+}
+
+#[test]
+fn only_a_partition_wider_than_phoenix_is_taken_for_npu2() {
+    /// Where the width lies in the partition's section.
+    const WIDTH: usize = 32;
+    let scratch = Scratch::with_design("");
+    let xclbin = Xclbin::open(&scratch.path("final.xclbin")).unwrap();
+    let partition = (xclbin.sections.iter()).find(|it| it.name() == Some("AIE_PARTITION"));
+    let start = partition.unwrap().offset as usize;
+    for (width, device) in [(5, "device     npu1"), (6, "device     npu2")] {
+        let mut bytes = xclbin.bytes().to_vec();
+        bytes[start + WIDTH] = width;
+        scratch.write("final.xclbin", bytes);
+        (scratch.run("inspect -x final.xclbin -i insts.txt").exits(0))
+            .prints(&format!("partition width {width}"))
+            .prints(device);
+    }
 }

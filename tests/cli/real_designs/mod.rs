@@ -72,6 +72,20 @@ fn each_design_is_inspected_and_has_core_programs() {
 
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
+fn a_sound_product_raises_no_hazard() {
+    let scratch = Scratch::new();
+    for design in designs() {
+        let is_sound = |row: &Row| ["run", "execute"].contains(&&*row["expect"]);
+        if let (Some(stream), Some(_)) = (design.stream, design.row.filter(is_sound)) {
+            let mut command = scratch.command("inspect -x");
+            let ran = Ran::of(command.arg(design.xclbin).arg("-i").arg(stream));
+            ran.exits(0).omits("warning");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_stream_is_written_back_word_for_word() {
     for (_, path) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
         let stream = Stream::open(&path).unwrap();
