@@ -35,7 +35,7 @@ pub(crate) struct Args {
     #[arg(required_unless_present_any = ["m", "k", "n", "size", "tile", "array_columns"])]
     paths: Vec<PathBuf>,
     /// Look in every folder below each PATH too, and skip the designs that are no matmul
-    #[arg(short = 'r', long, requires = "paths", conflicts_with_all = ["m", "k", "n", "size"])]
+    #[arg(short = 'r', long)]
     pub(super) recursive: bool,
     /// The values of M [default: 512]
     #[arg(short = 'M', long = "rows", alias = "M", value_name = "SIZES")]
@@ -121,6 +121,8 @@ impl Args {
         let has_axes = self.has_tile_axis() || self.columns().len() > 1 || self.best.is_some();
         let message = if !self.paths().is_empty() && (has_sizes || has_axes) {
             "a PATH's designs have their own sizes, tiles and columns, so none can be chosen"
+        } else if self.recursive && self.paths().is_empty() {
+            "--recursive needs a PATH to look in"
         } else if self.all_tiles() && !self.tiles().is_empty() {
             "--tile takes either `all` or tiles"
         } else {

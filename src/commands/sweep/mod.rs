@@ -185,6 +185,9 @@ fn measure(
              give --build, -x and -i",
         );
     }
+    if args.all_tiles() && args.build.is_some() {
+        console.notice("tiles that mlir-aie refuses are passed over; name one to build it anyway");
+    }
     let csv = args.table();
     output::check_writable(&csv)?;
     let (mut journal, earlier) =

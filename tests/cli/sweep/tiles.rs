@@ -200,6 +200,40 @@ fn simulated_points_are_ranked_and_plotted_by_their_cycles() {
 }
 
 #[test]
+fn points_from_an_npu_are_ranked_and_plotted_by_their_times() {
+    let scratch = Scratch::new();
+    let sweep = format!("sweep --size 32 --family single-core --tile 16,16,16 8,4,8 {ONCE}");
+    let record = scratch.run(&format!("{sweep} --json -")).exits(0).record();
+    // A journal in which an NPU found the small tile faster, as the simulator does not.
+    let arguments: Vec<_> = sweep.split(' ').collect();
+    let settings = json!({"schema": 1, "settings": {"arguments": arguments, "device": "sim"}});
+    let mut journal = format!("{settings}\n");
+    for (point, median) in record["points"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip([32.768, 16.384])
+    {
+        let mut point = point.clone();
+        point["device"] = json!({"kind": "npu", "name": "Phoenix"});
+        point["simulation"] = Value::Null;
+        point["results"][0]["median_us"] = json!(median);
+        journal += &format!("{point}\n");
+    }
+    scratch.write("sweep-results/journal.jsonl", journal);
+    let ran = scratch.run(&sweep).exits(0).omits("cycles");
+    ran.prints("by median time")
+        .prints("1  32x32x32_8x4x8 ")
+        .prints("2.00x");
+    let texts: Vec<_> = texts(&scratch, "rate").into_iter().map(|it| it.0).collect();
+    let title = "GOP/s at the median time: Phoenix";
+    assert_eq!(
+        texts[..5],
+        [title, "32x32x32_8x4x8", "4.0", "32x32x32_16x16x16", "2.0"]
+    );
+}
+
+#[test]
 fn a_failed_tile_is_repeated_alone() {
     let scratch = Scratch::new();
     let wrong = "--dtype-in bf16 --init uniform --abs-tol 0 --rel-tol 0";
@@ -234,6 +268,7 @@ fn what_cannot_be_ranked_is_refused_with_the_cause() {
         ("--tile 32,32", "three positive sizes"),
         ("--size 64 --best 1", "--tile"),
         ("--tile all --best 0", "--best"),
+        ("--tile all --recursive", "needs a PATH"),
         (". --tile all", "none can be chosen"),
     ] {
         scratch.run(&format!("sweep {flags}")).exits(2).tells(cause);
