@@ -12,7 +12,8 @@ use std::time::Instant;
 
 use designs::generate::Recipe;
 use designs::{DecodedDesign, Dtype, Layout, Problem, Shape, Target};
-use kernels::cpu::gemm::{Isa, Threads, Update, multiply_i16};
+use kernels::cpu::Isa;
+use kernels::cpu::gemm::{Threads, Update, multiply_integers};
 use kernels::dense::{MatMut, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -82,7 +83,13 @@ fn compare(label: &str, recipe: Recipe, rounds: usize) {
             MatMut::row_major(&mut product, side, side),
         );
         reference = reference.min(milliseconds(|| {
-            multiply_i16(product, Update::Overwrite, input, input, Threads::One)
+            multiply_integers(
+                product,
+                Update::Overwrite,
+                input.into(),
+                input.into(),
+                Threads::One,
+            )
         }));
         let design = design.clone();
         analysis = analysis.min(milliseconds(|| drop(black_box(analyse(design)))));

@@ -6,7 +6,8 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use npu_matmul_kernels::cpu::gemm::{Isa, Threads, Update, multiply, multiply_i16_with};
+use npu_matmul_kernels::cpu::Isa;
+use npu_matmul_kernels::cpu::gemm::{Threads, Update, multiply, multiply_integers_with};
 use npu_matmul_kernels::dense::{MatMut, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -48,7 +49,7 @@ fn integer_rate(
     let (a, b) = (MatRef::row_major(a, m, k), MatRef::row_major(b, k, n));
     let c = MatMut::row_major(c, m, n);
     rate((m, k, n), || {
-        multiply_i16_with(isa, c, Update::Overwrite, a, b, Threads::All)
+        multiply_integers_with(isa, c, Update::Overwrite, a.into(), b.into(), Threads::All)
     })
 }
 

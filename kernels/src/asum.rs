@@ -48,16 +48,19 @@ pub enum ArgumentError {
 
 impl Batch {
     /// The number of sums that a call writes.
+    #[inline]
     pub fn sums(self) -> usize {
         self.count.max(0) as usize
     }
 
     /// Whether a call reads nothing.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.n <= 0 || self.incx <= 0 || self.count <= 0
     }
 
     /// The elements from a vector's first to its last.
+    #[inline]
     pub fn span(self) -> u128 {
         match self.is_empty() {
             true => 0,
@@ -66,6 +69,7 @@ impl Batch {
     }
 
     /// The elements that a strided batch needs.
+    #[inline]
     pub fn strided_len(self, stride: i64) -> Result<u128, ArgumentError> {
         match (self.is_empty(), u128::try_from(stride)) {
             (true, _) => Ok(0),
@@ -82,6 +86,7 @@ impl Batch {
     }
 
     /// Checks that `x` holds the batch. An empty batch asks nothing of it.
+    #[inline]
     pub(crate) fn check<V>(
         self,
         x: &Vectors<V>,

@@ -1,11 +1,11 @@
-//! The cost of a verdict: stochastic against full, and a whole bf16 verdict and its diagnosis
-//! against one f32 product. Every figure is the better of two runs on all threads.
+//! The cost of a whole bf16 verdict and of its diagnosis, against one f32 product. Every figure is
+//! the better of two runs on all threads.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use designs::{Dtype, Layout, Problem, Shape};
-use kernels::cpu::gemm::{Threads, Update, multiply, multiply_i16};
+use kernels::cpu::gemm::{Threads, Update, multiply};
 use kernels::dense::{MatMut, MatRef};
 use npu_matmul_verify::matrix::Matrix;
 use npu_matmul_verify::{Context, Init, Inputs, Mode, Operands, Settings, diagnose, judge};
@@ -61,19 +61,6 @@ fn floats(matrix: &Matrix) -> Vec<f32> {
 /// What a stock design writes for square operands: a bf16 sum is floored after every k-tile.
 fn device(operands: &Operands, dtype_out: Dtype) -> Matrix {
     let size = operands.a.rows();
-    if dtype_out == Dtype::I32 {
-        let [a, b] = [&operands.a, &operands.b]
-            .map(|x| MatRef::row_major(bytemuck::cast_slice(x.bytes()), size, size));
-        let mut c = vec![0; size * size];
-        multiply_i16(
-            MatMut::row_major(&mut c, size, size),
-            Update::Overwrite,
-            a,
-            b,
-            Threads::All,
-        );
-        return Matrix::new(size, size, c);
-    }
     let (a, b, mut c) = (
         floats(&operands.a),
         floats(&operands.b),
@@ -96,21 +83,6 @@ fn device(operands: &Operands, dtype_out: Dtype) -> Matrix {
         }
     }
     Matrix::from_fn(dtype_out, size, size, |row, col| c[row * size + col].into())
-}
-
-fn stochastic_against_full() {
-    let (inputs, settings) = setup(4096, Dtype::I16, Dtype::I32);
-    let operands = inputs.operands(0);
-    let c = device(&operands, Dtype::I32);
-    let [full, stochastic] = [Mode::Full, Mode::Stochastic].map(|mode| {
-        measure(|| assert!(judge(&operands, &c, &Settings { mode, ..settings }).passed())).0
-    });
-    println!(
-        "4096 cubed, i16 to i32: full {:.0} ms, stochastic {:.1} ms: {:.1}x (target: at least 8x)",
-        full * 1e3,
-        stochastic * 1e3,
-        full / stochastic
-    );
 }
 
 /// Wrong results that cost the diagnosis little, a whole product, and every hypothesis.
@@ -224,7 +196,6 @@ fn float_verdict(dtype_out: Dtype) {
 }
 
 fn main() {
-    stochastic_against_full();
     float_verdict(Dtype::Bf16);
     float_verdict(Dtype::F32);
 }

@@ -158,6 +158,63 @@ fn the_bits_do_not_depend_on_the_address_or_the_batch() {
     check_same_bits_anywhere(&Backend::Cpu);
 }
 
+/// Lengths lie on both sides of the end of a row, of a block and of a part that is not halved.
+fn check_same_bits_on_every_path<T: Scalar>() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
+    let mut part = || rng.random_range(-1.0..1.0) * f64::from(1 << rng.random_range(0..12));
+    let per_line = 64 / size_of::<T>();
+    let x: Vec<T> = (0..(5 << 20) / size_of::<T>())
+        .map(|_| T::narrow(Complex64::new(part(), part())))
+        .collect();
+    let sum = |isa, x: &[T]| {
+        let (batch, mut sum) = (batch(x.len() as i64, 1, 1), [T::Real::default()]);
+        cpu::asum::asum_with(isa, batch, Vectors::Separate(&[x]), &mut sum).unwrap();
+        sum[0]
+    };
+    let ends = [4, 16, 128, 132, 256, 260, 384, 4096, 4228].map(|lines| lines * per_line);
+    let near = ends
+        .into_iter()
+        .flat_map(|end| [0, 1, 5, per_line - 1, per_line + 3].map(|by| [end - by, end + by]));
+    let portable = cpu::Isa::available().last().unwrap();
+    for n in (1..5 * per_line).chain(near.flatten()) {
+        let expected = sum(portable, &x[..n]);
+        for offset in 0..per_line {
+            let mut moved = vec![T::narrow(Complex64::from(f64::NAN)); n + 2 * per_line];
+            moved[offset..][..n].copy_from_slice(&x[..n]);
+            for isa in cpu::Isa::available() {
+                assert_eq!(
+                    sum(isa, &moved[offset..][..n]),
+                    expected,
+                    "{isa}, {n} at {offset}"
+                );
+            }
+        }
+    }
+    let [one, five] = [1, 5].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.unwrap().install(|| sum(cpu::Isa::best(), &x))
+    });
+    assert_eq!(one, five);
+}
+
+#[test]
+fn the_bits_do_not_depend_on_the_instructions_or_the_threads() {
+    for precision in Precision::ALL {
+        with_scalar!(precision, T => check_same_bits_on_every_path::<T>());
+    }
+}
+
+/// Equal terms round the same way every time, so one long chain of additions would drift.
+#[test]
+fn equal_terms_keep_their_accuracy() {
+    let x = vec![0.1f32; 9 << 20];
+    for (n, incx) in [(2048, 1), (65_536, 1), (9 << 20, 1), (1 << 20, 3)] {
+        let found = Backend::Cpu.sums(batch(n, incx, 1), &x, 0)[0];
+        let error = found / (f64::from(x[0]) * n as f64) - 1.0;
+        assert!(error.abs() < 8.0 * f64::from(f32::EPSILON), "{n}: {error}");
+    }
+}
+
 #[test]
 fn known_sums_and_quick_returns() {
     check_known_sums(&Backend::Cpu);

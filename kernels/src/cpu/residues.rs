@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::gemm::{self, Threads, Update, multiply_i16};
+use super::gemm::{self, Threads, Update, multiply_integers};
 use crate::dense::{MatMut, MatRef, runs};
 use crate::gemm::{Choice, Method, Reason};
 use crate::residues::arithmetic::Words;
@@ -100,14 +100,14 @@ fn multiply_block<T: Scalar>(
     let (m, n) = (c.rows(), c.cols());
     let k = a.digits.len() / m;
     let planes = basis.planes[..basis.plane_count].par_iter().map(|plane| {
-        let [a, b] = [a, b]
-            .map(|block| Vec::from_iter(block.digits.iter().map(|x| i16::from(plane.split(x)))));
+        let [a, b] =
+            [a, b].map(|block| Vec::from_iter(block.digits.iter().map(|x| plane.split(x))));
         let mut sums = vec![0; m * n];
-        multiply_i16(
+        multiply_integers(
             MatMut::row_major(&mut sums, m, n),
             Update::Overwrite,
-            MatRef::row_major(&a, m, k),
-            MatRef::col_major(&b, k, n),
+            MatRef::row_major(&a, m, k).into(),
+            MatRef::col_major(&b, k, n).into(),
             Threads::One,
         );
         Vec::from_iter(sums.into_iter().map(|sum| plane.reduce_sum(sum)))

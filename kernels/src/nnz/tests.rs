@@ -22,6 +22,11 @@ impl Backend {
         let mut counts = vec![u32::MAX; problem.counts()];
         let (Self::Cuda(gpu) | Self::Cusparse(gpu)) = self else {
             let total = cpu::nnz::nnz(problem, &a[offset..], &mut counts).unwrap();
+            for isa in cpu::Isa::available() {
+                let mut others = vec![u32::MAX; counts.len()];
+                let found = cpu::nnz::nnz_with(isa, problem, &a[offset..], &mut others);
+                assert!(found == Ok(total) && others == counts, "{isa} {problem:?}");
+            }
             return (counts, total);
         };
         let prepare = match self {
@@ -69,7 +74,11 @@ fn check_every_shape(open: fn() -> Backend) {
         [1, 1, 1, 0],
         [1, 5000, 1, 0],
         [3, 70_001, 3, 0],
+        [5, 700, 9, 0],
+        [5, 700, 11, 0],
         [30, 41, 32, 0],
+        [64, 9001, 64, 3],
+        [127, 600, 127, 0],
         [128, 128, 128, 0],
         [128, 300, 128, 1],
         [129, 1000, 200, 0],
@@ -79,6 +88,7 @@ fn check_every_shape(open: fn() -> Backend) {
         [70_001, 3, 70_001, 0],
         [70_004, 1, 70_004, 0],
         [270_001, 9, 270_001, 0],
+        [530_001, 2, 530_003, 0],
     ];
     Precision::ALL.into_par_iter().for_each(|precision| {
         let backend = open();

@@ -1,9 +1,14 @@
-//! What the benchmarks measure with: a CPU clock, and counters of the heap and of resident memory.
+//! What the benchmarks measure with: a CPU clock, counters of the heap and of resident memory, and
+//! OpenBLAS as a peer.
 
 #![allow(unsafe_code)]
 
+mod openblas;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub use openblas::OpenBlas;
 
 /// The CPU time that `work` takes on all threads, which other processes hardly disturb.
 pub fn cpu_seconds(work: impl FnOnce()) -> f64 {

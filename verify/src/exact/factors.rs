@@ -1,8 +1,11 @@
 //! Operands in the forms that allow an exact comparison.
 
-use designs::Dtype;
+use std::borrow::Cow;
 
-use super::integers::{self, Integers};
+use designs::Dtype;
+use kernels::cpu::gemm::Threads;
+
+use super::integers::{factor, times, to_matrix};
 use crate::Operands;
 use crate::matrix::Matrix;
 
@@ -18,23 +21,23 @@ pub(crate) enum Exactness<'a> {
 
 /// A and B as integers: C is their product modulo 2^32, times `unit`.
 pub(crate) struct Factors<'a> {
-    pub(super) a: Integers<'a>,
-    pub(super) b: Integers<'a>,
+    pub(super) a: Cow<'a, Matrix>,
+    pub(super) b: Cow<'a, Matrix>,
     pub(super) unit: f32,
 }
 
 impl<'a> Factors<'a> {
     pub(crate) fn of_integers(operands: &'a Operands) -> Self {
         Self {
-            a: Integers::of(&operands.a),
-            b: Integers::of(&operands.b),
+            a: Cow::Borrowed(&operands.a),
+            b: Cow::Borrowed(&operands.b),
             unit: 1.0,
         }
     }
 
     /// The product as a device with this output type writes it.
     pub(crate) fn product(&self, dtype_out: Dtype) -> Matrix {
-        let (a, b) = (self.a.view(), self.b.view());
-        integers::to_matrix(a.times(b), (a.rows(), b.cols()), dtype_out, self.unit)
+        let sums = times(factor(&self.a), factor(&self.b), Threads::All);
+        to_matrix(sums, (self.a.rows(), self.b.cols()), dtype_out, self.unit)
     }
 }

@@ -2,6 +2,7 @@
 
 mod factors;
 mod freivalds;
+mod full;
 mod integers;
 mod whole_floats;
 
@@ -29,7 +30,7 @@ impl<'a> Exactness<'a> {
 
 impl Factors<'_> {
     pub(super) fn judge(&self, c: &Matrix, settings: &Settings) -> Judgement {
-        let shape = Shape::new(c.rows(), self.a.view().cols(), c.cols());
+        let shape = Shape::new(c.rows(), self.a.cols(), c.cols());
         let mode = match settings.mode {
             Mode::Auto if shape.macs() <= ALWAYS_FULL.max(freivalds::cost(shape)) => Mode::Full,
             Mode::Auto => Mode::Stochastic,
@@ -37,7 +38,7 @@ impl Factors<'_> {
         };
         let expected = match mode {
             Mode::Stochastic => freivalds::corrected(self, c, settings),
-            _ => Some(self.product(c.dtype())),
+            _ => full::corrected(self, c),
         };
         let failure = expected.and_then(|expected| compare(c, expected));
         Judgement::new(mode, Comparison::Exact, c, failure)

@@ -1,10 +1,13 @@
 //! Decides from float operands whether a correct device can round at all.
 
+use std::borrow::Cow;
+
 use designs::Dtype;
+use kernels::cpu::gemm::Threads;
 use rayon::prelude::*;
 
 use super::factors::{Exactness, Factors};
-use super::integers::Integers;
+use super::integers::{factor, times};
 use crate::Operands;
 use crate::matrix::{Elements, Matrix};
 use crate::selection::widen;
@@ -169,21 +172,27 @@ impl Scaled {
     fn sums_stay_within(&self, b: &Self, limit: u64) -> bool {
         let (a, b) = (self.magnitudes(), b.magnitudes());
         [1, self.rows].into_iter().all(|rows| {
-            let sums = a.view().band(0..rows).times(b.view());
+            let sums = times(
+                factor(&a).block(0..rows, 0..self.cols),
+                factor(&b),
+                Threads::All,
+            );
             sums.iter().all(|&sum| sum as u64 <= limit)
         })
     }
 
-    fn magnitudes(&self) -> Integers<'static> {
-        Integers::narrow(
-            self.rows,
-            self.cols,
-            Vec::from_iter(self.values.iter().map(|value| value.abs())),
-        )
+    fn magnitudes(&self) -> Matrix {
+        let magnitudes = self.values.iter().map(|value| value.wrapping_abs());
+        Matrix::new(self.rows, self.cols, magnitudes.collect())
     }
 
-    fn into_integers(self) -> Integers<'static> {
-        Integers::narrow(self.rows, self.cols, self.values)
+    /// In bytes if they fit, since those multiply faster.
+    fn into_integers(self) -> Cow<'static, Matrix> {
+        let bytes = self.values.iter().map(|&value| value as i8);
+        Cow::Owned(match i8::try_from(self.largest) {
+            Ok(_) => Matrix::new(self.rows, self.cols, bytes.collect()),
+            Err(_) => Matrix::new(self.rows, self.cols, self.values),
+        })
     }
 }
 

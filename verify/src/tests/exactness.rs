@@ -52,6 +52,38 @@ fn any_shape_passes_and_one_wrong_bit_is_found_where_it_is() {
 }
 
 #[test]
+fn wrong_elements_are_found_in_every_block_of_a_large_c() {
+    let (m, n) = (1100, 600);
+    let places = [
+        (0, 0),
+        (95, 287),
+        (96, 288),
+        (700, 599),
+        (1024, 576),
+        (1099, 599),
+    ];
+    for pair in pairs() {
+        let operands = operands(Shape::new(m, 5, n), pair, Init::Exact, 3);
+        let right = Device::stock(pair.1, 5).multiply(&operands);
+        let mut wrong = right.clone();
+        for (row, col) in places {
+            wrong.bytes_mut()[(row * n + col) * pair.1.bytes()] ^= 1;
+        }
+        for mode in MODES {
+            let settings = Settings {
+                mode,
+                ..Settings::default()
+            };
+            assert!(judge(&operands, &right, &settings).passed());
+            let mismatches = judge(&operands, &wrong, &settings).findings.mismatches;
+            let found = Vec::from_iter(mismatches.iter().map(|at| (at.row, at.col, at.expected)));
+            let planted = places.map(|(row, col)| (row, col, right.get(row, col)));
+            assert_eq!(found, planted, "{pair:?} {mode}");
+        }
+    }
+}
+
+#[test]
 fn every_shape_of_garbage_gets_a_diagnosis() {
     let shapes = [
         (1, 1, 1),

@@ -17,7 +17,7 @@ pub fn multiply<T: Scalar>(
     b: MatRef<T>,
     threads: Threads,
 ) {
-    assert_conformable(&c, a, b);
+    assert_conformable(&c, (a.rows(), a.cols()), (b.rows(), b.cols()));
     let parallelism = match threads.count() {
         1 => Parallelism::None,
         count => Parallelism::Rayon(count),

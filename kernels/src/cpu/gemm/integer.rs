@@ -1,20 +1,21 @@
-//! The wrapping i16 to i32 product: shares C among threads, each of which runs the serial kernel.
+//! The wrapping integer product: shares C among threads, each of which runs the serial kernel.
 
-use super::{Isa, Threads, Update, assert_conformable};
-use crate::dense::{MatMut, MatRef};
+use super::{Factor, Threads, Update, assert_conformable, blocked, thin};
+use crate::cpu::isa::Isa;
+use crate::dense::MatMut;
 
 /// Multiply-adds below which waking another thread costs more than it saves.
 const MIN_SHARED_WORK: usize = 1 << 21;
 
 /// A multiple of every register tile's height and width, so that a cut leaves no partial tile.
-pub(super) const TILE_MULTIPLE: usize = 48;
+const TILE_MULTIPLE: usize = 48;
 
 /// One thread's share of a product.
 pub(super) struct Product<'a> {
     pub c: MatMut<'a, i32>,
     pub update: Update,
-    pub a: MatRef<'a, i16>,
-    pub b: MatRef<'a, i16>,
+    pub a: Factor<'a>,
+    pub b: Factor<'a>,
 }
 
 impl Product<'_> {
@@ -44,26 +45,20 @@ impl Product<'_> {
 /// Computes `a * b` modulo 2^32 into `c`, with the best instructions of this CPU.
 ///
 /// Any strides work; row-major operands are the fastest. Panics if the shapes disagree.
-pub fn multiply_i16(
-    c: MatMut<i32>,
-    update: Update,
-    a: MatRef<i16>,
-    b: MatRef<i16>,
-    threads: Threads,
-) {
-    multiply_i16_with(Isa::best(), c, update, a, b, threads);
+pub fn multiply_integers(c: MatMut<i32>, update: Update, a: Factor, b: Factor, threads: Threads) {
+    multiply_integers_with(Isa::best(), c, update, a, b, threads);
 }
 
-/// [`multiply_i16`] with chosen instructions.
-pub fn multiply_i16_with(
+/// [`multiply_integers`] with chosen instructions.
+pub fn multiply_integers_with(
     isa: Isa,
     mut c: MatMut<i32>,
     update: Update,
-    a: MatRef<i16>,
-    b: MatRef<i16>,
+    a: Factor,
+    b: Factor,
     threads: Threads,
 ) {
-    assert_conformable(&c, a, b);
+    assert_conformable(&c, (a.rows(), a.cols()), (b.rows(), b.cols()));
     if a.cols() == 0 && update == Update::Overwrite {
         for row in 0..c.rows() {
             (0..c.cols()).for_each(|col| *c.at(row, col) = 0);
@@ -80,7 +75,10 @@ fn share(isa: Isa, product: Product, threads: usize) {
     let first = threads / 2;
     let cut = (m.max(n) * first / threads).next_multiple_of(TILE_MULTIPLE);
     if cut == 0 || cut >= m.max(n) || (m * n).saturating_mul(k) < MIN_SHARED_WORK {
-        return isa.multiply(product);
+        return match thin::suits(&product) {
+            true => thin::multiply(isa, product),
+            false => blocked::multiply(isa, product),
+        };
     }
     let (left, right) = if m >= n {
         product.split_rows(cut)

@@ -1,18 +1,20 @@
-//! Dense products: the four BLAS precisions, and wrapping i16 to i32.
+//! Dense products: the four BLAS precisions, and integers modulo 2^32.
 
+mod blocked;
+mod factor;
 mod float;
 mod integer;
-mod isa;
-mod packed;
+mod packing;
 #[cfg(test)]
 mod tests;
 mod thin;
+mod tile;
 
+pub use factor::Factor;
 pub use float::multiply;
-pub use integer::{multiply_i16, multiply_i16_with};
-pub use isa::Isa;
+pub use integer::{multiply_integers, multiply_integers_with};
 
-use crate::dense::{MatMut, MatRef};
+use crate::dense::MatMut;
 
 /// What a product does to its destination.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,10 +58,10 @@ impl Threads {
     }
 }
 
-fn assert_conformable<C, T: Copy>(c: &MatMut<C>, a: MatRef<T>, b: MatRef<T>) {
+fn assert_conformable<C>(c: &MatMut<C>, a: (usize, usize), b: (usize, usize)) {
     assert_eq!(
-        (c.rows(), c.cols(), a.cols()),
-        (a.rows(), b.cols(), b.rows()),
+        (c.rows(), c.cols(), a.1),
+        (a.0, b.1, b.0),
         "the matrices disagree about (M, N, K)"
     );
 }

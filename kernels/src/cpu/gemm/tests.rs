@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use bytemuck::Pod;
 use num_complex::Complex64;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -9,6 +10,8 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
+use crate::cpu::Isa;
+use crate::dense::MatRef;
 use crate::{Precision, Scalar, with_scalar};
 
 /// A matrix with its own storage, gaps included.
@@ -49,11 +52,11 @@ impl<T: Copy> Owned<T> {
     }
 }
 
-fn plain_loop<T: Copy, C: Copy + Default>(
+fn plain_loop<A: Copy, B: Copy, C: Copy + Default>(
     mut c: Owned<C>,
     update: Update,
-    (a, b): (MatRef<T>, MatRef<T>),
-    multiply_add: impl Fn(C, T, T) -> C,
+    (a, b): (MatRef<A>, MatRef<B>),
+    multiply_add: impl Fn(C, A, B) -> C,
 ) -> Vec<C> {
     let mut out = c.view_mut();
     for row in 0..a.rows() {
@@ -76,25 +79,56 @@ fn assert_same<C: PartialEq + Debug>(found: &[C], expected: &[C], what: impl Deb
     assert_eq!(wrong, None, "{what:?}");
 }
 
-fn check_i16((m, k, n): (usize, usize, usize), update: Update, seed: u64) {
-    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
-    // Two products of i16::MIN are the one case in which a pair's sum wraps.
-    let value = |rng: &mut Xoshiro256PlusPlus| match rng.random_range(0..4) {
-        0 => i16::MIN,
+/// A random integer, and often an extreme one: two products of `i16::MIN` are the one case in which
+/// a pair's sum wraps.
+fn integer<T: Pod>(rng: &mut Xoshiro256PlusPlus) -> T {
+    let value: i32 = match rng.random_range(0..8) {
+        0 | 1 => i32::MIN,
+        2 => i32::MAX,
         _ => rng.random(),
     };
-    let (a, b) = (
-        Owned::random(rng, (m, k), value),
-        Owned::random(rng, (k, n), value),
-    );
+    let top = value >> (32 - 8 * size_of::<T>());
+    bytemuck::pod_read_unaligned(&top.to_le_bytes()[..size_of::<T>()])
+}
+
+type Check = fn((usize, usize, usize), Update, u64);
+
+const PAIRS: [Check; 9] = [
+    check_integers::<i8, i8>,
+    check_integers::<i16, i16>,
+    check_integers::<i32, i32>,
+    check_integers::<i8, i16>,
+    check_integers::<i8, i32>,
+    check_integers::<i16, i8>,
+    check_integers::<i16, i32>,
+    check_integers::<i32, i8>,
+    check_integers::<i32, i16>,
+];
+
+fn check_integers<A, B>((m, k, n): (usize, usize, usize), update: Update, seed: u64)
+where
+    A: Pod + Into<i32>,
+    B: Pod + Into<i32>,
+    for<'a> Factor<'a>: From<MatRef<'a, A>> + From<MatRef<'a, B>>,
+{
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
+    let a = Owned::random(rng, (m, k), integer::<A>);
+    let b = Owned::random(rng, (k, n), integer::<B>);
     let before = Owned::random(rng, (m, n), |rng| rng.random::<i32>());
     let expected = plain_loop(before.clone(), update, (a.view(), b.view()), |c, a, b| {
-        c.wrapping_add(i32::from(a) * i32::from(b))
+        c.wrapping_add(i32::wrapping_mul(a.into(), b.into()))
     });
     for isa in Isa::available() {
         for threads in [Threads::One, Threads::All] {
             let mut c = before.clone();
-            multiply_i16_with(isa, c.view_mut(), update, a.view(), b.view(), threads);
+            multiply_integers_with(
+                isa,
+                c.view_mut(),
+                update,
+                a.view().into(),
+                b.view().into(),
+                threads,
+            );
             assert_same(&c.data, &expected, (isa, threads, m, k, n, seed));
         }
     }
@@ -136,7 +170,7 @@ proptest! {
 
     #[test]
     fn integer_products_equal_a_plain_loop(shape in shapes(), update in updates(), seed: u64) {
-        check_i16(shape, update, seed);
+        PAIRS[seed as usize % PAIRS.len()](shape, update, seed);
     }
 
     #[test]
@@ -148,11 +182,11 @@ proptest! {
 #[test]
 fn integer_products_cross_every_cache_block_and_thread_cut() {
     let shapes = [
-        (3101, 7, 301),
-        (301, 6, 3101),
-        (53, 2051, 295),
-        (700, 1025, 48),
-        (48, 1024, 700),
+        (601, 7, 301),
+        (101, 6, 1501),
+        (19, 4103, 295),
+        (200, 1025, 48),
+        (17, 2048, 600),
         (1500, 1501, 1),
         (2, 1100, 1000),
     ];
@@ -165,7 +199,11 @@ fn integer_products_cross_every_cache_block_and_thread_cut() {
             .into_iter()
             .enumerate()
         {
-            pool.install(|| check_i16(shape, update, (2 * index + turn) as u64));
+            let case = 2 * index + turn;
+            // Equal types always, and the mixed ones in turn.
+            for pair in [0, 1, 2, 3 + case % 6] {
+                pool.install(|| PAIRS[pair](shape, update, (4 * case + pair) as u64));
+            }
         }
     }
 }

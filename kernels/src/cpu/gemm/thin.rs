@@ -1,23 +1,24 @@
 //! Integer products with one or two rows or columns, where packing would cost more than computing.
 //!
-//! These are plain loops over the large operand in place, vectorised by the compiler for the entry
-//! point that they are inlined into.
+//! These are plain loops over the large operand in place.
 
+use super::factor::{Factor, with_view};
 use super::integer::Product;
+use crate::cpu::isa::Isa;
+use crate::dense::MatRef;
 
 /// The most rows or columns for which a pass each beats a mostly empty register tile.
 const MAX_PASSES: usize = 2;
 
 /// Whether one side of C is thin, and the large operand has adjacent elements in some direction.
-#[inline(always)]
 pub(super) fn suits(Product { a, b, .. }: &Product) -> bool {
     let large = if b.cols() <= a.rows() { a } else { b };
-    a.rows().min(b.cols()) <= MAX_PASSES && matches!(large.strides(), (1, _) | (_, 1))
+    let strides = with_view!(large, view => view.strides());
+    a.rows().min(b.cols()) <= MAX_PASSES && matches!(strides, (1, _) | (_, 1))
 }
 
 /// Multiplies matrices that [`suits`] accepts.
-#[inline(always)]
-pub(super) fn multiply(product: Product) {
+pub(super) fn multiply(isa: Isa, product: Product) {
     let Product {
         mut c,
         update,
@@ -29,24 +30,38 @@ pub(super) fn multiply(product: Product) {
         product.transposed()
     };
     for col in 0..b.cols() {
-        let x: Vec<i16> = (0..b.rows()).map(|k| b.at(k, col)).collect();
-        let mut sums = vec![0i32; a.rows()];
-        if a.strides().1 == 1 {
-            for (row, sum) in sums.iter_mut().enumerate() {
-                for (&a, &x) in a.dense_row(row).unwrap_or_default().iter().zip(&x) {
-                    *sum = sum.wrapping_add(i32::from(a) * i32::from(x));
-                }
-            }
-        } else {
-            for (k, &x) in x.iter().enumerate() {
-                let column = a.transposed().dense_row(k).unwrap_or_default();
-                for (sum, &a) in sums.iter_mut().zip(column) {
-                    *sum = sum.wrapping_add(i32::from(a) * i32::from(x));
-                }
-            }
-        }
+        let x = with_view!(b, view => column(view, col));
+        let sums = with_view!(a, view => times(isa, view, &x));
         for (row, sum) in sums.into_iter().enumerate() {
             update.apply(c.at(row, col), sum);
         }
     }
+}
+
+fn column<T: Copy + Into<i32>>(b: MatRef<T>, col: usize) -> Vec<i32> {
+    (0..b.rows()).map(|k| b.at(k, col).into()).collect()
+}
+
+fn times<T: Copy + Into<i32>>(isa: Isa, a: MatRef<T>, x: &[i32]) -> Vec<i32> {
+    let mut sums = vec![0i32; a.rows()];
+    isa.run(
+        #[inline(always)]
+        || {
+            if a.strides().1 == 1 {
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    for (&a, &x) in a.dense_row(row).unwrap_or_default().iter().zip(x) {
+                        *sum = sum.wrapping_add(x.wrapping_mul(a.into()));
+                    }
+                }
+            } else {
+                for (k, &x) in x.iter().enumerate() {
+                    let column = a.transposed().dense_row(k).unwrap_or_default();
+                    for (sum, &a) in sums.iter_mut().zip(column) {
+                        *sum = sum.wrapping_add(x.wrapping_mul(a.into()));
+                    }
+                }
+            }
+        },
+    );
+    sums
 }
