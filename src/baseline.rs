@@ -26,7 +26,7 @@ pub(crate) fn admit(
         return Ok(());
     };
     baseline.check_alike(problem, Some(device), console)?;
-    let is_wanted = |old: &StoredResult| kernels.contains(&shown(&old.name));
+    let is_wanted = |old: &StoredResult| kernels.contains(&old.name.as_str());
     if !kernels.is_empty() && !baseline.stored.results.iter().any(is_wanted) {
         return Err(baseline.nothing_in_common());
     }
@@ -164,12 +164,13 @@ impl Baseline {
         }
     }
 
-    fn nothing_in_common(&self) -> Error {
+    pub(crate) fn nothing_in_common(&self) -> Error {
         let message = "the baseline and this run have no timed kernel in common";
         Error::in_file(&self.path, message)
     }
 
-    fn check_alike(
+    /// Refuses another problem or kind of device.
+    pub(crate) fn check_alike(
         &self,
         problem: &impl Serialize,
         device: Option<DeviceKind>,

@@ -154,6 +154,9 @@ fn what_cannot_be_compared_is_refused_before_the_run() {
     let design = "-x final.xclbin -i insts.txt";
     let launch = format!("launch {design} --in 0=a.npy --in 1=b.npy");
     let spmv = "spmv gen:band:40 -i 2 -d cpu";
+    let sweep = "sweep --family single-core --tile 32,32,32 --size 32 --iters 1";
+    let build = "sweep -M 64 -K 96 -N 128 --iters 1 -x {M}.xclbin -i insts.txt \
+                 --build 'cp final.xclbin {M}.xclbin'";
     for (command, edits) in [
         (design, &["/problem/k", "/problem/dtype_in"][..]),
         (&launch, &["/problem/buffers"]),
@@ -161,6 +164,10 @@ fn what_cannot_be_compared_is_refused_before_the_run() {
         ("asum -n 100 -i 2 -d cpu", &["/problem/n"]),
         ("nnz -m 4 -n 3 -i 2 -d cpu", &["/problem/m"]),
         (spmv, &["/problem/nnz", "/results/0/name"]),
+        (sweep, &["/results/0/name"]),
+        ("sweep final.xclbin --iters 1", &["/results/0/name"]),
+        (build, &["/results/0/name"]),
+        (&format!("{build} --device sim"), &[]),
     ] {
         let record = scratch
             .run(&format!("{command} --json -"))

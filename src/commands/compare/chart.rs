@@ -8,8 +8,8 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::page::{printable, shortened};
-use crate::commands::sweep::plot::{abbreviate, padded, ticks};
+use crate::layout::{printable, shortened};
+use crate::plotting::{abbreviate, padded, ticks};
 
 const WIDTH: u32 = 960;
 const MARGIN: i32 = 20;
@@ -19,6 +19,7 @@ const LINE: i32 = 20;
 const CHARACTER: i32 = 8;
 
 pub(super) type Point = (f64, f64);
+type Pixel = (i32, i32);
 type Drawn = Result<(), DrawingAreaErrorKind<io::Error>>;
 
 pub(super) struct Chart {
@@ -156,7 +157,7 @@ fn draw_all(charts: &[Chart], svg: &mut String) -> Drawn {
 
 impl Chart {
     /// Each entry with its place, in rows below the title; and where the last row ends.
-    fn legend(&self) -> (Vec<((i32, i32), String, RGBColor)>, i32) {
+    fn legend(&self) -> (Vec<(Pixel, String, RGBColor)>, i32) {
         let (mut entries, mut x, mut y) = (Vec::new(), MARGIN, 2 * LINE + 8);
         let named = self.layers.iter();
         for layer in named.filter(|it| !it.name.is_empty() && !it.marks.is_empty()) {

@@ -2,27 +2,31 @@
 
 use std::io::{self, Write};
 
-use super::page::cell;
 use super::run::{Run, common_problem, shown};
+use crate::layout::{cell, no_formula};
 use crate::stored::TILE;
 
 type Column = (&'static str, fn(&Run) -> String);
 
 const COLUMNS: [Column; 23] = [
-    ("file", |run| text(&run.source.path)),
-    ("label", |run| text(run.source.label().unwrap_or(""))),
+    ("file", |run| no_formula(&run.source.path)),
+    ("label", |run| no_formula(run.source.label().unwrap_or(""))),
     ("unix_time", |run| cell(run.source.record.unix_time)),
-    ("workload", |run| text(&run.record.workload)),
-    ("point", |run| text(run.point().unwrap_or(""))),
+    ("workload", |run| no_formula(&run.record.workload)),
+    ("point", |run| no_formula(run.point().unwrap_or(""))),
     ("problem", |run| {
         let problem = common_problem(&[run]);
-        text(problem[run.record.workload.len()..].trim_start())
+        no_formula(problem[run.record.workload.len()..].trim_start())
     }),
-    ("tile", |run| text(&run.problem(TILE))),
-    ("kernel", |run| text(run.result.map_or("", |it| &it.name))),
-    ("device", |run| text(&shown(run.record.device("kind")))),
-    ("device_name", |run| text(run.device())),
-    ("verdict", |run| text(run.verdict())),
+    ("tile", |run| no_formula(&run.problem(TILE))),
+    ("kernel", |run| {
+        no_formula(run.result.map_or("", |it| &it.name))
+    }),
+    ("device", |run| {
+        no_formula(&shown(run.record.device("kind")))
+    }),
+    ("device_name", |run| no_formula(run.device())),
+    ("verdict", |run| no_formula(run.verdict())),
     ("samples", |run| {
         cell(run.result.map(|it| it.samples_us.len()))
     }),
@@ -41,7 +45,9 @@ const COLUMNS: [Column; 23] = [
     }),
     ("unit", |run| cell(run.rate().map(|_| run.unit()))),
     ("rate", |run| cell(run.rate())),
-    ("vendor", |run| text(run.vendor().map_or("", |it| it.0))),
+    ("vendor", |run| {
+        no_formula(run.vendor().map_or("", |it| it.0))
+    }),
     ("vendor_rate", |run| cell(run.vendor().map(|it| it.1))),
     ("ceiling", |run| cell(run.ceiling())),
 ];
@@ -53,12 +59,4 @@ pub(super) fn write(runs: &[Run], out: &mut dyn Write) -> io::Result<()> {
         table.write_record(COLUMNS.map(|(_, value)| value(run)))?;
     }
     table.flush()
-}
-
-/// An apostrophe keeps a spreadsheet from taking a name for a formula.
-fn text(name: &str) -> String {
-    match name.trim_start().starts_with(['=', '+', '-', '@']) {
-        true => format!("'{name}"),
-        false => name.into(),
-    }
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
 use super::run::Run;
+use crate::baseline::shown;
+use crate::counterparts;
 
 /// Two builds.
 pub(super) struct Sides<'a> {
@@ -37,10 +39,12 @@ impl<'a> Sides<'a> {
             return Some(Self { names, pairs });
         }
         let (mut pairs, mut places) = (Vec::new(), HashMap::new());
+        let earlier_names = renamed_points(&old, &new);
         for run in runs {
             // A point keeps its name when its problem changes or is not known.
             let problem = (last.place > 1 && run.point().is_none()).then(|| product(run));
-            let key = (&run.record.workload, run.point(), problem, run.kernel());
+            let point = run.point().map(|it| *earlier_names.get(it).unwrap_or(&it));
+            let key = (&run.record.workload, point, problem, run.kernel());
             let place = *places.entry(key).or_insert(pairs.len());
             pairs.resize(pairs.len().max(place + 1), [None; 2]);
             if pairs[place][usize::from(is_new(run))]
@@ -58,6 +62,20 @@ impl<'a> Sides<'a> {
         let runs = self.pairs.iter().map(|pair| pair.iter().flatten().copied());
         runs.filter_map(fullest).collect()
     }
+}
+
+/// The old name of each point whose name changed with its tile, as the gate finds it.
+fn renamed_points<'a>(old: &[&Run<'a>], new: &[&Run<'a>]) -> HashMap<&'a str, &'a str> {
+    let [(old_results, old_points), (new_results, new_points)] = [old, new].map(|runs| {
+        let records = runs.chunk_by(|a, b| a.place == b.place);
+        let results = records.flat_map(|runs| &runs[0].source.record.results);
+        let points = BTreeSet::from_iter(runs.iter().filter_map(|run| run.point()));
+        (Vec::from_iter(results.map(|it| it.name.as_str())), points)
+    });
+    let places = counterparts::find(&old_results, &new_results).into_iter();
+    let pairs = (new_results.iter().zip(places))
+        .filter_map(|(new, place)| Some((shown(new), shown(old_results[place?]))));
+    (pairs.filter(|(new, old)| !old_points.contains(new) && !new_points.contains(old))).collect()
 }
 
 /// The runs of each kernel on one problem and device, in the order of `runs`.

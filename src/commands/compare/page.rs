@@ -1,6 +1,7 @@
 //! A comparison as headings, paragraphs and tables, which become plain text or Markdown.
 
 use super::run::{Measure, Run};
+use crate::layout::{Cells, cell, printable};
 use crate::markdown;
 
 #[derive(Default)]
@@ -9,8 +10,7 @@ pub(super) struct Page(Vec<Block>);
 enum Block {
     Heading(String),
     Paragraph(String),
-    /// The first row is the header.
-    Table(Vec<Vec<String>>),
+    Table(Cells),
 }
 
 impl Page {
@@ -24,18 +24,13 @@ impl Page {
 
     /// A column that is empty in every row is left out.
     pub(super) fn table<const N: usize>(&mut self, header: [&str; N], rows: &[[String; N]]) {
-        let is_used = |&column: &usize| rows.iter().any(|row| !row[column].is_empty());
-        let used: Vec<_> = (0..N).filter(is_used).collect();
-        let cells = |row: [&str; N]| used.iter().map(|&it| printable(row[it])).collect();
-        let rows = rows.iter().map(|row| row.each_ref().map(String::as_str));
-        let table = [header].into_iter().chain(rows).map(cells).collect();
-        self.0.push(Block::Table(table));
+        self.0.push(Block::Table(Cells::new(&header, rows)));
     }
 
     pub(super) fn text(&self) -> String {
         self.joined(|block| match block {
             Block::Heading(text) | Block::Paragraph(text) => format!("{text}\n"),
-            Block::Table(rows) => aligned(rows),
+            Block::Table(cells) => cells.text() + "\n",
         })
     }
 
@@ -43,56 +38,13 @@ impl Page {
         self.joined(|block| match block {
             Block::Heading(text) => format!("### {}\n", markdown::text(text)),
             Block::Paragraph(text) => format!("{}\n", markdown::text(text)),
-            Block::Table(rows) => {
-                let header = Vec::from_iter(rows[0].iter().map(String::as_str));
-                markdown::table(&header, &rows[1..])
-            }
+            Block::Table(cells) => cells.markdown(),
         })
     }
 
     fn joined(&self, render: impl Fn(&Block) -> String) -> String {
         Vec::from_iter(self.0.iter().map(render)).join("\n")
     }
-}
-
-fn aligned(rows: &[Vec<String>]) -> String {
-    let layout = |column: usize| {
-        let width = rows.iter().map(|row| row[column].chars().count()).max();
-        let to_the_right = markdown::holds_numbers(&rows[1..], column);
-        (width.unwrap_or(0), to_the_right)
-    };
-    let columns: Vec<_> = (0..rows[0].len()).map(layout).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&columns).map(|(cell, &(width, right))| {
-            let padding = " ".repeat(width - cell.chars().count());
-            match right {
-                true => format!("  {padding}{cell}"),
-                false => format!("  {cell}{padding}"),
-            }
-        });
-        format!("{}\n", cells.collect::<String>().trim_end())
-    };
-    rows.iter().map(line).collect()
-}
-
-/// `text` with escapes for what would steer a terminal or the direction of writing, or is no XML.
-pub(super) fn printable(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
-                plain.extend(character.escape_default());
-            }
-            _ if character.is_control() => plain.extend(character.escape_default()),
-            _ => plain.push(character),
-        }
-    }
-    plain
-}
-
-/// Empty for what is not known.
-pub(super) fn cell(value: Option<impl ToString>) -> String {
-    value.map_or(String::new(), |it| it.to_string())
 }
 
 /// Four significant digits, or all those of the whole part.
@@ -123,15 +75,4 @@ pub(super) fn verdict(run: &Run) -> String {
         verdict if run.is_sound() => verdict.into(),
         verdict => verdict.to_uppercase(),
     }
-}
-
-/// `name` as it can be shown, in at most `most` characters. Both ends tell names apart.
-pub(super) fn shortened(name: &str, most: usize) -> String {
-    let characters: Vec<_> = printable(name).chars().collect();
-    if characters.len() <= most {
-        return characters.into_iter().collect();
-    }
-    let (head, tail) = (most / 2, characters.len() - (most - 1) / 2);
-    let kept = characters[..head].iter().chain(&['…']);
-    kept.chain(&characters[tail..]).collect()
 }

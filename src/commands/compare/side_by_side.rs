@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::change::{Change, Outcome, percent};
 use super::grouping::{Sides, grouped};
-use super::page::{Page, cell, cost, figure, time, verdict};
+use super::page::{Page, cost, figure, time, verdict};
 use super::run::{Run, common_problem, names, shown};
+use crate::layout::cell;
 use crate::stored::{StoredCore, TILE};
 
 /// What a device tells of itself that can change its speed.

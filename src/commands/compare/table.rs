@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::grouping::grouped;
-use super::page::{Page, cell, cost, figure, verdict};
+use super::page::{Page, cost, figure, verdict};
 use super::run::{Run, common_problem, names};
+use crate::layout::cell;
 use crate::stored::TILE;
 
 /// By workload, and from small to large.

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::change::{Change, Outcome};
 use super::grouping::fullest;
-use super::page::{Page, cell, cost, shortened, verdict};
+use super::page::{Page, cost, verdict};
 use super::run::{Run, common_problem, names};
+use crate::layout::{cell, shortened};
 use crate::stored::TILE;
 
 /// With more series than this, each gets one line.

@@ -5,8 +5,8 @@ use designs::{Dtype, Problem, Shape, Target, TileKind};
 use serde::Serialize;
 use sim::timing::Workload;
 
-use super::layout::Table;
 use super::record::Speed;
+use crate::layout::Table;
 
 /// The stack that mlir-aie's stock designs ask for, as of August 2026.
 const MLIR_AIE_STACK_BYTES: usize = 0xD00;

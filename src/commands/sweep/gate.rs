@@ -4,10 +4,15 @@ use std::collections::HashSet;
 use std::fmt;
 
 use measure::Result;
-use measure::record::Record;
+use measure::device::Request;
+use measure::observer::Observer;
+use measure::record::{DeviceKind, Empty, Record};
 use serde::Serialize;
 
+use super::args::Args;
+use super::point::Point;
 use super::record::Sweep;
+use super::{running, summary};
 use crate::baseline::Baseline;
 use crate::console::Console;
 use crate::counterparts::{self, Name};
@@ -42,6 +47,54 @@ impl fmt::Display for Kind {
                 write!(f, "retiled from {tile}")
             }
         }
+    }
+}
+
+/// Refuses, before anything is timed, a baseline of another kind of device or with none of `points`.
+pub(super) fn admit(
+    baseline: &Baseline,
+    points: &[Point],
+    args: &Args,
+    console: &Console,
+) -> Result<()> {
+    let old = baseline.names();
+    let check_device = |kind| baseline.check_alike(&Empty {}, Some(kind), console);
+    if args.build.is_some() {
+        // Until a design is built only its shape is known, with which its name begins.
+        let shapes = old
+            .iter()
+            .filter_map(|name| Name::of(name).point.split('_').next());
+        let shapes: HashSet<_> = shapes.collect();
+        let mut places = points.iter().filter_map(Point::place);
+        if !places.any(|place| shapes.contains(&*place.shape.to_string())) {
+            return Err(baseline.nothing_in_common());
+        }
+        let kind = match args.launch.placement.device {
+            Request::Kind(kind) => Some(kind),
+            Request::Index(_) => Some(DeviceKind::Npu),
+            Request::Auto => (points.iter().find(|it| it.illegality(args).is_none()))
+                .and_then(|first| Some(running::foresee(first, args, console)?.1)),
+        };
+        return kind.map_or(Ok(()), check_device);
+    }
+    let mut any_runs = false;
+    for point in points {
+        console.checkpoint()?;
+        let Some((problem, kind)) = running::foresee(point, args, console) else {
+            continue;
+        };
+        if !std::mem::replace(&mut any_runs, true) {
+            check_device(kind)?;
+        }
+        let name = summary::result_name(&point.name, problem).unwrap_or_default();
+        if counterparts::find(&old, &[&name])[0].is_some() {
+            return Ok(());
+        }
+    }
+    match any_runs {
+        true => Err(baseline.nothing_in_common()),
+        // Why no point can run says more.
+        false => Ok(()),
     }
 }
 

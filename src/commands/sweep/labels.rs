@@ -9,7 +9,7 @@ const CHARACTER_WIDTH: f64 = 6.2;
 const DOT_RADIUS: i32 = 4;
 /// The most lines that a name moves up or down from its dot.
 const MAX_LINES_AWAY: i32 = 6;
-const MAX_CHARACTERS: usize = 48;
+pub(super) const MAX_CHARACTERS: usize = 48;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Area {
@@ -69,20 +69,6 @@ impl Room {
         self.taken.push(area);
         Some(edge)
     }
-}
-
-/// `name`, without its middle if it is long.
-pub(super) fn shortened(name: &str) -> String {
-    let characters: Vec<_> = name.chars().collect();
-    if characters.len() <= MAX_CHARACTERS {
-        return name.into();
-    }
-    let half = MAX_CHARACTERS / 2;
-    let (head, tail) = (
-        &characters[..half - 1],
-        &characters[characters.len() - half..],
-    );
-    head.iter().chain(&['…']).chain(tail).collect()
 }
 
 #[cfg(test)]

@@ -8,10 +8,9 @@ mod gate;
 mod grid;
 mod journal;
 mod labels;
-mod layout;
 mod page;
 mod pairing;
-pub(super) mod plot;
+mod plot;
 mod point;
 mod ranking;
 mod record;
@@ -34,13 +33,13 @@ use serde_json::{Value, json};
 
 pub(crate) use self::args::Args;
 use self::journal::Journal;
-use self::layout::printable;
 use self::point::{Listing, Point, Prepared};
 use self::record::{PointResult, Sweep};
 use crate::baseline::Baseline;
 use crate::console::{Console, say};
 use crate::exit::Exit;
 use crate::invocation;
+use crate::layout::printable;
 use crate::paths::{Declare, Paths};
 use crate::report::Gated;
 
@@ -143,6 +142,9 @@ fn attempt(plan: &Plan, console: &Console, record: &mut Record<Sweep>) -> Result
     }
     if args.only_ranks() {
         return conclude_ranking(listing, args, console);
+    }
+    if let Some((baseline, _)) = &gate {
+        gate::admit(baseline, &listing.points, args, console)?;
     }
     let measured = measure(&listing.points, args, console, record);
     // A sweep that was cut short would show the rest of the baseline as gone.

@@ -7,10 +7,10 @@ use measure::gate::{Basis, Comparison};
 use measure::record::{DeviceKind, Record, Verdict};
 
 use super::gate::Change;
-use super::layout::{Table, cell, printable};
 use super::record::{PointResult, Sweep};
 use super::{candidates, ranking, summary};
 use crate::baseline::shown;
+use crate::layout::{Table, cell, printable};
 use crate::markdown::text;
 
 /// What stays if the process is killed, in place of an earlier sweep's page.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::ops::Range;
 use std::path::Path;
 
 use files::output;
@@ -14,9 +13,10 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::bars;
-use super::labels::{Area, Room, shortened};
-use super::layout::printable;
+use super::labels::{Area, MAX_CHARACTERS, Room};
 use super::record::PointResult;
+use crate::layout::{printable, shortened};
+use crate::plotting::{COLOURS, abbreviate, padded, ticks};
 
 pub(super) const FILES: [&str; 2] = ["rate.svg", "roofline.svg"];
 /// In pixels, without the legend and the notes below.
@@ -26,15 +26,6 @@ const LEGEND_LINE_HEIGHT: u32 = 20;
 const MAX_NAMED_DOTS: usize = 200;
 const PREDICTED: &str =
     "Simulated rates come from predicted cycles at the nominal clock, without DDR and firmware.";
-/// Okabe and Ito's colours, which stay distinct for colour-blind readers.
-pub(crate) const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-];
 
 /// The points that share a design but for its sizes.
 #[derive(Default)]
@@ -182,7 +173,7 @@ fn group(points: &[PointResult]) -> BTreeMap<String, Series> {
         let series = groups.entry(label).or_default();
         let name = printable(&point.name);
         let name = name.strip_suffix("/final.xclbin").unwrap_or(&name);
-        series.names.push(shortened(name));
+        series.names.push(shortened(name, MAX_CHARACTERS));
         series.by_size.push((operations, speed.gops));
         series.by_intensity.push((operations / bytes, speed.gops));
         series.peak_gops = Some(design.peak_gops).filter(|&peak| peak > 0.0);
@@ -312,34 +303,4 @@ pub(super) fn style_of(series: usize) -> (RGBColor, ShapeStyle) {
 pub(super) fn font(size: i32, colour: RGBColor, side: HPos) -> TextStyle<'static> {
     let font = ("sans-serif", size).into_font();
     font.color(&colour).pos(Pos::new(side, VPos::Center))
-}
-
-/// The range of `values` on a logarithmic axis, with room around it.
-pub(crate) fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), value| {
-        (low.min(value), high.max(value))
-    });
-    low / 1.8..high * 1.8
-}
-
-/// Ticks at 1, 2 and 5 in each decade, or only at 1 on a long axis.
-pub(crate) fn ticks(range: &Range<f64>) -> Vec<f64> {
-    let decades = range.start.log10().floor() as i32..=range.end.log10().floor() as i32;
-    let steps: &[f64] = if range.end / range.start > 1e4 {
-        &[1.0]
-    } else {
-        &[1.0, 2.0, 5.0]
-    };
-    let all = decades.flat_map(|decade| steps.iter().map(move |step| step * 10f64.powi(decade)));
-    all.filter(|tick| range.contains(tick)).collect()
-}
-
-/// A tick's label, as in `200M`.
-pub(crate) fn abbreviate(value: f64) -> String {
-    let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (scale, prefix) = prefixes
-        .into_iter()
-        .find(|&(scale, _)| value >= scale)
-        .unwrap_or((1.0, ""));
-    format!("{}{prefix}", (value / scale) as f32)
 }

@@ -3,8 +3,8 @@
 use designs::Problem;
 use measure::record::DeviceKind;
 
-use super::layout::{Table, cell};
 use super::record::{PointResult, Speed};
+use crate::layout::{Table, cell};
 
 /// The most points of a product that are shown.
 const PLACES: usize = 10;

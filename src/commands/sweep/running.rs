@@ -3,18 +3,18 @@
 use std::sync::{Mutex, PoisonError};
 
 use host::Design;
-use host::run::{Given, RunPlan, RunRecord};
+use host::run::{Given, ProblemKeys, RunPlan, RunRecord};
 use measure::Result;
 use measure::observer::Observer;
-use measure::record::Verdict;
+use measure::record::{DeviceKind, Verdict};
 
 use super::args::Args;
-use super::layout::printable;
 use super::point::{self, Point, Prepared};
 use super::record::{Label, POINT_WORKLOAD, PointResult};
 use super::reproduce;
 use crate::advice;
 use crate::console::Console;
+use crate::layout::printable;
 
 pub(super) fn run(point: &Point, args: &Args, console: &Console) -> PointResult {
     let mut record = RunRecord::<Label>::new(POINT_WORKLOAD);
@@ -46,13 +46,20 @@ pub(super) fn run(point: &Point, args: &Args, console: &Console) -> PointResult 
     PointResult::new(record)
 }
 
-fn launch(
-    design: &Design,
+/// The problem and the kind of device that [`run`] would record; `None` if it would time nothing.
+pub(super) fn foresee(
     point: &Point,
     args: &Args,
-    observer: &dyn Observer,
-    record: &mut RunRecord<Label>,
-) -> Result<()> {
+    console: &Console,
+) -> Option<(ProblemKeys, DeviceKind)> {
+    let Ok(Prepared::Ready(design)) = point.prepare(args, console) else {
+        return None;
+    };
+    let plan = plan(&design, point, args);
+    host::run::foresee(&design, &plan, &args.launch.job(&plan, args.calls(), None))
+}
+
+fn plan(design: &Design, point: &Point, args: &Args) -> RunPlan {
     let shape = point.place().map(|place| place.shape);
     let given = Given {
         m: shape.map(|shape| shape.m),
@@ -60,7 +67,17 @@ fn launch(
         n: shape.map(|shape| shape.n),
         ..args.launch.given(&args.types)
     };
-    let plan = RunPlan::new(design, &given);
+    RunPlan::new(design, &given)
+}
+
+fn launch(
+    design: &Design,
+    point: &Point,
+    args: &Args,
+    observer: &dyn Observer,
+    record: &mut RunRecord<Label>,
+) -> Result<()> {
+    let plan = plan(design, point, args);
     let label = &mut record.details.extra;
     label.skipped = point::other_work(&plan.analysis).filter(|_| args.recursive);
     if label.skipped.is_some() {

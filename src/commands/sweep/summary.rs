@@ -1,13 +1,13 @@
 //! A line for each point of a sweep, and one verdict for them all.
 
-use host::run::{CoreKind, Form, Sizes};
+use host::run::{CoreKind, Form, ProblemKeys, Sizes};
 use measure::record::{DeviceKind, Measurement, Record, Verdict, Verification};
 use measure::{Error, Result};
 
-use super::layout::printable;
 use super::ranking;
 use super::record::{PointResult, Predicted, Sweep};
 use crate::console::{Console, say};
+use crate::layout::printable;
 
 pub(super) fn count_of_points(count: usize) -> String {
     format!("{count} point{}", if count == 1 { "" } else { "s" })
@@ -124,10 +124,10 @@ pub(super) fn conclude(
     Ok(())
 }
 
-/// A point's timing, under a name that holds its problem, so that a baseline compares like with
-/// like. Stored baselines are matched by that name, so its form never changes.
-fn timing(point: &PointResult) -> Option<Measurement<Predicted>> {
-    let Sizes { m, k, n } = point.problem.sizes?;
+/// The name of a point's timing holds its problem, so that a baseline compares like with like.
+/// Stored baselines are matched by that name, so its form never changes.
+pub(super) fn result_name(point: &str, problem: ProblemKeys) -> Option<String> {
+    let Sizes { m, k, n } = problem.sizes?;
     let Form {
         dtype_in,
         dtype_out,
@@ -136,15 +136,19 @@ fn timing(point: &PointResult) -> Option<Measurement<Predicted>> {
         c_layout,
         bfp16,
         ..
-    } = point.problem.form?;
+    } = problem.form?;
     let tile = tile.map_or("null".into(), |tile| {
         format!("[{},{},{}]", tile.m, tile.k, tile.n)
     });
     let form = format!("{dtype_in} {dtype_out} {tile} {b_layout} {c_layout} {bfp16}");
+    Some(format!("{point} ({m} {k} {n} {form})"))
+}
+
+fn timing(point: &PointResult) -> Option<Measurement<Predicted>> {
     let result = point.results.first()?.clone();
     let executed = point.simulation.filter(|it| it.cores == CoreKind::Executed);
     Some(Measurement {
-        name: format!("{} ({m} {k} {n} {form})", point.name),
+        name: result_name(&point.name, point.problem)?,
         samples_us: result.samples_us,
         stats: result.stats,
         gflops: result.gflops,

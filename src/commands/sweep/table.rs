@@ -4,8 +4,8 @@
 use std::io;
 use std::io::Write;
 
-use super::layout::{cell, printable};
 use super::record::PointResult;
+use crate::layout::{cell, no_formula, printable};
 
 /// Scripts may count columns, so a new one goes at the end.
 const OURS: [&str; 11] = [
@@ -57,7 +57,7 @@ fn row(point: &PointResult, iterations: usize) -> Vec<String> {
         cell(form.map(|form| form.dtype_out)),
         cell(point.device.as_ref().map(|device| device.kind.name())),
         point.verdict.to_string(),
-        no_formula(printable(&point.name)),
+        no_formula(&printable(&point.name)),
         cell(point.setup.as_ref().map(|setup| setup.design.target)),
         cell(point.tile()),
         cell(point.array_columns),
@@ -67,12 +67,4 @@ fn row(point: &PointResult, iterations: usize) -> Vec<String> {
     ];
     let sizes = sizes.unwrap_or_default().into_iter();
     sizes.chain(times).chain(ours).collect()
-}
-
-/// A spreadsheet evaluates a cell that starts like a formula, unless an apostrophe comes first.
-fn no_formula(name: String) -> String {
-    match name.trim_start().starts_with(['=', '+', '-', '@']) {
-        true => format!("'{name}"),
-        false => name,
-    }
 }

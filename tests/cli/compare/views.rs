@@ -117,6 +117,22 @@ fn two_sweeps_are_paired_by_their_points() {
 }
 
 #[test]
+fn a_design_that_is_named_by_its_tile_is_followed_when_retiled() {
+    let scratch = Scratch::new();
+    for (side, tiles) in [("old", "8,8,8 16,16,16"), ("new", "8,8,8 32,32,32")] {
+        let tiles = tiles.replace(' ', " --tile ");
+        let command = format!("{SWEEP} -M 64 --tile {tiles} --json {side}.json");
+        scratch.run(&command).exits(0);
+    }
+    let text = scratch.run("compare old.json new.json").exits(0).stdout;
+    assert_eq!(row(&text, "64x32x32_8x8x8")[3], "unchanged");
+    assert_eq!(
+        row(&text, "64x32x32_32x32x32")[4],
+        "tile 16x16x16 to 32x32x32"
+    );
+}
+
+#[test]
 fn two_labels_are_two_builds() {
     let scratch = Scratch::new();
     let mut asum = record(&scratch, ASUM);

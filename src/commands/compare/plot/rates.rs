@@ -7,9 +7,10 @@ use plotters::style::{BLACK, RGBColor};
 use super::HEIGHT;
 use crate::commands::compare::chart::{Axis, Chart, Layer, Mark};
 use crate::commands::compare::grouping::{Sides, grouped};
-use crate::commands::compare::page::{figure, shortened, verdict};
+use crate::commands::compare::page::{figure, verdict};
 use crate::commands::compare::run::{Measure, Run, names};
-use crate::commands::sweep::plot::COLOURS;
+use crate::layout::shortened;
+use crate::plotting::COLOURS;
 
 /// More rows of bars would not fit a screen, so they become dots against size.
 const MAX_BAR_ROWS: usize = 32;

@@ -6,10 +6,10 @@ use plotters::style::{RED, RGBColor};
 
 use super::HEIGHT;
 use crate::commands::compare::chart::{Axis, Chart, Layer, Mark, Point};
-use crate::commands::compare::page::shortened;
 use crate::commands::compare::run::{Measure, Run};
 use crate::commands::compare::trend::{heading, series_names};
-use crate::commands::sweep::plot::COLOURS;
+use crate::layout::shortened;
+use crate::plotting::COLOURS;
 
 const MAX_TICKS: usize = 8;
 /// More dots would run together.
