@@ -46,7 +46,9 @@ fn check_every_form(device: &str) {
     for form in forms {
         let arguments = format!("asum --device {device} -i 3 -j 1 {form} --json -");
         let record = Scratch::new().run(&arguments).exits(0).record();
-        assert_eq!(record["verdict"], "pass", "{form}");
+        let is_empty = form.ends_with("-5");
+        let verdict = if is_empty { "unverified" } else { "pass" };
+        assert_eq!(record["verdict"], verdict, "{form}");
         assert_eq!(record["device"]["kind"], device);
         let ours = &record["results"][0];
         assert_eq!(ours["samples_us"].as_array().unwrap().len(), 3);

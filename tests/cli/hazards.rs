@@ -225,7 +225,7 @@ fn files_from_two_builds_are_called_that() {
     scratch.write("insts.txt", other.read("insts.txt"));
     scratch
         .run_design("")
-        .exits(2)
+        .exits(4)
         .tells("different builds")
         .omits("can still be run");
 }

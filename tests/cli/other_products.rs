@@ -41,6 +41,7 @@ fn scalar_design(shape: Shape, tile: Shape, body: &str) -> Scratch {
     let scratch = with_program(&recipe, |program| {
         let (start, rest) = program.split_once("event #0; mov p0, r16").unwrap();
         let (_, end) = rest.split_once("event #1").unwrap();
+        let start = start.replace("#steady_end", "#0").replace("#steady", "#0");
         format!("{start}mov p0, r16\nmov p1, r17\nmov p2, r18\n{body}\n{end}")
     });
     let xclbin = designs::Xclbin::open(&scratch.path("final.xclbin")).unwrap();

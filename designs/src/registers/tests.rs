@@ -41,9 +41,12 @@ fn registers_are_where_the_reference_puts_them() {
 fn every_known_register_maps_back_to_its_address() {
     // Memory, program, descriptors, channels, locks, masters, slaves with their slots, others.
     for (tile, expected) in [
-        (SHIM, 16 * 8 + 8 + 16 + 22 + 23 * 5 + 2),
-        (MEMORY, 0x2_0000 + 48 * 8 + 24 + 64 + 17 + 18 * 5),
-        (CORE, 0x4000 + 0x1000 + 16 * 8 + 8 + 16 + 23 + 25 * 5 + 1),
+        (SHIM, 16 * 8 + 4 * 3 + 16 + 22 + 23 * 5 + 2),
+        (MEMORY, 0x2_0000 + 48 * 8 + 12 * 3 + 64 + 17 + 18 * 5),
+        (
+            CORE,
+            0x4000 + 0x1000 + 16 * 8 + 4 * 3 + 16 + 23 + 25 * 5 + 3,
+        ),
     ] {
         let addresses = (0..1 << 20).step_by(4).map(|offset| tile.address(offset));
         let known = addresses.filter_map(|address| Some((address, Register::at(address)?)));

@@ -153,7 +153,7 @@ fn mend(transfers: &[Transfer], words: u64) -> Result<Option<Mend>, Even> {
         (coverage == wanted).then_some(Mend(field, mended))
     };
     let mends = suspects(transfers).filter_map(solve).take(MAX_MENDS);
-    Ok(mends.min_by_key(|mend| irregularity(transfers, mend)))
+    Ok(mends.min_by_key(|mend| (irregularity(transfers, mend), factor(transfers, mend))))
 }
 
 /// A slip is in every transfer that shares a value, in one channel's of them, in one task, or in
@@ -214,6 +214,17 @@ fn irregularity(transfers: &[Transfer], Mend(_, mended): &Mend) -> (u128, usize)
         .windows(2)
         .filter(|two| two[0].offset > two[1].offset);
     (bends.map(bend).sum(), falls.count())
+}
+
+/// How many times too large or too small the value is. Two strides can often swap their parts, and
+/// then the smaller change is the likelier slip.
+fn factor(transfers: &[Transfer], Mend(field, mended): &Mend) -> u64 {
+    let (place, right) = mended[0];
+    let [found, right] = [transfers[place], right].map(|it| field.get(it));
+    match field {
+        Field::Stride(_) => found.max(right) / found.min(right).max(1),
+        Field::Offset => 0,
+    }
 }
 
 fn describe(transfers: &[Transfer], Mend(field, mended): &Mend, element_bytes: usize) -> String {

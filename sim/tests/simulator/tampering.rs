@@ -3,7 +3,7 @@
 use designs::generate::{Family, Recipe};
 use designs::registers::{Descriptor, Dimension, Master, Port, Register};
 use designs::{Operation, Shape, Tile, TileKind};
-use npu_matmul_sim::{Declared, Failure};
+use npu_matmul_sim::{Cores, Declared, Failure, Options};
 
 use crate::rig::{Operands, Rig, descriptor_in, register_of, small};
 
@@ -62,10 +62,16 @@ fn one_changed_stride_never_passes() {
                 variant.analyse(Declared::default()).problem(),
                 Some(rig.problem)
             );
-            match variant.passes(&operands) {
+            let executed = Options {
+                cores: Cores::Executed,
+                ..Options::default()
+            };
+            let c = operands.launch(&mut variant.load(executed).unwrap());
+            match c.map(|c| c == operands.product) {
                 Ok(false) | Err(Failure::OutOfBounds { .. }) => {}
                 other => panic!("{other:?}"),
             }
+            assert_ne!(variant.passes(&operands), Ok(true));
         }
     }
 }

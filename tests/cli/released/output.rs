@@ -64,14 +64,15 @@ fn run_with_a_trace() {
 #[test]
 fn run_with_a_baseline() {
     let scratch = design("");
-    let mut record = scratch.run(&format!("{RUN} --json -")).exits(0).record();
+    let run = format!("{RUN} --cores model");
+    let mut record = scratch.run(&format!("{run} --json -")).exits(0).record();
     for (name, microseconds) in [("slow.json", 1e12), ("fast.json", 1e-3)] {
         record["results"][0]["samples_us"] = json!([microseconds]);
         scratch.write(name, record.to_string());
     }
     Transcript::new(&scratch)
-        .report(&format!("{RUN} --baseline slow.json"))
-        .run(&format!("{RUN} --baseline fast.json --junit r.xml"))
+        .report(&format!("{run} --baseline slow.json"))
+        .run(&format!("{run} --baseline fast.json --junit r.xml"))
         .file("r.xml")
         .matches("run_with_a_baseline");
 }
