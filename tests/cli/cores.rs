@@ -125,7 +125,11 @@ fn a_program_that_cannot_go_on_is_named_with_its_core_and_address() {
     ] {
         let scratch = with_program(&one_core(), before_a_product(lines));
         let ran = scratch.run_design("").exits(4);
-        ran.prints("core (0,2)").prints(words).omits("PASS");
+        let said = ran.omits("PASS").to_string();
+        assert!(
+            said.contains("core (0,2)") && said.contains(words),
+            "{said}"
+        );
     }
 }
 

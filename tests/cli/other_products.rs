@@ -46,22 +46,30 @@ fn scalar_design(shape: Shape, tile: Shape, body: &str) -> Scratch {
     });
     let xclbin = designs::Xclbin::open(&scratch.path("final.xclbin")).unwrap();
     let configuration = xclbin.configuration(&xclbin.kernels[0]).unwrap();
-    let straighten = |operation: &Operation| {
-        let Operation::BlockWrite { address, data } = operation else {
-            return None;
+    let straighten =
+        |operation: &Operation| {
+            let Operation::BlockWrite { address, data } = operation else {
+                return None;
+            };
+            let Some(Register::Descriptor { word: 0, .. }) = Register::at(*address) else {
+                return None;
+            };
+            let tile = Some(address.tile()).filter(|tile| tile.kind() == TileKind::Memory)?;
+            let descriptor = Descriptor {
+                dimensions: [Dimension::LINEAR; 4],
+                ..Descriptor::decode(tile.kind(), data[..].try_into().ok()?)
+            };
+            let plain = descriptor.encode(tile.kind())?;
+            Some([&data[..], &plain].map(|words| -> Vec<u8> {
+                words.iter().flat_map(|word| word.to_le_bytes()).collect()
+            }))
         };
-        let Some(Register::Descriptor { id, word: 0 }) = Register::at(*address) else {
-            return None;
-        };
-        let tile = Some(address.tile()).filter(|tile| tile.kind() == TileKind::Memory)?;
-        let descriptor = Descriptor {
-            dimensions: [Dimension::LINEAR; 4],
-            ..Descriptor::decode(tile.kind(), data[..].try_into().ok()?)
-        };
-        descriptor.write(tile, id)
-    };
-    let plain = configuration.operations.iter().filter_map(straighten);
-    rewrite_stream(&scratch, |operations| drop(operations.splice(..0, plain)));
+    let mut bytes = xclbin.bytes().to_vec();
+    for [tiled, plain] in configuration.operations.iter().filter_map(straighten) {
+        let at = bytes.windows(tiled.len()).position(|it| it == tiled);
+        bytes[at.unwrap()..][..plain.len()].copy_from_slice(&plain);
+    }
+    scratch.write("final.xclbin", bytes);
     scratch
 }
 
@@ -118,7 +126,7 @@ fn a_scalar_kernel_on_plain_tiles_is_verified() {
         &PRODUCT.replace("mul r4", "sub r4"),
     );
     let ran = wrong.run_design("--dtype-in i16").exits(1);
-    ran.prints("(0,2)");
+    ran.prints("Cores (column, row): (0, 2)");
 }
 
 #[test]
