@@ -18,8 +18,8 @@ use designs::{
 };
 use serde_json::{Value, json};
 
-use self::collection::{Design, Row, designs, pairs};
-use crate::support::{Ran, Scratch, folder_from};
+use self::collection::{Design, Row, designs};
+use crate::support::{Ran, Scratch};
 
 const BOTH_CORES: [&str; 2] = ["--cores execute", "--cores model"];
 
@@ -45,6 +45,11 @@ fn rewritten(stream: &Stream, operations: &[Operation]) -> Stream {
     Stream::encode(stream.format(), header, operations).unwrap()
 }
 
+fn sound_designs() -> impl Iterator<Item = Design> {
+    let is_faulty = |row: &Row| row["expect"] == "faulty";
+    (designs().into_iter()).filter(move |design| !design.row.as_ref().is_some_and(is_faulty))
+}
+
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_design_is_inspected_and_has_core_programs() {
@@ -53,7 +58,7 @@ fn each_design_is_inspected_and_has_core_programs() {
         xclbin,
         stream,
         row,
-    } in designs()
+    } in sound_designs()
     {
         println!("{}", xclbin.display());
         let mut command = scratch.command("inspect --json -");
@@ -87,7 +92,7 @@ fn a_sound_product_raises_no_hazard() {
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_stream_is_written_back_word_for_word() {
-    for (_, path) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
+    for path in sound_designs().filter_map(|design| design.stream) {
         let stream = Stream::open(&path).unwrap();
         let same = rewritten(&stream, stream.operations()).words() == stream.words();
         assert!(same, "{}", path.display());

@@ -77,18 +77,18 @@ fn store_part(i: &mut Meaning, bits: u32) -> Option<()> {
     step_pointer(i)
 }
 
-/// Reads 64 bits at each of four addresses, for a table look-up. The addresses are aligned to twice
-/// the width of an entry, and every second one goes to the upper half of its 32 bytes.
+/// Looks up an entry of `bits` at each of four addresses, into the low end of 64 bits each.
+///
+/// A table holds every 16 bytes twice, once in each half of a 32-byte line, and every second
+/// address reads the upper half. So an entry's place in its line is half of what the address says.
 fn gather(i: &mut Meaning, bits: u32, high: bool) -> Option<Value> {
     let addresses = i.plan.read(i.place(1)?.part(16 * u16::from(high), 16));
     let [data] = i.call(MEMORY, Phase::Load, [addresses], [32], move |o| {
-        let mut data = [[0u8; 4]; 8];
-        for (lane, address) in o.get::<[u32; 4]>(0).into_iter().enumerate() {
-            let address = address & !(bits / 4 - 1) | (lane as u32 & 1) << 4;
-            for half in 0..2 {
-                let word = o.memory(address.wrapping_add(4 * half as u32), 4, "loads from")?;
-                data[2 * lane + half].copy_from_slice(word);
-            }
+        let mut data = [0u64; 4];
+        for (lane, address) in (0..).zip(o.get::<[u32; 4]>(0)) {
+            let half = o.memory(address & !31 | lane % 2 * 16, 16, "loads from")?;
+            let entries: u128 = bytemuck::pod_read_unaligned(half);
+            data[lane as usize] = (entries >> (address % 32 * 4 / bits * bits)) as u64;
         }
         o.set(0, data);
         Ok(())

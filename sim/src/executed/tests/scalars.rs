@@ -128,14 +128,20 @@ fn a_pointer_walks_two_and_three_dimensions() {
 #[test]
 fn a_table_is_read_at_four_addresses() {
     for generation in BOTH {
-        let mut rig = Rig::new(generation, "vldb.4x32.hi wl1, wl0");
-        rig.write(0, &std::array::from_fn::<u64, 32, _>(|index| index as u64));
-        rig.set(
-            "wl0",
-            [0, 0, 0, 0, 8, 8, 67, 192].map(|offset| OWN + offset),
-        )
-        .run();
-        assert_eq!(rig.get::<[u64; 4]>("wl1"), [1, 3, 8, 26]);
+        for bits in [16, 32, 64] {
+            let mut rig = Rig::new(generation, &format!("vldb.4x{bits}.hi wl1, wl0"));
+            // Each byte holds its place in the table, and in the second copy 128 more.
+            let byte = |at: usize| (at / 32 * 16 + at % 16 + (at & 16) * 8) as u8;
+            rig.write(0, &std::array::from_fn::<u8, 256, _>(byte));
+            let addresses = [0, 0, 0, 0, 1, 2, 7, 13].map(|entry| OWN + entry * bits / 4 + 1);
+            rig.set("wl0", addresses).run();
+            let found = rig
+                .get::<[u64; 4]>("wl1")
+                .map(|entry| u32::from(entry as u8));
+            let bytes = bits / 8;
+            let expected = [bytes, 128 + 2 * bytes, 7 * bytes, 128 + 13 * bytes];
+            assert_eq!(found, expected, "{bits}");
+        }
     }
 }
 
