@@ -124,7 +124,8 @@ fn case(name: &str) -> Case {
             Buffer("i32", vec![-7.0]),
         ),
         "npu1-exp-bf16" => Case {
-            tolerance: Some(1.0 / 128.0),
+            // Its host allows 2^-7 of the sum of the two magnitudes.
+            tolerance: Some(1.0 / 64.0),
             ..unary(
                 "bf16",
                 1,

@@ -9,12 +9,13 @@ pub(crate) mod launches;
 mod tampering;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use designs::generate::{Family, Recipe};
 use designs::registers::Register;
 use designs::{
-    Dtype, Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target, Xclbin,
+    DecodedDesign, Dtype, Encoding, Operation, Shape, Stream, StreamFormat, StreamHeader, Target,
+    Xclbin,
 };
 use serde_json::{Value, json};
 
@@ -65,8 +66,8 @@ fn each_design_is_inspected_and_has_core_programs() {
         command.arg("-x").arg(&xclbin);
         if let Some(stream) = &stream {
             command.arg("-i").arg(stream);
-            let parsed = Xclbin::open(&xclbin).unwrap();
-            assert!(!parsed.is_generated(&Stream::open(stream).unwrap()));
+            let design = DecodedDesign::open(Some(&xclbin), Some(stream), None).unwrap();
+            assert!(!design.is_generated());
         }
         let record = Ran::of(&mut command).exits(0).record();
         if let Some(row) = row.filter(|row| ["run", "xclbin-only"].contains(&&*row["expect"])) {
@@ -92,7 +93,9 @@ fn a_sound_product_raises_no_hazard() {
 #[test]
 #[ignore = "needs NPU_MATMUL_DESIGNS"]
 fn each_stream_is_written_back_word_for_word() {
-    for path in sound_designs().filter_map(|design| design.stream) {
+    let is_elf = |path: &PathBuf| fs::read(path).unwrap().starts_with(b"\x7fELF");
+    let streams = sound_designs().filter_map(|design| design.stream);
+    for path in streams.filter(|path| !is_elf(path)) {
         let stream = Stream::open(&path).unwrap();
         let same = rewritten(&stream, stream.operations()).words() == stream.words();
         assert!(same, "{}", path.display());

@@ -169,7 +169,7 @@ fn sweep() -> (Rig, &'static str) {
     rig.generate("_b", of_size(64));
     rig.generate("_c", of_size(96));
     (
-        rig.with_core_program(),
+        rig.unmarked(),
         "sweep . --iters 1 --warmup 0 --timeout 1.5 --out results",
     )
 }

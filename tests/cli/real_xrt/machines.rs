@@ -212,7 +212,7 @@ fn a_refused_context_and_a_wrong_index() {
 #[ignore = "needs the rig of .ci/xrt"]
 fn auto_takes_any_sign_of_an_npu_and_falls_back_only_without_one() {
     let auto = "-x final.xclbin -i insts.txt";
-    let rig = Rig::new().with_core_program();
+    let rig = Rig::new().unmarked();
     let no_xrt = [libraries_without(&rig, "xrt")];
     rig.run(auto).exits(0).prints("PASS!");
     rig.with_libraries(&no_xrt, auto)

@@ -39,7 +39,7 @@ fn the_stock_makefiles_command_passes_on_the_whole_array() {
     recipe.problem.b_layout = Layout::ColumnMajor;
     let stock = "-x final.xclbin -i insts.txt -k MLIR_AIE -M 512 -K 512 -N 512 --b_col_maj 1";
     let ran = Rig::with(recipe)
-        .with_core_program()
+        .unmarked()
         .run(stock)
         .exits(0)
         .prints("\nPASS!\n");
@@ -245,7 +245,7 @@ fn stale_data_fails_and_is_named() {
 #[ignore = "needs the rig of .ci/xrt"]
 fn the_library_example_runs_on_the_npu() {
     let example = binary().with_file_name("examples/multiply");
-    let rig = Rig::new().with_core_program();
+    let rig = Rig::new().unmarked();
     let ran = Ran::of(&mut rig.start(example, "final.xclbin insts.txt")).exits(0);
     assert_eq!(ran.stdout.matches("64x96x64 on Npu(0)").count(), 2, "{ran}");
     assert_eq!(rig.journal("close"), ["buffers=0 contexts=0"]);

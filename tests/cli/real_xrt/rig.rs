@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use designs::generate::{Family, Recipe};
-use designs::{Dtype, Encoding, Operation, Problem, Shape, Stream, Tile};
+use designs::{Dtype, Encoding, Operation, Problem, Shape, Stream};
 
 use crate::real_designs::collection::pairs;
 use crate::support::{Ran, Scratch, binary, folder_from};
@@ -83,18 +83,17 @@ impl Rig {
         self
     }
 
-    /// Adds a word of core program, so that the design is treated as a toolchain's would be.
-    pub(super) fn with_core_program(self) -> Self {
-        let address = Tile::new(0, 2).address(0x20000);
-        self.edit_instructions(|all| {
-            all.insert(
-                0,
-                Operation::BlockWrite {
-                    address,
-                    data: vec![0x0001_0001],
-                },
-            )
-        })
+    /// Spoils the generator's mark in every design, which is then treated as a toolchain's would be.
+    pub(super) fn unmarked(self) -> Self {
+        const MARK: &[u8] = b"npu-matmul: for the simulator";
+        for (path, _) in pairs(&self.path("")) {
+            let mut bytes = std::fs::read(&path).unwrap();
+            while let Some(at) = bytes.windows(MARK.len()).position(|it| it == MARK) {
+                bytes[at] = 0;
+            }
+            std::fs::write(path, bytes).unwrap();
+        }
+        self
     }
 
     /// Sets a variable for every later run. The stand-in's are listed in its `script.rs`.

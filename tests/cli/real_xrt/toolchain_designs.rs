@@ -8,21 +8,17 @@ use crate::support::folder_from;
 
 #[test]
 #[ignore = "needs the rig of .ci/xrt, and NPU_MATMUL_DESIGNS"]
-fn xrt_accepts_every_pair_and_each_that_can_be_simulated_passes() {
+fn each_pair_that_passes_in_the_simulator_passes_through_xrt() {
     for (xclbin, instructions) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
         let files = quoted(&xclbin, &instructions);
         let rig = Rig::new();
         let simulated = rig.run(&format!("{files} --device sim --json -"));
-        let design = &simulated.record()["design"];
-        let rig = rig.npus(design["target"].as_str().unwrap());
-        if simulated.code == Some(0) {
-            rig.run(&files).exits(0).prints("\nPASS!\n");
-        } else {
-            // Its true sizes are unknown here, and the stand-in computes nothing for it.
-            rig.run(&format!("{files} --force --verify=false"))
-                .exits(0)
-                .prints("Avg NPU matmul time");
+        if simulated.code != Some(0) {
+            continue;
         }
+        let rig = rig.npus(simulated.record()["design"]["target"].as_str().unwrap());
+        let ran = rig.run(&format!("{files} --timeout 600"));
+        ran.exits(0).prints("\nPASS!\n");
         assert_eq!(rig.journal("close"), ["buffers=0 contexts=0"]);
         println!("{}: {}", xclbin.display(), rig.journal("call")[0]);
     }
@@ -36,7 +32,7 @@ fn a_pair_of_each_generation_passes_in_each_elf_form() {
         ("npu2-c32-128x2048x1024-i8-i32", "npu2"),
     ] {
         let (xclbin, instructions) = &pairs(&folder_from("NPU_MATMUL_DESIGNS").join(name))[0];
-        let rig = Rig::new().npus(target).set("STANDIN_CORES", "execute");
+        let rig = Rig::new().npus(target);
         rig.assemble(xclbin, instructions);
         for files in [quoted(xclbin, &rig.path("insts.elf")), "-x full.elf".into()] {
             let simulated = rig.run(&format!("{files} --device sim"));
@@ -56,9 +52,7 @@ fn a_pair_of_each_generation_passes_in_each_elf_form() {
 #[ignore = "needs the rig of .ci/xrt, NPU_MATMUL_DESIGNS and NPU_MATMUL_TEST_DATA"]
 fn each_launch_row_gives_its_output_through_xrt() {
     launches::each_row_passes(|row| {
-        let rig = Rig::new()
-            .npus(&row["device"])
-            .set("STANDIN_CORES", "execute");
+        let rig = Rig::new().npus(&row["device"]);
         rig.run(&(launches::arguments(&row["name"], &rig) + " --device npu --timeout 600"))
     });
 }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use designs::{Configuration, DecodedDesign, Operation, Shape, Target};
-use sim::{Analysis, Declared, Failure, Limits, Options, Simulator};
+use sim::{Analysis, Cores, Declared, Failure, Limits, Options, Simulator};
 
 use crate::call::Call;
 use crate::journal;
@@ -70,7 +70,7 @@ impl Context {
         if self.simulator.is_none() || self.operations != call.stream.operations() {
             let analysis = self.analyse(memory, &call)?;
             self.traces = (analysis.dataflow().traces.iter().map(TraceChannel::new)).collect();
-            self.simulator = Some(Simulator::load(&analysis, options()));
+            self.simulator = Some(Simulator::load(&analysis, options(&analysis)));
             self.operations = call.stream.operations().to_vec();
         }
 
@@ -140,14 +140,19 @@ impl Context {
     }
 }
 
-fn options() -> Options {
+/// Executes the programs that the device was handed, unless the fault is one of the model's.
+fn options(analysis: &Analysis) -> Options {
     let fault = match SCRIPT.fault {
         Some(Fault::Simulated(fault)) => Some(fault),
         _ => None,
     };
+    let needs_model = fault.is_some_and(|it| it.needs_model());
     Options {
         fault,
-        cores: SCRIPT.cores,
+        cores: match analysis.design.has_core_programs() && !needs_model {
+            true => Cores::Executed,
+            false => Cores::Modelled,
+        },
         ..Options::default()
     }
 }

@@ -18,7 +18,8 @@ pub(crate) struct Buffer {
     bytes: u64,
     /// Where XRT has mapped it; 0 until then.
     host_address: usize,
-    /// Empty for the heap itself and for commands, which the kernel driver reads in place.
+    /// Empty for the heap itself. The kernel driver reads a command in place, but XRT also keeps an
+    /// ELF's control packets in buffers of that kind.
     pub(crate) device_copy: Vec<u8>,
 }
 
@@ -104,7 +105,7 @@ impl Memory {
             (offset, 0)
         };
         let device_copy = match kind {
-            uapi::BO_DATA => vec![0; bytes as usize],
+            uapi::BO_DATA | uapi::BO_COMMAND => vec![0; bytes as usize],
             // Nothing clears the heap between its users.
             uapi::BO_IN_HEAP => vec![0xa5; bytes as usize],
             _ => Vec::new(),

@@ -5,7 +5,6 @@
 //! | `STANDIN_FOLDER` | a scratch folder for the made-up sysfs and the journal (required) |
 //! | `STANDIN_NPUS` | `npu1` (the default), `npu2`, several with commas, or `none` |
 //! | `STANDIN_FAULT` | one of [`Fault`], or any fault of the simulator |
-//! | `STANDIN_CORES` | `execute`: run the programs that the device was handed, and not the model |
 //! | `STANDIN_PRODUCT` | `MxKxN`: compute this i16 product in place of simulating the design |
 
 use std::path::PathBuf;
@@ -13,13 +12,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use designs::{Shape, Target};
-use sim::Cores;
 
 pub(crate) struct Script {
     pub(crate) folder: PathBuf,
     pub(crate) npus: Vec<Target>,
     pub(crate) fault: Option<Fault>,
-    pub(crate) cores: Cores,
     pub(crate) product: Option<Shape>,
 }
 
@@ -112,10 +109,6 @@ pub(crate) static SCRIPT: LazyLock<Script> = LazyLock::new(|| {
             .map(|name| name.parse().expect("STANDIN_NPUS"))
             .collect(),
         fault: variable("STANDIN_FAULT").map(|text| Fault::parse(&text)),
-        cores: match variable("STANDIN_CORES").as_deref() {
-            Some("execute") => Cores::Executed,
-            _ => Cores::Modelled,
-        },
         product: variable("STANDIN_PRODUCT").map(|text| text.parse().expect("STANDIN_PRODUCT")),
     }
 });
