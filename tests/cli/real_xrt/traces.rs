@@ -4,7 +4,7 @@ use designs::generate::{Recipe, Signature, TracePlace, TraceRequest};
 
 use super::rig::{Rig, small_i16};
 
-const TRACE_BYTES: u32 = 8192;
+const TRACE_BYTES: u32 = 65536;
 const C_BYTES: usize = 64 * 64 * 4;
 
 /// Each layout, with the buffer that holds its trace and the trace's offset there.
@@ -36,10 +36,10 @@ fn layouts() -> impl Iterator<Item = (Rig, usize, usize)> {
 #[ignore = "needs the rig of .ci/xrt"]
 fn a_capture_in_each_layout_is_what_the_device_wrote() {
     for (rig, ..) in layouts() {
-        rig.multiply("-t 8192 --warmup 1 --iters 2 --trace-file npu.txt")
+        rig.multiply("-t 65536 --warmup 1 --iters 2 --trace-file npu.txt")
             .exits(0)
             .prints("PASS!");
-        rig.multiply("-t 8192 --device sim --trace-file sim.txt")
+        rig.multiply("-t 65536 --device sim --trace-file sim.txt")
             .exits(0);
         let capture = rig.text("npu.txt");
         assert!(capture.lines().filter(|word| *word != "00000000").count() >= 8);
@@ -64,7 +64,7 @@ fn a_traced_design_gets_room_for_its_descriptor_whatever_was_asked() {
 fn a_later_launch_writes_on_where_the_last_stopped() {
     let (rig, ..) = layouts().next().unwrap();
     let rig = rig.fault("fail=1");
-    rig.multiply("-t 8192 --warmup 1")
+    rig.multiply("-t 65536 --warmup 1")
         .exits(4)
         .tells("was not the first");
     let capture = rig.text("trace.txt");

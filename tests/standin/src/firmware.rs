@@ -147,11 +147,13 @@ fn options(analysis: &Analysis) -> Options {
         _ => None,
     };
     let needs_model = fault.is_some_and(|it| it.needs_model());
+    // Programs that control packets load are not seen here, but no model fits such a design.
+    let is_bare = !analysis.design.has_core_programs() && analysis.unmodelled().is_none();
     Options {
         fault,
-        cores: match analysis.design.has_core_programs() && !needs_model {
-            true => Cores::Executed,
-            false => Cores::Modelled,
+        cores: match needs_model || is_bare {
+            true => Cores::Modelled,
+            false => Cores::Executed,
         },
         ..Options::default()
     }
