@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::fixed::Lane;
 use super::float::{exponent, significand, with_sign};
 use super::rounding::Rounding;
 
@@ -77,27 +78,33 @@ pub(in crate::executed) fn unit(exponent: u8) -> f64 {
     f64::from_bits((u64::from(exponent) + 1023 - 133) << 52)
 }
 
-/// The exact product of each of `a`'s blocks with each of `b`'s.
+/// The type of some blocks' mantissas, the mantissas, and the exponents.
+type Factor<'a> = (Lane, &'a [u8], &'a [u8]);
+
+/// The exact products of `a`'s first blocks, a row each, with all of `b`'s: 64 in all.
 #[inline(always)]
-pub(in crate::executed) fn products(a: &Blocks, b: &Blocks) -> [[f64; 8]; 8] {
+pub(in crate::executed) fn products(a: Factor, b: Factor) -> [f64; 64] {
+    let ((a_lane, a, a_exponents), (b_lane, b, b_exponents)) = (a, b);
+    let columns = b_exponents.len();
     // The sums stay below 2^24, so f32 holds them.
-    let (mut rows, mut units) = ([[0f32; 8]; 8], [0.0; 8]);
-    for (column, mantissas) in b.mantissas.iter().enumerate() {
-        units[column] = unit(b.exponents[column]);
-        for (row, &mantissa) in rows.iter_mut().zip(mantissas) {
-            row[column] = mantissa.into();
+    let (mut terms, mut units) = ([[0f32; 16]; 8], [0.0; 16]);
+    for column in 0..columns {
+        units[column] = unit(b_exponents[column]);
+        for (term, values) in terms.iter_mut().enumerate() {
+            values[column] = b_lane.get(b, 8 * column + term) as f32;
         }
     }
-    let mut products = [[0.0; 8]; 8];
-    for (block, products) in products.iter_mut().enumerate() {
-        let mut sums = [0f32; 8];
-        for (&mantissa, row) in a.mantissas[block].iter().zip(&rows) {
-            for (sum, &other) in sums.iter_mut().zip(row) {
-                *sum += f32::from(mantissa) * other;
+    let mut products = [0.0; 64];
+    for (row, products) in products.chunks_exact_mut(columns).enumerate() {
+        let mut sums = [0f32; 16];
+        for (term, values) in terms.iter().enumerate() {
+            let mantissa = a_lane.get(a, 8 * row + term) as f32;
+            for (sum, &other) in sums.iter_mut().zip(values) {
+                *sum += mantissa * other;
             }
         }
-        for column in 0..8 {
-            products[column] = f64::from(sums[column]) * units[column] * unit(a.exponents[block]);
+        for ((product, sum), unit_b) in products.iter_mut().zip(sums).zip(units) {
+            *product = f64::from(sum) * unit_b * unit(a_exponents[row]);
         }
     }
     products

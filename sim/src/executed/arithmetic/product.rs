@@ -29,6 +29,15 @@ impl Word {
         [self.0 >> 1 & 3, self.0 >> 3 & 3, self.0 >> 5 & 7]
     }
 
+    /// The lanes of the two factors, given their bits.
+    #[inline(always)]
+    pub(in crate::executed) fn factors(self, a: u32, b: u32) -> [Lane; 2] {
+        [(a, Self::SIGNED_A), (b, Self::SIGNED_B)].map(|(bits, sign)| Lane {
+            bits,
+            signed: self.has(sign),
+        })
+    }
+
     /// Whether it negates single terms of a product.
     #[inline(always)]
     pub(in crate::executed) fn masks_terms(self) -> bool {
@@ -83,8 +92,7 @@ enum Shape {
 /// A dense integer product.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::executed) struct Product {
-    pub(in crate::executed) a: Lane,
-    pub(in crate::executed) b: Lane,
+    factors: [Lane; 2],
     shape: Shape,
 }
 
@@ -117,46 +125,62 @@ impl Product {
             },
             (Generation::Aie2p, mode) => match mode {
                 [0, 1, 0] => (8, 8, Matrix(8, 8, 8, 1)),
+                [0, 1, 1] => (8, 8, lane_by_lane(64, 2)),
+                [0, 1, 2] => (8, 8, Convolution(8, 8, 8)),
+                [0, 1, 4] => (8, 8, Convolution(64, 8, 1)),
                 [0, 1, 6] => (8, 8, Matrix(4, 8, 16, 1)),
+                [0, 2, 0] => (16, 8, Matrix(8, 4, 8, 1)),
+                [0, 2, 1] => (16, 8, Matrix(4, 4, 4, 4)),
+                [0, 3, 0] => (16, 16, Matrix(8, 2, 8, 1)),
+                [0, 3, 1] => (16, 16, lane_by_lane(64, 1)),
+                [1, 0, 0] => (32, 16, Matrix(4, 2, 8, 1)),
                 [1, 2, 0] => (16, 8, Matrix(4, 8, 8, 1)),
                 [1, 3, 0] => (16, 16, Matrix(4, 4, 8, 1)),
+                [1, 3, 1] => (16, 16, Convolution(4, 4, 8)),
                 [1, 3, 2] => (16, 16, lane_by_lane(32, 2)),
+                [1, 3, 3] => (16, 16, Convolution(32, 4, 1)),
                 _ => return None,
             },
         };
-        let lane = |bits, sign| Lane {
-            bits,
-            signed: word.has(sign),
-        };
-        let (a, b) = (lane(a, Word::SIGNED_A), lane(b, Word::SIGNED_B));
-        Some(Self { a, b, shape })
+        let factors = word.factors(a, b);
+        Some(Self { factors, shape })
     }
 
-    /// One lane of the result. Lanes beyond the end of a factor are zero.
-    pub(in crate::executed) fn lane(self, a: &[u8], b: &[u8], index: usize) -> i64 {
-        let (terms, starts, steps) = match self.shape {
+    /// The lanes of the result, each of 64 bits. Lanes beyond the end of a factor are zero.
+    pub(in crate::executed) fn lanes(self, vectors: [&[u8]; 2]) -> [i64; 64] {
+        let mut factors = [[0; 128]; 2];
+        for ((values, lane), vector) in factors.iter_mut().zip(self.factors).zip(vectors) {
+            for (index, value) in (0..lane.count(vector.len())).zip(values) {
+                *value = lane.get(vector, index);
+            }
+        }
+        let ([a, b], mut results) = (&factors, [0; 64]);
+        let mut add = |first: usize, channels: usize, a: &[i64], b: &[i64]| {
+            for ((result, a), b) in results[first..][..channels].iter_mut().zip(a).zip(b) {
+                *result += a * b;
+            }
+        };
+        match self.shape {
             Shape::Matrix(rows, inner, columns, channels) => {
-                let (row, rest) = (index / (columns * channels), index % (columns * channels));
-                let starts = [row * inner * channels + index % channels, rest];
-                let terms = if row < rows { inner } else { 0 };
-                (terms, starts, [channels, columns * channels])
+                for row in 0..rows {
+                    for term in 0..inner {
+                        let a = &a[(row * inner + term) * channels..];
+                        for column in 0..columns {
+                            let b = &b[(term * columns + column) * channels..];
+                            add((row * columns + column) * channels, channels, a, b);
+                        }
+                    }
+                }
             }
-            Shape::Convolution(results, taps, channels) => {
-                let terms = if index < results * channels { taps } else { 0 };
-                (terms, [index, index % channels], [channels; 2])
+            Shape::Convolution(count, taps, channels) => {
+                for result in 0..count {
+                    for tap in 0..taps {
+                        let (a, b) = (&a[(result + tap) * channels..], &b[tap * channels..]);
+                        add(result * channels, channels, a, b);
+                    }
+                }
             }
-        };
-        let get = |lane: Lane, vector: &[u8], index| {
-            if index < lane.count(vector.len()) {
-                lane.get(vector, index)
-            } else {
-                0
-            }
-        };
-        let term = |term| {
-            get(self.a, a, starts[0] + term * steps[0])
-                * get(self.b, b, starts[1] + term * steps[1])
-        };
-        (0..terms).map(term).sum()
+        }
+        results
     }
 }

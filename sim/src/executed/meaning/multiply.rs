@@ -48,7 +48,7 @@ pub(super) fn meaning(i: &mut Meaning) -> Option<()> {
     for factor in 1 + accumulators..i.last() {
         match i.register(factor)?.file {
             File::X | File::Y => inputs.push(i.input(factor)?),
-            File::Ex => inputs.extend(convert::read_blocks(i, factor)?),
+            File::Ex | File::Ey => inputs.extend(convert::read_blocks(i, factor)?),
             _ => return None,
         }
     }
@@ -141,9 +141,8 @@ impl Terms {
             return Ok(word.accumulate(lane, bytes, sums, |_| 0));
         }
         let product = Product::of(self.generation, word).ok_or_else(|| self.unknown(o))?;
-        Ok(word.accumulate(lane, bytes, sums, |index| {
-            product.lane(o.bytes(0), o.bytes(1), index)
-        }))
+        let products = product.lanes([o.bytes(0), o.bytes(1)]);
+        Ok(word.accumulate(lane, bytes, sums, |index| products[index]))
     }
 
     /// The two accumulators of a float sum, with their signs. One that is left out is zero.
@@ -220,9 +219,16 @@ impl Terms {
                             *product = f64::from(value(a)) * f64::from(value(b));
                         }
                     }
-                    (4, [2, 1, 0]) if self.word(o).0 & Word::SIGNS == Word::SIGNS => {
-                        let (a, b) = (convert::blocks(o, 0), convert::blocks(o, 2));
-                        products = bytemuck::cast(block_float::products(&a, &b));
+                    // B's blocks are its columns: 8 by 8 by 8, or 4 by 8 by 16 from a pair.
+                    (4, [2, 1, variant]) => {
+                        if !matches!((variant, o.bytes(3).len()), (0, 8) | (6, 16)) {
+                            return None;
+                        }
+                        let [a, b] = self.word(o).factors(8, 8);
+                        products = block_float::products(
+                            (a, o.bytes(0), o.bytes(1)),
+                            (b, o.bytes(2), o.bytes(3)),
+                        );
                     }
                     _ => return None,
                 }

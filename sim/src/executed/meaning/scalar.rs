@@ -158,7 +158,8 @@ fn division_step(i: &mut Meaning) -> Option<()> {
     i.output(0, remainder, 1)
 }
 
-/// A function of an f32 on AIE2P, correctly rounded. Either side may be fixed point instead.
+/// A function of an f32 on AIE2P, correctly rounded. Either side may be fixed point instead,
+/// and such a result is rounded to nearest, ties to even.
 fn float(i: &mut Meaning, latency: u8, function: fn(f64) -> f64) -> Option<()> {
     let (from_fixed, to_fixed) = (i.has("fx2flt"), i.has("flt2fx"));
     let source = i.input(1)?;
@@ -178,13 +179,13 @@ fn float(i: &mut Meaning, latency: u8, function: fn(f64) -> f64) -> Option<()> {
             o.get(0)
         };
         let result = function(source.into()) as f32;
-        let fixed = f64::from(result) * scale_out;
+        let fixed = (f64::from(result) * scale_out).round_ties_even();
         match to_fixed {
             false => o.set(0, result),
             true if f64::from(fixed as i32) == fixed => o.set(0, fixed as i32),
             true => {
                 return Err(Stop::unknown(format_args!(
-                    "the rounding of {fixed} by flt2fx"
+                    "flt2fx on {fixed}, which no i32 holds"
                 )));
             }
         }

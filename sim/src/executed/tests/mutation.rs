@@ -50,7 +50,7 @@ fn the_tables_have_a_meaning_but_for_the_documented_gaps() {
         "vexp2",
         "vtanh",
     ];
-    let is_sparse = |it: &Operand| matches!(it, Operand::Register(it) if matches!(it.file, File::Qx | File::Qy | File::Qex | File::Qey | File::Ey));
+    let is_sparse = |it: &Operand| matches!(it, Operand::Register(it) if matches!(it.file, File::Qx | File::Qy | File::Qex | File::Qey));
     for generation in BOTH {
         let pool = sample(generation, &mut Random::seed_from_u64(1));
         assert!(pool.len() > 150);

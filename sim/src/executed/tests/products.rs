@@ -78,6 +78,102 @@ fn the_word_chooses_shape_and_signs() {
     );
 }
 
+/// Which lanes of A and of B make a term of a lane of the result.
+type Term = fn(usize, usize) -> [usize; 2];
+
+#[test]
+fn aie2p_has_every_dense_integer_mode() {
+    // The word without its signs, the bits of A, B and the result, and the terms of a lane.
+    #[rustfmt::skip]
+    let modes: [(u32, [usize; 3], usize, Term); 15] = [
+        (0x08, [8, 8, 32], 8, |i, k| [i / 8 * 8 + k, k * 8 + i % 8]),
+        (0x28, [8, 8, 32], 2, |i, k| [i + 64 * k; 2]),
+        (0x48, [8, 8, 32], 8, |i, k| [i + 8 * k, 8 * k + i % 8]),
+        (0x88, [8, 8, 32], 8, |i, k| [i + k, k]),
+        (0xC8, [8, 8, 32], 8, |i, k| [i / 16 * 8 + k, k * 16 + i % 16]),
+        (0x10, [16, 8, 32], 4, |i, k| [i / 8 * 4 + k, k * 8 + i % 8]),
+        (0x30, [16, 8, 32], 4, |i, k| [i / 16 * 16 + 4 * k + i % 4, k * 16 + i % 16]),
+        (0x18, [16, 16, 32], 2, |i, k| [i / 8 * 2 + k, k * 8 + i % 8]),
+        (0x38, [16, 16, 32], 1, |i, _| [i; 2]),
+        (0x02, [32, 16, 64], 2, |i, k| [i / 8 * 2 + k, k * 8 + i % 8]),
+        (0x12, [16, 8, 64], 8, |i, k| [i / 8 * 8 + k, k * 8 + i % 8]),
+        (0x1A, [16, 16, 64], 4, |i, k| [i / 8 * 4 + k, k * 8 + i % 8]),
+        (0x3A, [16, 16, 64], 4, |i, k| [i + 8 * k, 8 * k + i % 8]),
+        (0x5A, [16, 16, 64], 2, |i, k| [i + 32 * k; 2]),
+        (0x7A, [16, 16, 64], 4, |i, k| [i + k, k]),
+    ];
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(5);
+    let [a, b, sums]: [[u8; 256]; 3] = from_fn(|_| from_fn(|_| random.random()));
+    // An x register is half a factor, of which the rest is zero.
+    let lane = |bytes: &[u8], bits: usize, index: usize, signed: bool| {
+        let bytes = bytes.chunks(bits / 8).nth(index).unwrap_or(&[0]);
+        let top = -i64::from(signed && bytes[bytes.len() - 1] >= 0x80);
+        (bytes.iter().rev()).fold(top, |value, &byte| value << 8 | i64::from(byte))
+    };
+    for (word, [a_bits, b_bits, bits], terms, term) in modes {
+        for (factors, size) in [("y0, y1", 128), ("x0, x2", 64)] {
+            for signs in 0..4 {
+                let mut rig = Rig::new(Aie2p, &format!("vmac dm1, dm0, {factors}, r0"));
+                rig.set::<[u8; 128]>("y0", from_fn(|i| a[i]))
+                    .set::<[u8; 128]>("y1", from_fn(|i| b[i]))
+                    .set("dm0", sums)
+                    .set("r0", word | signs << 8);
+                let expected = (0..2048 / bits).flat_map(|i| {
+                    let products = (0..terms).map(|k| term(i, k)).map(|[in_a, in_b]| {
+                        lane(&a[..size], a_bits, in_a, signs & 2 != 0)
+                            * lane(&b[..size], b_bits, in_b, signs & 1 != 0)
+                    });
+                    let sum = products.fold(lane(&sums, bits, i, true), i64::wrapping_add);
+                    sum.to_le_bytes().into_iter().take(bits / 8)
+                });
+                assert_eq!(
+                    rig.run().bytes("dm1"),
+                    expected.collect::<Vec<_>>(),
+                    "{word:#x} on {factors} with signs {signs}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn bfp16_has_two_shapes_and_either_sign() {
+    let (a, b): ([u8; 64], [u8; 128]) = (
+        from_fn(|i| (i * 37 + 11) as u8),
+        from_fn(|i| (i * 91 + 5) as u8),
+    );
+    // Block j of A is in units of 2^j, and of B in units of 2^-j.
+    let exponents = [
+        ("el0", [133u8, 134, 135, 136]),
+        ("eh0", [137, 138, 139, 140]),
+        ("el2", [133, 132, 131, 130]),
+        ("eh2", [129, 128, 127, 126]),
+        ("el3", [125, 124, 123, 122]),
+        ("eh3", [121, 120, 119, 118]),
+    ];
+    let value = |byte: u8, signed| match signed {
+        true => f32::from(byte as i8),
+        false => f32::from(byte),
+    };
+    for (second, word, columns) in [("ex2", 0x0C, 8), ("ey1", 0xCC, 16)] {
+        for signs in 0..4 {
+            let mut rig = Rig::new(Aie2p, &format!("vmul.f dm0, ex0, {second}, r0"));
+            rig.set("x0", a).set("y1", b).set("r0", word | signs << 8);
+            for (name, exponents) in exponents {
+                rig.set(name, exponents);
+            }
+            let expected = from_fn(|i| {
+                let (row, column) = (i / columns, i % columns);
+                let term = |k: usize| {
+                    value(a[8 * row + k], signs & 2 != 0) * value(b[8 * column + k], signs & 1 != 0)
+                };
+                (0..8).map(term).sum::<f32>() * 2f32.powi(row as i32 - column as i32)
+            });
+            assert_eq!(rig.run().get::<[f32; 64]>("dm0"), expected, "{second}");
+        }
+    }
+}
+
 #[test]
 fn aie2_rounds_each_term_before_it_adds() {
     // Each small product is half a unit of the first, and vanishes. Added exactly they would not.

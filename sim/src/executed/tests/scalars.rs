@@ -86,6 +86,20 @@ fn aie2p_has_functions_of_floats() {
 }
 
 #[test]
+fn flt2fx_rounds_to_nearest_and_stops_at_what_does_not_fit() {
+    let convert = |value: f32| {
+        let mut rig = Rig::new(Aie2p, "mov.flt2fx r1, r0, s3");
+        let step = rig.set("r0", value).set("s3", 1).step();
+        step.ok().map(|_| rig.get::<i32>("r1"))
+    };
+    assert_eq!(
+        [0.7, 0.8, -0.8, 0.75, 1.25, -1.25].map(convert),
+        [1, 2, -2, 2, 2, -2].map(Some)
+    );
+    assert_eq!([2e9, f32::NAN].map(convert), [None; 2]);
+}
+
+#[test]
 fn parts_of_words_are_loaded_and_stored() {
     let text = "st.s8 r0, [p0, #1] | nop 7 | st.s16 r0, [p0, dj0] | nop 7 | lda.s8 r1, [p0, #1] | lda.u8 r2, [p0, #1] | lda.s16 r3, [p0, dj0] | lda r4, [p0, dj0]";
     for generation in BOTH {
