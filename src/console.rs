@@ -51,8 +51,11 @@ struct State {
     warnings: Vec<String>,
     /// Lines of the results that an error is not to repeat.
     detail: String,
-    /// The outermost task, the only one that is drawn.
+    /// The outermost task.
     bar: Option<ProgressBar>,
+    /// The task directly within that, which is named after the bar: its label, the steps that are
+    /// done, and all its steps.
+    inner: (String, u64, u64),
     open_tasks: usize,
     write_failure: Option<io::Error>,
 }
@@ -175,8 +178,12 @@ impl Observer for Console {
     fn begin(&self, label: &str, steps: u64) {
         let mut state = self.state();
         state.open_tasks += 1;
+        if state.open_tasks == 2 {
+            state.inner = (label.to_lowercase(), 0, steps.max(1));
+        }
         if state.open_tasks == 1 && io::stderr().is_terminal() && self.prints() {
-            let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {elapsed}");
+            let style =
+                ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {elapsed}{prefix}");
             let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden())
                 .with_style(style.expect("the template is valid").progress_chars("=> "))
                 .with_message(label.to_owned());
@@ -193,15 +200,23 @@ impl Observer for Console {
     }
 
     fn advance(&self, steps: u64) {
-        let state = self.state();
-        if let (Some(bar), 1) = (&state.bar, state.open_tasks) {
-            bar.inc(steps);
+        let state = &mut *self.state();
+        match (&state.bar, state.open_tasks, &mut state.inner) {
+            (Some(bar), 1, _) => bar.inc(steps),
+            (Some(bar), 2, (label, done, all)) if steps > 0 => {
+                *done += steps;
+                bar.set_prefix(format!("; {label} {}%", 100 * *done / *all));
+            }
+            _ => {}
         }
     }
 
     fn end(&self) {
         let mut state = self.state();
         state.open_tasks = state.open_tasks.saturating_sub(1);
+        if let (Some(bar), 1) = (&state.bar, state.open_tasks) {
+            bar.set_prefix("");
+        }
         if state.open_tasks == 0
             && let Some(bar) = state.bar.take()
         {
