@@ -12,7 +12,7 @@ use designs::{DecodedDesign, Dtype, Layout, Problem, Shape};
 
 use super::block::Footprint;
 use super::probe::{Sampled, TURNS};
-use super::{Product, Unknown, element_wise, shape};
+use super::{Product, Unknown, element_wise, packed, shape};
 use crate::Declared;
 
 /// The C++ host's size, which it takes for any that it is not given.
@@ -31,6 +31,8 @@ pub(super) struct Reading {
     evidence: usize,
     /// Whether all of them do.
     pub(super) is_certain: bool,
+    /// Whether there are some, and none does.
+    pub(super) is_doubtful: bool,
 }
 
 /// The one product that fits best. `shown` is what the programs say of the types.
@@ -56,7 +58,19 @@ pub(super) fn find(
         "buffers of {} and {} bytes in and {} out",
         first.bytes, second.bytes, output.bytes
     );
-    let Some(likeliest) = readings.iter().rev().max_by_key(|it| it.evidence) else {
+    let likeliest = readings.iter().rev().max_by_key(|it| it.evidence);
+    // Packed matrices are often as large as plain ones of another shape.
+    if shown.bfp16
+        && likeliest.is_none_or(|it| it.is_doubtful)
+        && let Some(products) =
+            packed::products([first, second, output].map(|it| it.bytes as usize))
+    {
+        return Err(Unknown::OtherWork(format!(
+            "it multiplies bfp16, and its {extents} fit {products} packed by the host, in 9 bytes \
+             for 8 values"
+        )));
+    }
+    let Some(likeliest) = likeliest else {
         return Err(Unknown::NoProduct(format!(
             "its {extents} are not the A, B and C of any product of plain matrices"
         )));
@@ -67,7 +81,7 @@ pub(super) fn find(
             let reason = "it works element by element";
             return Err(Unknown::OtherWork(reason.into()));
         }
-        if likeliest.evidence == 0 && !cores.is_empty() {
+        if likeliest.is_doubtful {
             return Err(Unknown::OtherWork(format!(
                 "it has {extents}, but no core gets blocks of its inputs that could be multiplied"
             )));
@@ -157,6 +171,7 @@ impl Reading {
             product,
             evidence,
             is_certain: possible > 0 && evidence == possible,
+            is_doubtful: possible > 0 && evidence == 0,
         }
     }
 }

@@ -12,6 +12,7 @@ mod element_wise;
 mod geometry;
 mod model;
 pub(crate) mod obstacle;
+mod packed;
 mod probe;
 mod producers;
 mod product;
@@ -145,6 +146,8 @@ impl Analysis {
             }
             (Err(_), _) => {}
         }
+        self.warnings
+            .extend(warnings::of_another(&found, self.shown));
         self.product = found.map(|reading| reading.product);
         if let Ok(product) = &self.product {
             self.alternatives.clear();

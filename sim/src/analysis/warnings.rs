@@ -1,7 +1,10 @@
 //! What is wrong with a design even though its product is known.
 
 use designs::dataflow::Dataflow;
+use designs::program::Arithmetic;
 
+use super::Unknown;
+use super::any_product::Reading;
 use super::model::Model;
 use super::stock;
 
@@ -32,4 +35,22 @@ pub(super) fn of(
         }
     }
     warnings
+}
+
+/// What speaks against the product that was found in a design that is not the stock one.
+pub(super) fn of_another(found: &Result<Reading, Unknown>, shown: Arithmetic) -> Option<String> {
+    let doubt = match (found, shown.dtype_in.zip(shown.dtype_out)) {
+        (Ok(reading), _) if reading.is_doubtful => {
+            "no core is sent blocks of A and B that belong to its block of C: the host may be meant \
+             to tile them, or"
+                .into()
+        }
+        (Err(Unknown::Types(choices)), Some((from, to)))
+            if (choices.iter()).all(|it| (it.dtype_in, it.dtype_out) != (from, to)) =>
+        {
+            format!("the programs multiply {from} into {to}, which the buffers do not fit:")
+        }
+        _ => return None,
+    };
+    Some(format!("{doubt} the two files may not be a pair"))
 }

@@ -1,6 +1,7 @@
 //! The simulator and the analysis on generated designs, checked against a naive product.
 
 mod faults;
+mod inference;
 mod kernels;
 mod launches;
 mod mutation;

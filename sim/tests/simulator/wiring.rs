@@ -54,6 +54,8 @@ pub(crate) fn ring(id: u8, base: u64, length: u32, [from, to]: [u8; 2]) -> Descr
 
 #[derive(Clone, Default)]
 pub(crate) struct Wiring {
+    /// npu1 unless it is set.
+    pub(crate) target: Option<Target>,
     pub(crate) configuration: Vec<Operation>,
     pub(crate) stream: Vec<Operation>,
     /// The masters that pass packets, each with an arbiter of its own, and the rules of the slaves.
@@ -175,9 +177,13 @@ impl Wiring {
             .start(tile, Channel::mm2s(0), 1, out(ring(1, 0, length, [1, 0])))
     }
 
-    /// Loads and enables an AIE2 core.
+    /// Loads and enables a core.
     pub(crate) fn program(&mut self, tile: Tile, text: &str) -> &mut Self {
-        let mut bytes = isa::assemble(isa::Generation::Aie2, text).unwrap();
+        let generation = match self.target {
+            Some(Target::Npu2) => isa::Generation::Aie2p,
+            _ => isa::Generation::Aie2,
+        };
+        let mut bytes = isa::assemble(generation, text).unwrap();
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         let data = bytes
             .as_chunks()
@@ -240,7 +246,7 @@ impl Wiring {
     }
 
     pub(crate) fn design(&self) -> DecodedDesign {
-        let header = StreamHeader::new(Target::Npu1, 4);
+        let header = StreamHeader::new(self.target.unwrap_or(Target::Npu1), 4);
         let stream = Stream::encode(StreamFormat::V0_1, header, &self.stream)
             .unwrap()
             .meaning(self.stream.clone());
