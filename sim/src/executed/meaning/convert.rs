@@ -68,7 +68,7 @@ fn lanes_at(i: &mut Meaning, stage: u8, larger: u32, mode: &str, sign: &str) -> 
 
 /// The wide and the narrow lanes, from the inputs that [`lanes_at`] gave.
 fn lanes(o: &Operands, first: usize, larger: u32, ratio: u16) -> [Lane; 2] {
-    let bits = larger / 2 << (o.word(first) & 1);
+    let bits = (larger / 2) << (o.word(first) & 1);
     let narrow = Lane {
         bits: bits / u32::from(ratio),
         signed: o.word(first + 1) & 1 != 0,

@@ -86,7 +86,7 @@ fn gather(i: &mut Meaning, bits: u32, high: bool) -> Option<Value> {
     let [data] = i.call(MEMORY, Phase::Load, [addresses], [32], move |o| {
         let mut data = [0u64; 4];
         for (lane, address) in (0..).zip(o.get::<[u32; 4]>(0)) {
-            let half = o.memory(address & !31 | lane % 2 * 16, 16, "loads from")?;
+            let half = o.memory(address & !31 | (lane % 2 * 16), 16, "loads from")?;
             let entries: u128 = bytemuck::pod_read_unaligned(half);
             data[lane as usize] = (entries >> (address % 32 * 4 / bits * bits)) as u64;
         }

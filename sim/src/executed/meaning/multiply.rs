@@ -152,10 +152,11 @@ impl Terms {
         [u32; N]: bytemuck::Pod,
     {
         let (word, mut addends) = (self.word(o), [[0; N]; 2]);
-        for nth in usize::from(word.has(Word::ZERO_FIRST))..self.accumulators {
-            addends[nth] = o.get(self.factors + 1 + nth);
+        let present = addends.iter_mut().enumerate().take(self.accumulators);
+        for (nth, addend) in present.skip(word.has(Word::ZERO_FIRST).into()) {
+            *addend = o.get(self.factors + 1 + nth);
             if word.has(Word::NEGATE_FIRST << nth) {
-                addends[nth].iter_mut().for_each(|value| *value ^= SIGN);
+                addend.iter_mut().for_each(|value| *value ^= SIGN);
             }
         }
         addends

@@ -15,7 +15,7 @@ fn run(generation: Generation, first: &str, distance: usize, second: &str) -> Ri
     let mut rig = Rig::new(generation, &text);
     let pattern = |seed: u32| -> [u16; 32] {
         std::array::from_fn(|lane| {
-            0x3F00 + ((seed * 32 + lane as u32) * 2_654_435u32 >> 7) as u16 % 0x180
+            0x3F00 + (((seed * 32 + lane as u32) * 2_654_435u32) >> 7) as u16 % 0x180
         })
     };
     for n in 0..12 {

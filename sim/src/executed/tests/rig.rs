@@ -24,8 +24,10 @@ impl Rig {
         let mut program = bytes.to_vec();
         program.resize(1 << 14, 0);
         core.load(&program);
-        let mut link = Link::default();
-        link.budget = 1 << 22;
+        let link = Link {
+            budget: 1 << 22,
+            ..Link::default()
+        };
         Self {
             core,
             memory: Box::new([0; _]),
