@@ -3,6 +3,7 @@
 Its arguments are the command that starts `host/benches/product.rs` on the rig.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +19,8 @@ ROUNDS, CALLS = 80, 25
 
 
 def main() -> None:
+    # The peer inherits this, so both meet the same core.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     mm = npu_matmul.Matmul(EXAMPLES / "final.xclbin", EXAMPLES / "insts.txt", "npu", force=True)
     a, b = np.full((512, 512), 1, np.int16), np.full((512, 512), 2, np.int16)
 
@@ -34,10 +37,10 @@ def main() -> None:
             ours.append(median(call_us() for _ in range(CALLS)))
             print(file=peer.stdin, flush=True)
             theirs.append(float(peer.stdout.readline()))
-    print(f"512x512x512, i16 to i32; median of {ROUNDS} rounds of {CALLS}")
-    print(f"  mm(a, b), with its new array    {median(ours):.0f} us")
-    print(f"  Matmul::product                 {median(theirs):.0f} us")
-    print(f"  ratio {median(ours) / median(theirs):.2f}")
+    print(f"512x512x512, i16 to i32; the fastest of {ROUNDS} rounds, each a median of {CALLS}")
+    print(f"  mm(a, b), with its new array    {min(ours):.0f} us")
+    print(f"  Matmul::product                 {min(theirs):.0f} us")
+    print(f"  ratio {min(ours) / min(theirs):.2f}")
 
 
 if __name__ == "__main__":

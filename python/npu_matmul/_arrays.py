@@ -52,6 +52,9 @@ def to_numpy(name: str, value: Array) -> NDArray[Any]:
 
 def operand(name: str, value: Array, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
     """An aligned array of ``dtype``, or else of any type that designs have."""
+    # The usual case comes first: after a product's copies, each step here misses the cache.
+    if type(value) is np.ndarray and value.dtype is dtype and value.ndim and value.flags.aligned:
+        return value
     array = to_numpy(name, value)
     if dtype is not None and array.dtype != dtype:
         module = "ml_dtypes" if dtype == BF16 else "numpy"

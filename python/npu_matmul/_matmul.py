@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack, cast
 
 import numpy as np
 
@@ -87,13 +87,15 @@ class Matmul:
         The result is a tensor if ``a`` is one, with no gradient, and otherwise a NumPy array.
         """
         left, right = operand("a", a, self._dtypes[0]), operand("b", b, self._dtypes[0])
-        c = np.empty(product_shape(left.shape, right.shape), self._dtypes[1])
-        left, right = matrices(left, right)
+        c = flat = np.empty(product_shape(left.shape, right.shape), self._dtypes[1])
+        if left.ndim == 1 or right.ndim != 2:
+            (left, right), flat = matrices(left, right), c.reshape(-1)
         with self._turn:
-            self._thread.usage = self._native.product(lend(left), lend(right), lend(c.reshape(-1)))
+            self._thread.usage = self._native.product(lend(left), lend(right), lend(flat))
             warnings = self._new_warnings()
-        warn(warnings)
-        return like(a, c)
+        if warnings:
+            warn(warnings)
+        return cast(Kind, c) if left is a else like(a, c)
 
     def bind(self, b: Array) -> BoundMatmul:
         """Copies the K x N matrix ``b`` to the device, where it stays while the result is alive."""
@@ -137,8 +139,9 @@ class BoundMatmul:
         with matmul._turn:
             matmul._thread.usage = matmul._native.product_bound(rows, self._b, lend(c))
             warnings = matmul._new_warnings()
-        warn(warnings)
-        return like(a, c)
+        if warnings:
+            warn(warnings)
+        return cast(Kind, c) if left is a else like(a, c)
 
     def __repr__(self) -> str:
         return f"<BoundMatmul {self._shape[0]}x{self._shape[1]} on {self._matmul!r}>"
