@@ -229,6 +229,14 @@ fn constants_never_hide_a_lost_k_tile_in_silence() {
 }
 
 #[test]
+fn constants_never_hide_a_misplaced_tile_in_silence() {
+    Scratch::new()
+        .run("gemm 8 4 8 4 8 4 1 --init constant --inject misplaced-tile --device cpu")
+        .exits(0)
+        .tells("cannot show a misplaced tile");
+}
+
+#[test]
 fn bad_arguments_are_refused_with_their_cause() {
     for (arguments, cause) in [
         ("8 8 8 8 8", "<Bk>"),

@@ -177,7 +177,7 @@ fn float_verdict(dtype_out: Dtype) {
                 )
             });
             println!(
-                "    {fault}: failing {:.2}x, diagnosis {:.2}x (target: at most 8x)",
+                "    {fault}: failing {:.2}x, diagnosis {:.2}x",
                 judging / product,
                 seconds / product
             );
@@ -185,12 +185,9 @@ fn float_verdict(dtype_out: Dtype) {
         }
     }
     let operand_bytes = SIZE * SIZE * (2 * Dtype::Bf16.bytes() + dtype_out.bytes());
+    println!("  whole verdict: {:.2}x", verdict / product);
     println!(
-        "  whole verdict: {:.2}x (target: at most 8x)",
-        verdict / product
-    );
-    println!(
-        "  peak memory, with the operands: {:.1}x the operands (target: at most 6x)",
+        "  peak memory, with the operands: {:.1}x the operands",
         1.0 + most_bytes as f64 / operand_bytes as f64
     );
 }

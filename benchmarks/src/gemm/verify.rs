@@ -49,7 +49,7 @@ impl Verifier {
     }
 
     /// Refuses a run whose check could miss a lost k-tile, and warns if that holds only of a
-    /// shorter last one.
+    /// shorter last one, and of what constants never show.
     pub(super) fn check_is_meaningful<T: Scalar>(&self, observer: &dyn Observer) -> Result<()> {
         if self.init == Init::Exact {
             return Ok(());
@@ -75,6 +75,9 @@ impl Verifier {
         }
         if hides(tile) {
             return refuse(&format!("a lost k-tile of {tile}"));
+        }
+        if self.init == Init::Constant {
+            observer.warn("constants cannot show a misplaced tile; --init exact would catch it");
         }
         let last = k % tile;
         if last > 0 && hides(last) {

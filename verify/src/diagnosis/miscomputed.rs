@@ -213,7 +213,7 @@ pub(super) fn undeclared_arithmetic(case: &mut Case) -> Option<Cause> {
     let Agreement::Undeclared(arithmetic) = fit.agreement else {
         return None;
     };
-    let cause = match arithmetic.bfp16.is_some() && !fit.allows_bfp16() {
+    let cause = match arithmetic.bfp16.is_some() && !fit.worst.bfp16 {
         true => (
             CauseKind::Bfp16,
             format!("{BFP16_ADVICE} (C fits {arithmetic})"),

@@ -15,28 +15,32 @@ pub(super) fn accused(judged: &[Judged], grid: &Grid, bfp16: bool) -> Vec<Vec<us
         let tiles = grid.count();
         [grid.tile_of(row, col), tiles + row, tiles + grid.rows + col]
     };
-    let tally = |counts: &dyn Fn(&Judged) -> Vec<usize>| {
-        let mut tally = vec![0; grid.count() + grid.rows + grid.cols];
+    // Where operands repeat, one tipped rounding fills a line with `copies` of itself.
+    let tally = |copies: bool, counts: &dyn Fn(&Judged) -> Vec<usize>| {
+        let mut tally = vec![(0, f32::NAN); grid.count() + grid.rows + grid.cols];
         for one in judged {
-            let members = counts(one).into_iter().flat_map(|index| groups(one, index));
-            members.for_each(|group| tally[group] += 1);
+            for index in counts(one) {
+                for group in groups(one, index) {
+                    let ((count, last), value) = (tally[group], one.reference[index]);
+                    let is_new = copies || group < grid.count() || value != last;
+                    tally[group] = (count + usize::from(is_new), value);
+                }
+            }
         }
         tally
     };
-    let [deviations, strays] =
-        [Mark::Deviation, Mark::Stray].map(|least| tally(&|one| one.marked(least)));
+    let deviations = tally(false, &|one| one.marked(Mark::Deviation));
+    let strays = tally(true, &|one| one.marked(Mark::Stray));
     // Zeros are no part of a group's size. Most results never need it.
-    let sizes = std::cell::LazyCell::new(|| {
-        tally(&|one| {
-            Vec::from_iter((0..one.block.len()).filter(|&index| one.modelled[index] != 0.0))
-        })
-    });
+    let live =
+        |one: &Judged| Vec::from_iter((0..one.marks.len()).filter(|&at| one.modelled[at] != 0.0));
+    let sizes = std::cell::LazyCell::new(|| tally(true, &live));
     let is_crowded = |group: usize| {
-        let (deviations, strays) = (deviations[group], strays[group]);
-        (strays >= FEWEST.1 && 4 * strays >= sizes[group])
+        let (deviations, strays) = (deviations[group].0, strays[group].0);
+        (strays >= FEWEST.1 && 4 * strays >= sizes[group].0)
             || (deviations >= FEWEST.0
                 && (group < grid.count() || !bfp16)
-                && 2 * deviations >= sizes[group])
+                && 2 * deviations >= sizes[group].0)
     };
     let accused_in = |one: &Judged| {
         let mut marked = one.marked(Mark::Deviation);

@@ -41,7 +41,7 @@ pub(crate) struct Fit {
     /// Whether a k-tile mostly weighs less than an element may differ by.
     pub(super) hides_tile: bool,
     pub(super) bound_over_spread: f64,
-    pub(super) worst: WorstCase,
+    pub(crate) worst: WorstCase,
 }
 
 impl Fit {
@@ -50,10 +50,9 @@ impl Fit {
         let is_nearest = task.settings.rounding == Some(Rounding::Nearest);
         let loss = BF16_ULP * f32::from(task.narrows()) / if is_nearest { 2.0 } else { 1.0 };
         let (step, bfp16) = (task.presumed_step(), task.settings.bfp16);
-        let is_guess = task.settings.tile.is_none();
         let mut worst = WorstCase {
             step,
-            is_guess,
+            is_guess: task.settings.tile.is_none(),
             loss,
             bfp16,
         };
@@ -99,10 +98,9 @@ impl Fit {
         // A device that certainly rounds once is not allowed the errors of k-tiles.
         let is_once = |one: &&Trial| one.model.step.min(one.model.span) == Arithmetic::ONCE;
         let once = is_followed && sample.is_certain(closest) && is_once(&closest);
-        if once && rivals.iter().all(is_once) {
+        if model.step < step || (once && rivals.iter().all(is_once)) {
             worst.step = model.step;
         }
-        worst.step = worst.step.min(model.step);
 
         let whole = Population::new(&sample, sample.telling());
         let is_usual = |one: &&Trial| !is_followed && one.model.narrowing <= Narrowing::Nearest;
@@ -125,10 +123,6 @@ impl Fit {
             worst,
         };
         (fit, rivals.iter().map(|one| one.model).collect())
-    }
-
-    pub(crate) fn allows_bfp16(&self) -> bool {
-        self.worst.bfp16
     }
 }
 

@@ -8,21 +8,21 @@ use super::narrowing::{BF16_ULP, Narrowing, accumulate, flushed};
 use crate::simd::{each, update};
 
 /// The share of a value that rounding to the nearest f32 can lose.
-const HALF_ULP: f32 = f32::EPSILON / 2.0;
+pub(super) const HALF_ULP: f32 = f32::EPSILON / 2.0;
 
 /// What bfp16 is taken to lose where the magnitudes overflow.
 const MOST_LOST: f32 = f32::MAX / 32.0;
 
 /// The most that a sound device does.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct WorstCase {
+pub(crate) struct WorstCase {
     /// Terms between narrowings.
     pub(super) step: usize,
     /// Whether the step is only presumed, so that the device may stop in the middle of one.
     pub(super) is_guess: bool,
     /// The share of a partial sum that one narrowing can lose; zero for an f32 C.
     pub(super) loss: f32,
-    pub(super) bfp16: bool,
+    pub(crate) bfp16: bool,
 }
 
 /// What is known of one element before C is looked at.
@@ -55,7 +55,7 @@ pub(super) struct Sums {
     magnitude: Vec<f32>,
     lost: Vec<f32>,
     /// The largest magnitude of a partial sum, and the sum of the k-tiles' magnitudes.
-    peak: Vec<f32>,
+    pub(super) peak: Vec<f32>,
     swing: Vec<f32>,
     /// The partial sums to which so little was added that the accumulator's own rounding decides
     /// which way they go.
@@ -67,9 +67,9 @@ impl Sums {
     pub(super) fn of(part: Part, model: Arithmetic, worst: Option<WorstCase>) -> (Self, Vec<f32>) {
         let mut sums = Self::default();
         (sums.worst, sums.reference) = (worst, part.zeros());
+        sums.peak = part.zeros();
         if worst.is_some() {
-            [sums.magnitude, sums.lost] = [part.zeros(), part.zeros()];
-            [sums.peak, sums.swing, sums.doubt] = [(); 3].map(|()| part.zeros());
+            [sums.magnitude, sums.lost, sums.swing, sums.doubt] = [(); 4].map(|()| part.zeros());
         }
         let modelled = part.run(&[model], Some(&mut sums)).remove(0);
         (sums, modelled)
@@ -124,6 +124,7 @@ impl Sums {
         // Each narrowing, of a k-tile and of a sum of them, also loses a share of the error so far.
         let growth = (1.0 + worst.loss).powf(count + 1.0).min(1e20) - 1.0;
         let (ulp, root_k) = (BF16_ULP * f32::from(worst.loss > 0.0), k.sqrt());
+        let blocks = f32::from(worst.bfp16) * (0.5 / root_k).max(8.0 / k);
         // Small factors come first below, so that nothing overflows on the way.
         let expectation = |at: usize| {
             let sums = [&self.magnitude, &self.lost, &self.swing, &self.doubt];
@@ -144,7 +145,7 @@ impl Sums {
                 tile: swing / count,
                 noise,
                 close: noise + ulp * doubt,
-                tip: noise + ulp * size + f32::from(worst.bfp16) * 2.0 / root_k * lost,
+                tip: noise + ulp * size + blocks * lost,
             }
         };
         (0..self.reference.len()).map(expectation).collect()

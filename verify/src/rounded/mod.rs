@@ -23,11 +23,8 @@ mod unrounded;
 use designs::Dtype;
 use rayon::prelude::*;
 
-pub(super) use arithmetic::Arithmetic;
-pub(super) use emulation::emulate;
-pub(super) use fit::Agreement;
-pub(super) use narrowing::Narrowing;
-pub(super) use slip::Slip;
+pub(super) use {arithmetic::Arithmetic, emulation::emulate, fit::Agreement};
+pub(super) use {narrowing::Narrowing, slip::Slip};
 
 use super::judgement::{Comparison, Failure, Judgement};
 use super::selection::{Block, all, assemble, from_floats, is_finite, select_floats};
@@ -37,7 +34,7 @@ use crate::matrix::Matrix;
 use accuracy::Totals;
 use emulation::{BLOCK_SIDE, Part};
 use fit::Fit;
-use limits::{Expectation, Sums};
+use limits::{Expectation, HALF_ULP, Sums};
 
 /// Multiply-adds up to which `auto` compares in full. Sampling leaves elements out, which
 /// Freivalds' check does not, so the limit is higher here: 4096 cubed.
@@ -132,14 +129,8 @@ impl Task<'_> {
         actual
     }
 
-    fn blocks(
-        &self,
-        blocks: &[Block],
-        grid: &Grid,
-        fit: &Fit,
-        rivals: &[Arithmetic],
-    ) -> Vec<Judged> {
-        let pieces = Vec::from_iter(blocks.iter().flat_map(|block| block.pieces(BLOCK_SIDE)));
+    fn blocks(&self, of: &[Block], grid: &Grid, fit: &Fit, rivals: &[Arithmetic]) -> Vec<Judged> {
+        let pieces = Vec::from_iter(of.iter().flat_map(|block| block.pieces(BLOCK_SIDE)));
         let mut judged = Vec::from_par_iter(pieces.into_par_iter().map(|at| self.block(at, fit)));
         // The rivals cost products of their own, so they are heard only for the accused.
         let accused = crowds::accused(&judged, grid, fit.worst.bfp16);
@@ -159,11 +150,15 @@ impl Task<'_> {
             (self.actual(&block), all(block.len()), Judged::default());
         let part = Part(self.operands, &block, self.c.dtype());
         (one.reference, one.modelled) = (part.zeros(), part.zeros());
-        // What equals the model needs no limits, and where a bf16 C follows it, little is left.
-        let tolerance = self.settings.tolerance;
-        if tolerance.is_some() || (fit.agreement == Agreement::Followed && self.narrows()) {
+        // What equals the model needs no limits, nor does a long sum within f32's noise of it.
+        let (tolerance, leaves_few) = (self.settings.tolerance, self.narrows() || self.k() >= 1024);
+        if tolerance.is_some() || (fit.agreement == Agreement::Followed && leaves_few) {
             let (sums, modelled) = Sums::of(part, fit.arithmetic, None);
             open.retain(|&at| actual[at] - modelled[at] != 0.0 && tolerance.is_none());
+            let fineness = unrounded::fineness(part, if self.narrows() { 0 } else { self.k() / 8 });
+            let share = HALF_ULP * self.k() as f32;
+            let is_noise = |at: usize| (actual[at] - modelled[at]).abs() < share * sums.peak[at];
+            open.retain(|&at| !(is_noise(at) && fineness[at] * sums.peak[at] >= 1.0));
             (one.reference, one.modelled) = (sums.reference, modelled);
         }
         let mark = |(&actual, &reference)| match tolerance {

@@ -4,10 +4,10 @@ use designs::Dtype;
 use kernels::cpu::gemm::Update::{Accumulate, Overwrite};
 
 use super::emulation::Part;
-use super::limits::{Expectation, WorstCase};
+use super::limits::{Expectation, HALF_ULP, WorstCase};
 use crate::exact::largest_exact_sum;
 use crate::selection::all;
-use crate::simd::each;
+use crate::simd::{each, update};
 
 /// The terms that are looked at first. On real values they rule out every element.
 const GLANCE: usize = 24;
@@ -33,30 +33,42 @@ pub(super) fn retain(at: &mut Vec<usize>, part: Part, expected: &[Expectation], 
     // The device may stop in the middle of a guessed k-tile, unless that only halves its sum.
     let (k, step) = (part.k(), worst.step);
     let stop = step.div_ceil(1 + usize::from(worst.is_guess));
-    let [mut sums, mut tile, mut half, mut beyond] = [(); 4].map(|()| part.zeros());
-    let mut finest = vec![f32::INFINITY; sums.len()];
-    for (depth, is_whole) in [(GLANCE.min(k), false), (k, true)] {
-        part.panels(&all(if at.is_empty() { 0 } else { depth }), |panels| {
-            // No term's grain is finer than one over the sum of the grains' reciprocals.
-            let reciprocals = panels.map(|_, values| each(values, |value| grain(value).recip()));
-            reciprocals.multiply(&panels.ks, Overwrite, &mut sums);
-            let least = in_f32 * f32::MIN_POSITIVE;
-            at.retain(|&at| sums[at] * expected[at].magnitude.max(least) < in_f32);
-            for ks in panels.segments(&[step, stop]).filter(|_| is_whole) {
-                panels.multiply(&ks, Accumulate, &mut tile);
-                if ks.end.is_multiple_of(step) || ks.end == k {
-                    at.retain(|&at| {
-                        let half = half[at] * f32::from(2.0 * half[at] != tile[at]);
-                        finest[at] = finest[at].min(grain(tile[at])).min(grain(half));
-                        beyond[at] = beyond[at].max(half.abs());
-                        holds(&expected[at], finest[at], beyond[at])
-                    });
-                    tile.fill(0.0);
-                }
-                if ks.end.is_multiple_of(stop) {
-                    half.copy_from_slice(&tile);
-                }
-            }
-        });
+    let [mut tile, mut half, mut beyond] = [(); 3].map(|()| part.zeros());
+    let mut finest = vec![f32::INFINITY; tile.len()];
+    for depth in [GLANCE, k] {
+        let fineness = fineness(part, if at.is_empty() { 0 } else { depth });
+        let least = in_f32 * f32::MIN_POSITIVE;
+        at.retain(|&at| fineness[at] * expected[at].magnitude.max(least) < 1.0);
     }
+    part.panels(&all(if at.is_empty() { 0 } else { k }), |panels| {
+        for ks in panels.segments(&[step, stop]) {
+            panels.multiply(&ks, Accumulate, &mut tile);
+            if ks.end.is_multiple_of(step) || ks.end == k {
+                at.retain(|&at| {
+                    let half = half[at] * f32::from(2.0 * half[at] != tile[at]);
+                    finest[at] = finest[at].min(grain(tile[at])).min(grain(half));
+                    beyond[at] = beyond[at].max(half.abs());
+                    holds(&expected[at], finest[at], beyond[at])
+                });
+                tile.fill(0.0);
+            }
+            if ks.end.is_multiple_of(stop) {
+                half.copy_from_slice(&tile);
+            }
+        }
+    });
+}
+
+/// For each element, one over a magnitude up to which f32 adds its first `depth` terms exactly.
+/// No term's grain is finer than one over the sum of the grains' reciprocals.
+pub(super) fn fineness(part: Part, depth: usize) -> Vec<f32> {
+    let (mut sums, mut most) = (part.zeros(), part.zeros());
+    part.panels(&all(depth.min(part.k())), |panels| {
+        let reciprocals = panels.map(|_, values| each(values, |value| grain(value).recip()));
+        reciprocals.multiply(&panels.ks, Overwrite, &mut sums);
+        update(&mut most, &sums, |most, sum| {
+            most.max(sum.min(f32::INFINITY) * HALF_ULP)
+        });
+    });
+    most
 }

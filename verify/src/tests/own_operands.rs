@@ -7,7 +7,7 @@ use super::kinds::Kind;
 use super::numerics::tiled;
 use crate::matrix::Matrix;
 use crate::rounded::{Arithmetic, Narrowing, emulate};
-use crate::selection::Block;
+use crate::selection::{Block, all, select};
 use crate::{CauseKind, Context, Operands, Settings, diagnose, judge};
 
 fn operands(kind: Kind, k: usize) -> Operands {
@@ -269,4 +269,31 @@ fn a_bfp16_mantissa_of_plus_128_raises_its_blocks_exponent() {
         );
         assert_eq!([0, 1, 2].map(|col| c.get(0, col)), expected, "{narrowing}");
     }
+}
+
+#[test]
+fn one_tipped_rounding_is_no_fault_however_often_the_operands_repeat_it() {
+    let mut operands = operands(Kind::Positive, 512);
+    operands.a = select(&operands.a, &[0; 64], &all(512));
+    let mut c = device(Round::Floor, Style::Stock).multiply(&operands);
+    for (bit, is_sound) in [(0x01, true), (0x40, false)] {
+        (0..64).for_each(|row| c.bytes_mut()[(row * 64 + 60) * 2] ^= bit);
+        assert_eq!(passes(&operands, &c), is_sound);
+    }
+}
+
+#[test]
+fn one_element_is_held_closely_under_bfp16() {
+    let (operands, bfp16) = (operands(Kind::Normal, 4096), true);
+    let mut c = Device {
+        bfp16,
+        ..Device::stock(Dtype::F32, 64)
+    }
+    .multiply(&operands);
+    // The elements' standard deviation is 64.
+    c.set(9, 9, c.get(9, 9) + 24.0);
+    assert_eq!(
+        judge(&operands, &c, &Settings { bfp16, ..tiled(64) }).errors,
+        1
+    );
 }
