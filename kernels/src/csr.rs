@@ -64,11 +64,6 @@ impl Pattern {
         &self.offsets
     }
 
-    /// The column of each entry.
-    pub(crate) fn columns(&self) -> &[u32] {
-        &self.columns
-    }
-
     /// The entries of one row.
     #[inline]
     pub(crate) fn row(&self, row: usize) -> Range<usize> {
@@ -146,10 +141,6 @@ impl<T: Scalar> Csr<T> {
     #[inline]
     pub(crate) fn entries(&self, range: Range<usize>) -> (&[u32], &[T]) {
         (&self.pattern.columns[range.clone()], &self.values[range])
-    }
-
-    pub(crate) fn values(&self) -> &[T] {
-        &self.values
     }
 }
 

@@ -13,7 +13,7 @@ pub enum Strategy {
     Dynamic,
     /// CSR, in equal shares of rows and entries.
     MergePath,
-    /// Sliced ELL.
+    /// Slices of neighbouring rows, with short indices or none.
     Slices,
     /// Panels of rows in column order. The order of additions varies from run to run.
     Panels,
@@ -21,11 +21,13 @@ pub enum Strategy {
     Cusparse(Algorithm),
 }
 
-/// cuSPARSE's two algorithms for CSR.
+/// cuSPARSE's algorithms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     /// `CUSPARSE_SPMV_CSR_ALG1`, the default.
     One = 1,
     /// `CUSPARSE_SPMV_CSR_ALG2`, which gives the same bits on every run.
     Two,
+    /// `CUSPARSE_SPMV_SELL_ALG1`, on a copy of the matrix in sliced ELL.
+    SlicedEll,
 }

@@ -119,6 +119,24 @@ mod on_gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn compare_times_sliced_ell_where_its_padding_fits() {
+        let run = |matrix| {
+            Scratch::new().run(&format!(
+                "spmv {matrix} --compare --device cuda -i 3 --json -"
+            ))
+        };
+        let record = run("gen:mesh:21").exits(0).record();
+        assert_eq!(record["results"][3]["name"], "cusparse-ell");
+        assert_ne!(record["setup_rival"]["name"], "cusparse-ell");
+        let skewed = run("gen:power-law:100000").exits(0);
+        let record = skewed
+            .tells("sliced ELL is not timed: it would pad")
+            .record();
+        assert_eq!(record["results"].as_array().unwrap().len(), 3);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn every_kind_passes_on_infinite_values() {
         let scratch = with_matrix("coordinate real general; 3 2 3; 1 1 inf; 2 1 nan; 3 2 7");
         let kinds = "auto row vector dynamic merge panels cusparse";

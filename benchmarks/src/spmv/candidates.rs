@@ -5,6 +5,7 @@ use kernels::cpu::spmv::{Split, multiply};
 use kernels::csr::Csr;
 use kernels::cuda::spmv::{Operands, Product, load_cusparse};
 use measure::Result;
+use measure::observer::Observer;
 use measure::record::Work;
 
 use super::kind::Kind;
@@ -63,6 +64,18 @@ impl<'a, T: Scalar> Placed<'a, T> {
         operands.set_x(x)?;
         operands.poison_y()?;
         Ok(Some(operands.time_plain_csr()?.as_secs_f64() * 1e6))
+    }
+
+    /// Takes cuSPARSE's sliced ELL out of `kinds` if the matrix does not suit it, and says why.
+    pub(super) fn drop_unfit(&self, kinds: &mut Vec<Kind>, observer: &dyn Observer) -> Result<()> {
+        if let Some(operands) = &self.on_card
+            && kinds.contains(&Kind::CUSPARSE_ELL)
+            && let Some(obstacle) = operands.obstacle_to_ell()?
+        {
+            observer.notice(&format!("cuSPARSE's sliced ELL is not timed: {obstacle}"));
+            kinds.retain(|&kind| kind != Kind::CUSPARSE_ELL);
+        }
+        Ok(())
     }
 
     /// Does all that `kind` needs before its first product. Its time is the set-up time.

@@ -49,6 +49,9 @@ impl Kind {
     const AUTO: Self = kind("auto", Strategy::Auto);
     const CUSPARSE: Self = kind("cusparse", Strategy::Cusparse(Algorithm::One));
 
+    pub(super) const CUSPARSE_ELL: Self =
+        kind("cusparse-ell", Strategy::Cusparse(Algorithm::SlicedEll));
+
     pub(super) fn is_vendor(self) -> bool {
         matches!(self.strategy, Strategy::Cusparse(_))
     }
@@ -76,6 +79,7 @@ pub(super) fn schedule(asked: &[Kind], compare: bool, on_gpu: bool) -> Vec<Kind>
     if on_gpu && (names_vendor || compare) {
         kinds.push(kind("cusparse-alg1", Strategy::Cusparse(Algorithm::One)));
         kinds.push(kind("cusparse-alg2", Strategy::Cusparse(Algorithm::Two)));
+        kinds.extend(compare.then_some(Kind::CUSPARSE_ELL));
     } else if names_vendor {
         // Under a name that nobody can take for the vendor's result.
         kinds.push(kind("cpu-for-cusparse", Strategy::Auto));

@@ -59,14 +59,14 @@ pub fn run(
     let (kinds, name) = (kind::schedule(kinds, compare, on_gpu), source.name());
     source.open(|opened| {
         let precision = precision.unwrap_or(opened.default_precision());
-        with_scalar!(precision, T => run_as::<T>(name, opened, &kinds, harness, admit, record))
+        with_scalar!(precision, T => run_as::<T>(name, opened, kinds, harness, admit, record))
     })
 }
 
 fn run_as<T: Scalar + Storable>(
     name: String,
     opened: Opened,
-    kinds: &[Kind],
+    mut kinds: Vec<Kind>,
     harness: Harness,
     admit: &dyn Fn(&Problem, &[&str]) -> Result<()>,
     record: &mut Record<Spmv>,
@@ -95,20 +95,16 @@ fn run_as<T: Scalar + Storable>(
     record.details.conditions.seed = Some(options.seed);
 
     let bytes = work_of(&matrix).bytes;
-    // A layout for the card is built here, and is about as large as CSR.
-    let layout = match backend {
-        Backend::Cpu => 0.0,
-        Backend::Cuda(_) => 1.25 * matrix.bytes() as f64,
-    };
-    memory::require(vectors + layout, &what)?;
+    memory::require(vectors, &what)?;
     backend.require(bytes, &what)?;
     let bench = Bench::new(harness, bytes, &mut record.details.conditions)?;
     let placed = Placed::new(backend, &matrix)?;
+    placed.drop_unfit(&mut kinds, observer)?;
     let probes = probe::probes(matrix.pattern(), options.seed);
     let plain_csr_us = placed.plain_csr_us(&probes[0].x)?;
     let prepare = |kind| placed.prepare(kind);
-    let y = trial::try_all(&matrix, &probes, kinds, prepare, bench, observer, record)?;
-    trial::weigh_setup(kinds, plain_csr_us, record);
+    let y = trial::try_all(&matrix, &probes, &kinds, prepare, bench, observer, record)?;
+    trial::weigh_setup(&kinds, plain_csr_us, record);
     let Some(folder) = &options.save else {
         return Ok(());
     };

@@ -75,9 +75,10 @@ pub(super) fn try_all<'a, T: Scalar>(
     Ok(y)
 }
 
-/// Weighs each kind's set-up against the vendor's best time, or else against plain CSR's.
+/// Weighs each kind's set-up against the vendor's best time on CSR, or else against plain CSR's.
 pub(super) fn weigh_setup(kinds: &[Kind], plain_csr_us: Option<f64>, record: &mut Record<Spmv>) {
-    let vendor = (kinds.iter().zip(&record.results)).filter(|(kind, _)| kind.is_vendor());
+    let vendor = (kinds.iter().zip(&record.results))
+        .filter(|(kind, _)| kind.is_vendor() && **kind != Kind::CUSPARSE_ELL);
     let vendor = vendor.map(|(kind, result)| (kind.name, result.stats.median_us));
     let rival = (vendor.min_by(|a, b| a.1.total_cmp(&b.1)))
         .or(plain_csr_us.map(|us| ("the faster of vector and merge", us)));

@@ -70,6 +70,20 @@ fn patterns() -> Vec<(&'static str, Pattern)> {
             }),
         ),
         (
+            "blocks with holes and empty nodes",
+            from_rows(3000, 3001, &|row| {
+                let node = row / 3;
+                let runs = spread(node % 9, 2990, node)
+                    .into_iter()
+                    .flat_map(|first| [first, first + 1]);
+                let alike = runs.chain((node % 9 > 0).then_some(3000));
+                let mut columns: Vec<_> =
+                    alike.filter(|col| row % 700 != 1 || col % 2 == 0).collect();
+                columns.dedup();
+                columns
+            }),
+        ),
+        (
             "arrow",
             from_rows(9001, 9001, &|row| match row {
                 0 | 4500 | 9000 => (0..9001).collect(),
@@ -92,6 +106,9 @@ fn patterns() -> Vec<(&'static str, Pattern)> {
         "band:3000",
         "mesh:17",
         "mesh-curve:9:3",
+        "mesh:9:2",
+        "mesh-random:26:2",
+        "web:20000",
     ] {
         let generator: Generator = name.parse().unwrap();
         patterns.push((name, generator.build::<f32>(1).unwrap().pattern));

@@ -27,7 +27,7 @@ fn a_power_law_has_long_rows_and_hot_columns() {
     let matrix = build("power-law:50000");
     let pattern = matrix.pattern();
     assert!(pattern.longest_row() > 2000);
-    let low = pattern.columns().iter().filter(|&&col| col < 50_000 / 8);
+    let low = pattern.columns.iter().filter(|&&col| col < 50_000 / 8);
     assert!((0.4..0.52).contains(&(low.count() as f64 / pattern.nnz() as f64)));
 }
 

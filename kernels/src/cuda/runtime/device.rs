@@ -69,6 +69,8 @@ pub struct Properties {
     pub multiprocessors: u32,
     /// The size of device memory.
     pub memory_bytes: usize,
+    /// The rate of device memory by its clock and width, in bytes a second.
+    pub peak_bandwidth: f64,
     /// The size of the L2 cache.
     pub l2_bytes: usize,
     /// The most shared memory that a block can be allowed.
@@ -167,6 +169,10 @@ fn properties(context: &CudaContext) -> std::result::Result<Properties, DriverEr
         architecture: (major * 10 + minor) as u32,
         multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         memory_bytes: context.total_mem()?,
+        // The clock is in kHz, and both its edges carry data.
+        peak_bandwidth: 2e3
+            * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?)
+            * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8),
         l2_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
         shared_bytes_per_block: attribute(
             Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,

@@ -18,7 +18,7 @@ pub(super) const MERGE_STEPS: usize = 7;
 /// `Csr` of `csr.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Arrays {
+pub(super) struct Arrays {
     offsets: u64,
     columns: u64,
     values: u64,
@@ -27,7 +27,7 @@ struct Arrays {
 }
 
 impl Arrays {
-    fn new(on: &CardMatrix, lanes: usize) -> Self {
+    pub(super) fn new(on: &CardMatrix, lanes: usize) -> Self {
         Self {
             offsets: on.offsets.address(0),
             columns: on.columns.address(0),

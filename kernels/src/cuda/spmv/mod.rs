@@ -3,13 +3,13 @@
 mod auto;
 mod carries;
 mod csr;
+mod ell;
 mod method;
 mod panels;
 mod slices;
 #[cfg(test)]
 mod tests;
 mod vendor;
-mod words;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -20,7 +20,6 @@ use crate::csr::Csr;
 use crate::spmv::Strategy;
 use crate::{Precision, Scalar};
 use method::{CardMatrix, Method};
-use words::Entries;
 
 /// Joins source files, keeping their names in the compiler's messages.
 macro_rules! sources {
@@ -32,18 +31,46 @@ macro_rules! sources {
 fn program(precision: Precision) -> Program {
     let source = sources!(
         "stream.cuh",
+        "scan.cu",
         "carries.cu",
         "csr.cu",
+        "ell.cu",
+        "slices/slice.cuh",
+        "slices/key_set.cuh",
+        "slices/diagonals.cu",
+        "slices/cut.cu",
+        "slices/build.cu",
         "slices/kernel.cu",
+        "panels/panel.cuh",
+        "panels/build.cu",
         "panels/kernel.cu"
     );
     Program::new("spmv", source, precision)
+        .define("SCAN_THREADS", method::SCAN_THREADS)
         .define("MERGE_THREADS", csr::MERGE_THREADS)
         .define("MERGE_STEPS", csr::MERGE_STEPS)
         .define("SLICE_THREADS", slices::THREADS)
-        .define("PAGE_BITS", slices::PAGE_BITS)
+        .define("BUILD_THREADS", slices::BUILD_THREADS)
+        .define("WINDOW", slices::WINDOW)
+        .define("MAX_ENTRIES", slices::Limits::LONGEST.entries)
         .define("PANEL_THREADS", panels::THREADS)
+        .define("SEGMENT_BITS", panels::SEGMENT_BITS)
 }
+
+/// The driver loads a kernel when it is first named, which like compiling is no part of set-up.
+const LOADED_EARLY: [&str; 11] = [
+    "scan",
+    "add_carries",
+    "count_slices",
+    "cut_slices",
+    "measure_slices",
+    "fill_slices",
+    "slices",
+    "count_columns",
+    "group_columns",
+    "fill_panels",
+    "panels",
+];
 
 /// A CSR matrix on the card, with its two vectors.
 pub struct Operands<'a, T> {
@@ -54,17 +81,21 @@ pub struct Operands<'a, T> {
 impl<'a, T: Scalar> Operands<'a, T> {
     /// Compiles the kernels and uploads `matrix`. x starts as zeros.
     pub fn new(gpu: &Gpu, matrix: &'a Csr<T>) -> Result<Self> {
-        let entries = Entries::of(matrix);
-        let vector = |len| gpu.zeros(len * entries.value_words).map(RefCell::new);
+        let (offsets, columns, values) = matrix.arrays();
+        let vector = |len| gpu.zeros(len * size_of::<T>() / 4).map(RefCell::new);
+        let module = gpu.load(&program(T::PRECISION))?;
+        for name in LOADED_EARLY {
+            module.kernel(name)?;
+        }
         let on = Rc::new(CardMatrix {
             gpu: gpu.clone(),
-            module: gpu.load(&program(T::PRECISION))?,
+            module,
             precision: T::PRECISION,
-            offsets: gpu.upload(entries.pattern.offsets())?,
-            columns: gpu.upload(entries.pattern.columns())?,
-            values: gpu.upload(entries.values)?,
-            x: vector(entries.pattern.cols())?,
-            y: vector(entries.pattern.rows())?,
+            offsets: gpu.upload(offsets)?,
+            columns: gpu.upload(columns)?,
+            values: gpu.upload(bytemuck::cast_slice(values))?,
+            x: vector(matrix.pattern().cols())?,
+            y: vector(matrix.pattern().rows())?,
         });
         Ok(Self { matrix, on })
     }
@@ -92,12 +123,17 @@ impl<'a, T: Scalar> Operands<'a, T> {
 
     /// The time of the faster of two kernels that need no layout, from a short trial.
     pub fn time_plain_csr(&self) -> Result<Duration> {
-        auto::time_plain_csr(&self.on, Entries::of(self.matrix))
+        auto::time_plain_csr(&self.on, self.matrix.pattern())
+    }
+
+    /// Why cuSPARSE's sliced ELL cannot be timed on this matrix, if it cannot.
+    pub fn obstacle_to_ell(&self) -> Result<Option<String>> {
+        ell::obstacle(&self.on, self.matrix.pattern())
     }
 
     /// Does all that `kind` needs before its first product, and waits for it.
     pub fn prepare(&self, kind: Strategy) -> Result<Product> {
-        let method = auto::prepare(&self.on, Entries::of(self.matrix), kind)?;
+        let method = auto::prepare(&self.on, self.matrix.pattern(), kind)?;
         self.on.gpu.synchronize()?;
         let on = self.on.clone();
         Ok(Product { method, on })

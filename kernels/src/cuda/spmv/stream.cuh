@@ -17,15 +17,23 @@ __device__ inline T load_once(const T* from) {
 }
 
 // The layouts store a warp's entries in groups of four steps, a step being one entry for each
-// lane. A lane's four lie together, in pieces of at most 16 bytes (`place` in words.rs).
-constexpr int GROUP = 4;
+// lane. A lane's four lie together, in pieces of at most 16 bytes.
+constexpr int GROUP = 4, GROUP_ENTRIES = GROUP * WARP;
+template <class T> constexpr int TOGETHER = sizeof(T) <= 4 ? GROUP : 16 / sizeof(T);
 // The layouts give positions in 128-byte cache lines.
 constexpr int LINE_WORDS = 32;
 
+// Where a lane's element of a step lies in an array of whole groups.
+template <class T>
+__device__ inline u32 grouped(u32 step, u32 lane) {
+    const u32 within = step % TOGETHER<T>;
+    return (step - within) * WARP + lane * TOGETHER<T> + within;
+}
+
 template <class Wide, class T>
-__device__ inline void load_group(Wide (&to)[GROUP], const T* array, u32 group, u32 lane) {
-    constexpr int N = sizeof(T) <= 4 ? GROUP : 16 / sizeof(T);
-    const auto* packs = reinterpret_cast<const Pack<T, N>*>(array + group * (GROUP * WARP));
+__device__ inline void load_group(Wide* to, const T* array, u32 group, u32 lane) {
+    constexpr int N = TOGETHER<T>;
+    const auto* packs = reinterpret_cast<const Pack<T, N>*>(array + group * GROUP_ENTRIES);
 #pragma unroll
     for (int piece = 0; piece < GROUP / N; piece++) {
         const Pack<T, N> pack = load_once(packs + piece * WARP + lane);

@@ -16,6 +16,7 @@ mod with_nvrtc {
 
 mod on_gpu {
     use super::*;
+    use crate::csr::generate::Generator;
     use crate::csr::samples::{Sample, samples};
     use crate::spmv::Algorithm;
     use crate::with_scalar;
@@ -39,10 +40,17 @@ mod on_gpu {
             let operands = Operands::new(gpu, &matrix).unwrap();
             operands.set_x(&x).unwrap();
             let mut products = Vec::from(KINDS.map(|kind| operands.prepare(kind).expect(name)));
-            // What a large matrix gets: long lanes, and runs.
+            if operands.obstacle_to_ell().unwrap().is_none() {
+                products.push(
+                    operands
+                        .prepare(Strategy::Cusparse(Algorithm::SlicedEll))
+                        .expect(name),
+                );
+            }
+            // What a large matrix gets.
             let on = operands.on.clone();
             let method = Box::new(
-                slices::Slices::new(&on, Entries::of(&matrix), slices::Limits::LONGEST).unwrap(),
+                slices::Slices::new(&on, matrix.pattern(), slices::Limits::LONGEST).unwrap(),
             );
             products.push(Product { method, on });
             for mut product in products {
@@ -65,5 +73,30 @@ mod on_gpu {
         let gpu = Gpu::open(0).unwrap();
         let wrong = Precision::ALL.map(|p| with_scalar!(p, T => wrong_products::<T>(&gpu)));
         assert_eq!(wrong.concat(), [""; 0]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn structure_saves_bytes() {
+        let gpu = Gpu::open(0).unwrap();
+        for (text, coding, most_bytes_each) in [
+            ("stencil27:30", "100% on diagonals", 4.2),
+            ("mesh:30", "100% 16-bit indices", 6.4),
+            ("mesh:20:2", "100% in blocks", 5.1),
+            ("mesh:20:3", "100% in blocks", 5.0),
+            ("mesh-random:40:3", "100% in blocks", 5.3),
+            ("web:200000", "16-bit indices", 6.8),
+            ("uniform:200000", "100% 32-bit indices", 8.3),
+        ] {
+            let matrix = text.parse::<Generator>().unwrap().build::<f32>(1).unwrap();
+            let (on, pattern) = (Operands::new(&gpu, &matrix).unwrap().on, matrix.pattern());
+            let slices = slices::Slices::new(&on, pattern, slices::Limits::LONGEST).unwrap();
+            let bytes_each = slices.layout_bytes().unwrap() as f64 / pattern.nnz() as f64;
+            let found = format!("{text}: {}, {bytes_each}", slices.describe());
+            assert!(
+                found.contains(coding) && bytes_each < most_bytes_each,
+                "{found}"
+            );
+        }
     }
 }

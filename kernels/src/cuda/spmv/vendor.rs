@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 
 use cudarc::cusparse::sys::{self, cudaDataType, cusparseSpMVAlg_t};
 
+use super::ell::{self, Ell};
 use super::method::{CardMatrix, Method};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Buffer, Gpu, Library, Result, Sparse};
@@ -37,6 +38,7 @@ pub(super) struct Vendor {
     x: sys::cusparseDnVecDescr_t,
     y: sys::cusparseDnVecDescr_t,
     workspace: Buffer<u8>,
+    ell: Option<Ell>,
 }
 
 /// Calls one of the three functions that share their first nine parameters.
@@ -54,6 +56,7 @@ macro_rules! call {
             match $vendor.algorithm {
                 Algorithm::One => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG1,
                 Algorithm::Two => cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2,
+                Algorithm::SlicedEll => cusparseSpMVAlg_t::CUSPARSE_SPMV_SELL_ALG1,
             },
             $last,
         )
@@ -80,32 +83,56 @@ impl Vendor {
             x: null_mut(),
             y: null_mut(),
             workspace: on.gpu.zeros(0)?,
+            ell: (algorithm == Algorithm::SlicedEll)
+                .then(|| Ell::new(on, pattern))
+                .transpose()?,
         };
         let (rows, cols) = (pattern.rows() as i64, pattern.cols() as i64);
         let index = sys::cusparseIndexType_t::CUSPARSE_INDEX_32I;
+        let (nnz, base) = (
+            pattern.nnz() as i64,
+            sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO,
+        );
         let (x, y) = (pointer(&on.x.borrow()), pointer(&on.y.borrow()));
         let mut bytes = 0;
         // SAFETY: the arrays have the sizes given, and a product keeps them allocated.
         unsafe {
-            sys::cusparseCreateCsr(
-                &mut vendor.matrix,
-                rows,
-                cols,
-                pattern.nnz() as i64,
-                pointer(&on.offsets),
-                pointer(&on.columns),
-                pointer(&on.values),
-                index,
-                index,
-                sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO,
-                data_type,
-            )
+            match &vendor.ell {
+                None => sys::cusparseCreateCsr(
+                    &mut vendor.matrix,
+                    rows,
+                    cols,
+                    nnz,
+                    pointer(&on.offsets),
+                    pointer(&on.columns),
+                    pointer(&on.values),
+                    index,
+                    index,
+                    base,
+                    data_type,
+                ),
+                Some(ell) => sys::cusparseCreateSlicedEll(
+                    &mut vendor.matrix,
+                    rows,
+                    cols,
+                    nnz,
+                    ell.columns.len() as i64,
+                    ell::SLICE_ROWS as i64,
+                    pointer(&ell.starts),
+                    pointer(&ell.columns),
+                    pointer(&ell.values),
+                    index,
+                    index,
+                    base,
+                    data_type,
+                ),
+            }
             .result()?;
             sys::cusparseCreateDnVec(&mut vendor.x, cols, x, data_type).result()?;
             sys::cusparseCreateDnVec(&mut vendor.y, rows, y, data_type).result()?;
             call!(vendor, cusparseSpMV_bufferSize, &mut bytes)?;
             vendor.workspace = on.gpu.zeros(bytes)?;
-            if can_preprocess() {
+            if vendor.ell.is_none() && can_preprocess() {
                 call!(vendor, cusparseSpMV_preprocess, pointer(&vendor.workspace))?;
             }
         }
@@ -126,12 +153,19 @@ fn pointer<T: bytemuck::Pod>(buffer: &Buffer<T>) -> *mut c_void {
 
 impl Method for Vendor {
     fn describe(&self) -> String {
+        if self.ell.is_some() {
+            return format!("cusparseSpMV, sliced ELL, {} rows a slice", ell::SLICE_ROWS);
+        }
         let prepared = if can_preprocess() {
             ", preprocessed"
         } else {
             ""
         };
         format!("cusparseSpMV, CSR ALG{}{prepared}", self.algorithm as u8)
+    }
+
+    fn layout_bytes(&self) -> Option<usize> {
+        self.ell.as_ref().map(Ell::bytes)
     }
 
     /// The descriptors hold the vectors' addresses already.

@@ -1,20 +1,5 @@
-// Panels: a block for each, with its rows' sums in shared memory. layout.rs describes the data.
+// Panels: a block for each, with its rows' sums in shared memory. panel.cuh describes the data.
 // The host defines PANEL_THREADS.
-
-struct Panel {
-    u32 line;
-    u32 groups;
-    u32 first_row;
-    u32 rows;
-    u32 slots;
-    u32 long_rows;
-};
-
-struct LongRow {
-    u32 slot;
-    u32 first_extra;
-    u32 extras;
-};
 
 // A lane's share of one group.
 struct Entries {
@@ -33,16 +18,13 @@ __device__ inline void add_atomically(scalar* sum, scalar term) {
 }
 
 extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
-    panels(const Panel* __restrict__ panels, const u32* __restrict__ words,
+    panels(const Panel* __restrict__ panels, u32* words,
            scalar* __restrict__ carries, const scalar* __restrict__ x, scalar* __restrict__ y) {
     extern __shared__ scalar sums[];
     constexpr u32 WARPS = PANEL_THREADS / WARP;
     const u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     const Panel panel = panels[blockIdx.x];
-    const scalar* values = reinterpret_cast<const scalar*>(words + u64(panel.line) * LINE_WORDS);
-    const u32* keys = reinterpret_cast<const u32*>(values + panel.groups * (GROUP * WARP));
-    const u32* first_columns = keys + panel.groups * (GROUP * WARP);
-    const LongRow* long_rows = reinterpret_cast<const LongRow*>(first_columns + panel.groups);
+    const PanelData data(panel, words);
 
     for (u32 slot = threadIdx.x; slot < panel.slots; slot += PANEL_THREADS) sums[slot] = scalar{};
     __syncthreads();
@@ -51,9 +33,9 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
     Entries next{};
     const auto load = [&](u32 group) {
         if (group >= panel.groups) return;
-        load_group(next.values, values, group, lane);
-        load_group(next.keys, keys, group, lane);
-        next.first_column = __ldg(first_columns + group);
+        load_group(next.values, data.values, group, lane);
+        load_group(next.keys, data.keys, group, lane);
+        next.first_column = __ldg(data.first_columns + group);
     };
     load(warp);
 #pragma unroll 1
@@ -61,7 +43,8 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
         const Entries now = next;
         scalar gathered[GROUP];
 #pragma unroll
-        for (int k = 0; k < GROUP; k++) gathered[k] = x[now.first_column + (now.keys[k] & 0xffff)];
+        for (int k = 0; k < GROUP; k++)
+            gathered[k] = x[now.first_column + u16(now.keys[k] - now.first_column)];
         load(group + WARPS);
 #pragma unroll
         for (int k = 0; k < GROUP; k++)
@@ -70,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
     __syncthreads();
 
     for (u32 index = warp; index < panel.long_rows; index += WARPS) {
-        const LongRow row = long_rows[index];
+        const LongRow row = data.long_rows[index];
         scalar sum{};
         for (u32 extra = lane; extra < row.extras; extra += WARP)
             sum += sums[row.first_extra + extra];

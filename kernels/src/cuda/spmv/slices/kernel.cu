@@ -1,97 +1,103 @@
-// Sliced ELL: a warp for each slice. layout.rs describes the data.
-// The host defines SLICE_THREADS and PAGE_BITS.
-//
-// No loop is unrolled: on an H100, more resident warps hide latency better than more loads in each.
+// The product with slices: a warp for each. The host defines SLICE_THREADS.
 
-enum Coding : u8 { DIAGONALS, PAGED, PLAIN };
-enum Placement : u8 { CONSECUTIVE, LISTED, PIECE };
-
-struct alignas(16) Slice {
-    u32 line;
-    u32 first_row;
-    u16 steps;
-    Coding coding;
-    Placement placement;
-    u8 rows;
-    u8 lane_bits;
-    u8 pages;
-    u8 run;
+// A warp's shared memory. The sums of its filled rows start after one block's worth that is not used.
+struct Scratch {
+    u32 pages[MAX_PAGES];
+    scalar sums[MAX_HEIGHT + MAX_ROWS];
 };
 
-// The vector x. A diagonal or a run may leave it, where the values are zero and any column will do.
-struct Source {
-    const scalar* __restrict__ x;
-    u32 last_column;
-
-    __device__ scalar clamped(u32 column) const { return x[min(column, last_column)]; }
-};
-
-// Each lane has four rows, and a group is one diagonal.
-__device__ inline void multiply_diagonals(const Slice& slice, const scalar* values, u32 lane,
-                                          Source source, scalar* y) {
-    const u32* offsets = reinterpret_cast<const u32*>(values + slice.steps * WARP);
-    const u32 row = slice.first_row + lane;
-    scalar sums[GROUP] = {};
-#pragma unroll 1
-    for (u32 diagonal = 0; diagonal < slice.steps / GROUP; diagonal++) {
-        scalar group[GROUP];
-        load_group(group, values, diagonal, lane);
-        const u32 column = row + __ldg(offsets + diagonal);
+// A lane's elements of the STEPS steps from the list's unit `first` on, SIZE for each. Zeros stand for
+// those past its end.
+template <u32 STEPS, u32 SIZE, class Wide, class T>
+__device__ inline void load_steps(Wide* to, const T* array, u32 first, u32 units, u32 lane) {
+    if constexpr (STEPS == GROUP && SIZE == 1)
+        if (first + GROUP_ENTRIES <= units) return load_group(to, array + first, 0, lane);
+    array += first * SIZE + lane;
 #pragma unroll
-        for (int k = 0; k < GROUP; k++) sums[k] += group[k] * source.clamped(column + k * WARP);
-    }
-#pragma unroll
-    for (int k = 0; k < GROUP; k++)
-        if (lane + k * WARP < slice.rows) y[row + k * WARP] = sums[k];
+    for (u32 i = 0; i < STEPS * SIZE; i++)
+        to[i] = first + i / SIZE * WARP + lane < units ? load_once(array + i * WARP) : T{};
 }
 
-// The `left` steps, fewer than a group, that end an array. Zeros fill the group.
-template <class Wide, class T>
-__device__ inline void load_last(Wide (&to)[GROUP], const T* array, u32 step, u32 left, u32 lane) {
-#pragma unroll
-    for (int k = 0; k < GROUP; k++) {
-        const bool exists = k < GROUP - 1 && k < left;
-        to[k] = exists ? load_once(array + (step * WARP + lane) + k * WARP) : T{};
-    }
-}
+// Leaves the sums of a list's rows in `scratch`.
+template <Shape SHAPE, class Index>
+__device__ inline void sum_list(const Head& head, const u32* words, u32 lane, Source source, Scratch& scratch) {
+    constexpr u32 HIGH = height(SHAPE), WIDE = width(SHAPE), SIZE = HIGH * WIDE;
+    constexpr u32 STEPS = SHAPE == SINGLE ? GROUP : SIZE * sizeof(scalar) <= 16 ? 2 : 1;
+    // With the indices a round ahead, values and gathers wait together. Larger units have no registers for it.
+    constexpr bool AHEAD = SHAPE == SINGLE;
+    constexpr bool PAGED = sizeof(Index) == 2;
+    const u32 units = head.units;
+    const Arrays arrays(SHAPE, units, PAGED ? head.pages : 0);
+    const scalar* all_values = array_at<scalar>(head, words);
+    const Index* all_indices = array_at<Index>(head, words, arrays.indices);
 
-// A lane's sum. With 16-bit indices, each lane holds the first column of one page.
-template <class Index, bool RUNS>
-__device__ inline scalar sum_indexed(const Slice& slice, const scalar* values, u32 page, u32 lane,
-                                     Source source) {
-    const u32 steps = slice.steps, run = RUNS ? slice.run : 1;
-    const Index* indices = reinterpret_cast<const Index*>(values + run * steps * WARP);
-    scalar sum{};
+    scalar values[STEPS * SIZE];
+    int indices[STEPS];
+    load_steps<STEPS, 1>(indices, all_indices, 0, units, lane);
+    if (!AHEAD) load_steps<STEPS, SIZE>(values, all_values, 0, units, lane);
+    u32 slot = __ldcs(array_at<u8>(head, words, arrays.slots) + lane);
+    if (PAGED) {
+#pragma unroll
+        for (u32 page = 0; page < MAX_PAGES; page += WARP)
+            if (page + lane < head.pages)
+                scratch.pages[page + lane] = load_once(array_at<u32>(head, words, arrays.pages) + lane + page);
+        __syncwarp();
+    }
+    scalar sums[HIGH] = {};
 #pragma unroll 1
-    for (u32 step = 0; step < steps; step += GROUP) {
-        const u32 left = steps - step;
-        scalar group[GROUP];
-        u32 columns[GROUP];
-        if (left >= GROUP) {
-            load_group(group, values, step / GROUP, lane);
-            load_group(columns, indices, step / GROUP, lane);
-        } else {
-            load_last(group, values, step, left, lane);
-            load_last(columns, indices, step, left, lane);
+    for (u32 first = 0; first < units;) {
+        scalar gathered[STEPS][WIDE];
+        bool starts_row[STEPS];
+        if (AHEAD) load_steps<STEPS, SIZE>(values, all_values, first, units, lane);
+#pragma unroll
+        for (u32 k = 0; k < STEPS; k++) {
+            const u32 index = indices[k];
+            const u32 column = PAGED ? scratch.pages[(index >> PAGE_BITS) % MAX_PAGES] | index % (1 << PAGE_BITS)
+                                     : index % (1u << 31);
+            starts_row[k] = indices[k] < 0;
+#pragma unroll
+            for (u32 along = 0; along < WIDE; along++)
+                gathered[k][along] = along ? source.clamped(column + along) : source.x[column];
         }
+        first += STEPS * WARP;
+        if (AHEAD && first < units) load_steps<STEPS, 1>(indices, all_indices, first, units, lane);
 #pragma unroll
-        for (int k = 0; k < GROUP; k++) {
-            if constexpr (sizeof(Index) == 2) {
-                const u32 first = __shfl_sync(ALL_LANES, page, columns[k] >> PAGE_BITS);
-                columns[k] = first + columns[k] % (1u << PAGE_BITS);
+        for (u32 k = 0; k < STEPS; k++) {
+            if (starts_row[k]) {
+#pragma unroll
+                for (u32 down = 0; down < HIGH; down++) scratch.sums[slot * HIGH + down] = sums[down], sums[down] = scalar{};
+                slot++;
             }
-            sum += group[k] * source.x[columns[k]];
-        }
-#pragma unroll 1
-        for (u32 along = 1; along < run; along++) {
-            const scalar* array = values + along * steps * WARP;
-            if (left >= GROUP) load_group(group, array, step / GROUP, lane);
-            else load_last(group, array, step, left, lane);
 #pragma unroll
-            for (int k = 0; k < GROUP; k++) sum += group[k] * source.clamped(columns[k] + along);
+            for (u32 i = 0; i < SIZE; i++) sums[i / WIDE] += values[k * SIZE + i] * gathered[k][i % WIDE];
+        }
+        if (!AHEAD && first < units) {
+            load_steps<STEPS, 1>(indices, all_indices, first, units, lane);
+            load_steps<STEPS, SIZE>(values, all_values, first, units, lane);
         }
     }
-    return sum;
+    __syncwarp();
+
+    // Neighbours that stopped in the same row add up what they have of it. The lane that finished
+    // that row has stored the rest, unless it is the last.
+    const u32 changes = __ballot_sync(ALL_LANES, shuffle_up(slot, 1) != slot || lane == 0);
+    const u32 reach = distance_back(changes, lane);
+#pragma unroll
+    for (u32 down = 0; down < HIGH; down++) {
+        const scalar sum = sum_back(sums[down], reach);
+        if (lane == WARP - 1) scratch.sums[slot * HIGH + down] = sum;
+        else if (changes >> lane & 2) scratch.sums[slot * HIGH + down] += sum;
+    }
+    __syncwarp();
+}
+
+template <class Index>
+__device__ inline void sum_any_list(const Head& head, const u32* words, u32 lane, Source source, Scratch& scratch) {
+    if (head.shape == SINGLE) sum_list<SINGLE, Index>(head, words, lane, source, scratch);
+    else if (head.shape == BLOCK_3) sum_list<BLOCK_3, Index>(head, words, lane, source, scratch);
+    else if (head.shape == BLOCK_2) sum_list<BLOCK_2, Index>(head, words, lane, source, scratch);
+    else if (head.shape == RUN_3) sum_list<RUN_3, Index>(head, words, lane, source, scratch);
+    else sum_list<RUN_2, Index>(head, words, lane, source, scratch);
 }
 
 // The pieces of a long row are the slices from `first` on. The warp that finishes last adds their
@@ -101,8 +107,9 @@ __device__ inline void finish_piece(scalar sum, u32 index, u32 first, u32 pieces
     u32 arrived = 0;
     if (lane == 0) {
         partials[index] = sum;
-        __threadfence();
-        arrived = atomicInc(arrivals + first, pieces - 1);
+        // Unlike a fence, a release leaves x in the L1 cache.
+        asm volatile("atom.release.gpu.global.inc.u32 %0, [%1], %2;"
+                     : "=r"(arrived) : "l"(arrivals + first), "r"(pieces - 1) : "memory");
     }
     if (__shfl_sync(ALL_LANES, arrived, 0) != pieces - 1) return;
     __threadfence();
@@ -121,40 +128,34 @@ __device__ inline void finish_piece(scalar sum, u32 index, u32 first, u32 pieces
 }
 
 // The most threads on a multiprocessor that leave each enough registers not to spill.
-constexpr int RESIDENT_THREADS = sizeof(scalar) == 4 ? 2048 : sizeof(scalar) == 8 ? 1280 : 1024;
+constexpr int RESIDENT_THREADS = sizeof(scalar) == 4 ? 1536 : sizeof(scalar) == 8 ? 1152 : 768;
 
 extern "C" __global__ void __launch_bounds__(SLICE_THREADS, RESIDENT_THREADS / SLICE_THREADS)
     slices(const Slice* __restrict__ slices, u32 count, const u32* __restrict__ words,
            u32 last_column, scalar* partials, u32* arrivals, const scalar* __restrict__ x,
            scalar* __restrict__ y) {
+    __shared__ Scratch of_warp[SLICE_THREADS / WARP];
     // The shuffle tells the compiler that the whole warp takes each branch together.
     const u32 warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
-    const u32 index = blockIdx.x * (SLICE_THREADS / WARP) + warp;
+    const u32 index = blockIdx.x * (blockDim.x / WARP) + warp;
     if (index >= count) return;
-    Slice slice;
-    const uint4 raw = __ldg(reinterpret_cast<const uint4*>(slices + index));
-    memcpy(&slice, &raw, sizeof slice);
-    const auto* values = reinterpret_cast<const scalar*>(words + u64(slice.line) * LINE_WORDS);
+    const Head head = read_only(&slices[index].head);
     const Source source{x, last_column};
-    if (slice.coding == DIAGONALS) return multiply_diagonals(slice, values, lane, source, y);
+    if (head.shape == DIAGONALS) return multiply_diagonals(head, words, lane, source, y);
 
-    const u32 step_words = (slice.run * u32(sizeof(scalar)) + 2 * slice.coding) * (WARP / 4);
-    const u32* pages = reinterpret_cast<const u32*>(values) + slice.steps * step_words;
-    const u16* list = reinterpret_cast<const u16*>(pages + slice.pages);
-    const u32 page = lane < slice.pages ? __ldg(pages + lane) : 0;
-    const u32 member = lane >> slice.lane_bits;
-    const bool listed = slice.placement == LISTED && member < slice.rows;
-    const u32 distance = listed ? __ldg(list + member) : member;
+    Scratch& scratch = of_warp[warp];
+    if (head.pages) sum_any_list<short>(head, words, lane, source, scratch);
+    else sum_any_list<int>(head, words, lane, source, scratch);
 
-    scalar sum;
-    if (slice.coding == PLAIN) sum = sum_indexed<u32, true>(slice, values, page, lane, source);
-    else if (slice.run > 1) sum = sum_indexed<u16, true>(slice, values, page, lane, source);
-    else sum = sum_indexed<u16, false>(slice, values, page, lane, source);
-    if (slice.lane_bits) sum = warp_sum(sum, 1 << slice.lane_bits);
-
-    if (slice.placement == PIECE)
-        finish_piece(sum, index, index - list[0], list[1], lane, partials, arrivals,
-                     y + slice.first_row);
-    else if (member < slice.rows && lane == member << slice.lane_bits)
-        y[slice.first_row + distance] = sum;
+    const Tail tail = read_only(&slices[index].tail);
+    const scalar* sums = scratch.sums + height(head.shape);
+    if (head.is_piece)
+        return finish_piece(*sums, index, tail.pieces.first, tail.pieces.count, lane, partials, arrivals,
+                            y + head.first_row);
+#pragma unroll
+    for (u32 word = 0; word < MAX_ROWS / WARP; word++) {
+        const u32 row = word * WARP + lane, filled = tail.filled[word];
+        if (row < head.rows) y[head.first_row + row] = filled >> lane & 1 ? sums[count_before(filled, lane)] : scalar{};
+        sums += __popc(filled);
+    }
 }

@@ -1,115 +1,168 @@
-//! Sliced ELL, the layout for matrices whose neighbouring rows use neighbouring columns. It wins
-//! by moving fewer bytes than CSR, and on small matrices by needing one short launch.
+//! Slices, the layout for matrices whose neighbouring rows use neighbouring columns. It wins by
+//! moving fewer bytes than CSR, and on small matrices by needing one short launch. `slice.cuh`
+//! describes the data, which the card builds.
 #![allow(unsafe_code)]
 
-mod cut;
-mod diagonals;
-mod indexed;
-mod layout;
-#[cfg(test)]
-mod tests;
+use bytemuck::{Pod, Zeroable};
 
-pub(super) use indexed::PAGE_BITS;
-
-use super::method::{CardMatrix, Method, WARP};
-use super::words::{self, Entries, GROUP};
+use super::csr::Arrays;
+use super::method::{CardMatrix, GROUP_ENTRIES, LINE_WORDS, Method, WARP};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Argument, Buffer, GpuKernel, Grid, Result};
-use layout::{Placement, Slice};
 
-pub(super) const THREADS: u32 = 256;
+/// Many, so that a multiprocessor's slices are neighbours and share x in its cache.
+pub(super) const THREADS: u32 = 384;
+const THREADS_IF_SMALL: u32 = 256;
+pub(super) const BUILD_THREADS: u32 = 128;
+/// The rows that are cut together: three slices of diagonals, or a whole number of blocks.
+pub(super) const WINDOW: usize = 384;
 
-/// How much one warp is given to do in turn.
-#[derive(Clone, Copy)]
+/// `Slice` of `slice.cuh`, which only the card reads.
+type Slice = [u32; 8];
+
+/// How much one warp is given to do.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Limits {
-    /// The values of one lane, in a slice with indices.
-    steps: usize,
-    diagonals: usize,
+    /// A multiple of a warp's lanes.
+    pub(super) entries: u32,
+    diagonals: u32,
 }
 
 impl Limits {
-    /// One load for each lane, and so the most lanes for each row.
-    pub(super) const SHORTEST: Self = Self {
-        steps: GROUP,
+    /// One load for each lane.
+    const SHORTEST: Self = Self {
+        entries: GROUP_ENTRIES as u32,
         diagonals: 8,
     };
     /// Short enough still that the warps of a large matrix finish together.
     pub(super) const LONGEST: Self = Self {
-        steps: 64,
+        entries: 1536,
         diagonals: 128,
     };
 
-    /// Limits that leave about half a card's worth of warps or more. With fewer, the time is that
-    /// of the longest chain of loads, and not of the bytes.
+    /// Limits that leave a multiprocessor 20 warps or more. With fewer, the time is that of the
+    /// longest chain of loads, and not of the bytes.
     pub(super) fn suiting(pattern: &Pattern, multiprocessors: u32) -> Self {
-        let each = pattern.nnz() / (1024 * multiprocessors as usize);
+        let each = pattern.nnz() as u32 / multiprocessors;
         let (least, most) = (Self::SHORTEST, Self::LONGEST);
+        // Long lists pay only where they fill the card more than once.
+        let entries = (each / 20).min(1024).max(each / 64);
+        let entries = entries.next_multiple_of(least.entries);
         Self {
-            steps: each.next_power_of_two().clamp(least.steps, most.steps),
-            diagonals: (each / GROUP).clamp(least.diagonals, most.diagonals),
+            entries: entries.clamp(least.entries, most.entries),
+            diagonals: (each / 4096).clamp(least.diagonals, most.diagonals),
         }
+    }
+
+    /// Whether the matrix is so small that a product is one wave of warps, with all in the cache.
+    fn is_small(self) -> bool {
+        self.entries <= 4 * Self::SHORTEST.entries
     }
 }
 
+/// `Totals` of `build.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Totals {
+    lines: u32,
+    /// The number of slices up to the last piece of a long row.
+    pieces_end: u32,
+    /// The entries in each of [`CODINGS`].
+    entries: [u32; 5],
+}
+
+const CODINGS: [&str; 5] = [
+    "on diagonals",
+    "16-bit indices",
+    "32-bit indices",
+    "in runs",
+    "in blocks",
+];
+
 pub(super) struct Slices {
     slices: Buffer<Slice>,
+    /// Their data, then a sum for each piece, and then a counter for each.
     words: Buffer<u32>,
-    /// A sum and a counter for each slice up to the last piece of a long row.
-    partials: Buffer<u32>,
-    arrivals: Buffer<u32>,
+    partials: u64,
+    arrivals: u64,
     last_column: u32,
     description: String,
+    grid: Grid,
     kernel: GpuKernel,
 }
 
+/// A warp for each of `count` things.
+fn warps(count: usize, threads: u32) -> Grid {
+    Grid::new(count.div_ceil(threads as usize / WARP), threads)
+}
+
 impl Slices {
-    pub(super) fn new(on: &CardMatrix, matrix: Entries, limits: Limits) -> Result<Self> {
-        let parts = layout::build(matrix, limits);
-        let data: Vec<_> = parts.iter().map(|part| &part.words[..]).collect();
-        let (words, starts) = words::upload(&on.gpu, &data)?;
-        let mut slices = Vec::new();
-        for (part, start) in parts.iter().zip(starts) {
-            slices.extend(part.slices.iter().map(|&slice| Slice {
-                line: start + slice.line,
-                ..slice
-            }));
+    pub(super) fn new(on: &CardMatrix, pattern: &Pattern, limits: Limits) -> Result<Self> {
+        let (csr, kernel) = (&Arrays::new(on, 1), |name| on.module.kernel(name));
+        // Allocations are much of a small matrix's set-up, so one holds the windows' counts with
+        // their total, their diagonals, and the totals.
+        let windows = pattern.rows().div_ceil(WINDOW);
+        let totals_at = 2 * windows + 1;
+        let mut notes = on.gpu.zeros(totals_at + size_of::<Totals>() / 4)?;
+        let [diagonals, totals] = [windows + 1, totals_at].map(|at| notes.address(at));
+        let by_window = warps(windows, BUILD_THREADS);
+        // SAFETY: each window has its two words.
+        unsafe { kernel("count_slices")?.launch(by_window, &[csr, &limits, &notes, &diagonals]) }?;
+
+        let slices = on.gpu.zeros(on.counts_to_starts(&mut notes, windows)?)?;
+        let (by_slice, count) = (warps(slices.len(), BUILD_THREADS), slices.len() as u32);
+        let with_pages = u32::from(!limits.is_small());
+        // SAFETY: the cuts are those that were counted.
+        unsafe {
+            kernel("cut_slices")?
+                .launch(by_window, &[csr, &limits, &notes, &diagonals, &slices])?;
+            kernel("measure_slices")?
+                .launch(by_slice, &[csr, &with_pages, &slices, &count, &totals])?;
         }
-        let is_piece = |slice: &Slice| slice.placement == Placement::Piece as u8;
-        let scratch = slices.iter().rposition(is_piece).map_or(0, |last| last + 1);
+        let mut totals = [Totals::zeroed()];
+        notes.read(totals_at, bytemuck::cast_slice_mut(&mut totals))?;
+        let [
+            Totals {
+                lines,
+                pieces_end,
+                entries,
+            },
+        ] = totals;
+
+        let partials_at = lines as usize * LINE_WORDS;
+        let arrivals_at = partials_at + pieces_end as usize * on.precision.bytes() / 4;
+        let words = on.gpu.zeros(arrivals_at + pieces_end as usize)?;
+        // SAFETY: each slice has the lines that it was measured to need.
+        unsafe { kernel("fill_slices")?.launch(by_slice, &[csr, &slices, &count, &words]) }?;
         Ok(Self {
-            slices: on.gpu.upload(&slices)?,
+            grid: warps(
+                slices.len(),
+                if limits.is_small() {
+                    THREADS_IF_SMALL
+                } else {
+                    THREADS
+                },
+            ),
+            slices,
+            partials: words.address(partials_at),
+            arrivals: words.address(arrivals_at),
             words,
-            partials: on.elements(scratch)?,
-            arrivals: on.gpu.zeros(scratch)?,
-            last_column: matrix.pattern.cols().saturating_sub(1) as u32,
-            description: describe(&slices),
-            kernel: on.module.kernel("slices")?,
+            last_column: pattern.cols().saturating_sub(1) as u32,
+            description: describe(entries, pattern.nnz()),
+            kernel: kernel("slices")?,
         })
     }
 }
 
-/// Names each coding that holds at least one value in a hundred.
-fn describe(slices: &[Slice]) -> String {
-    let (mut by_coding, mut in_runs) = ([0; 3], 0);
-    for slice in slices {
-        let values = usize::from(slice.steps) * usize::from(slice.run);
-        by_coding[usize::from(slice.coding)] += values;
-        in_runs += if slice.run > 1 { values } else { 0 };
-    }
-    let total = by_coding.iter().sum::<usize>().max(1) as f64;
-    let names = [
-        "on diagonals",
-        "16-bit indices",
-        "32-bit indices",
-        "in runs",
-    ];
-    let shares =
-        (by_coding.into_iter().chain([in_runs])).map(|values| 100.0 * values as f64 / total);
-    let shown = shares.zip(names).filter(|&(share, _)| share >= 1.0);
+/// Names each coding that holds at least one entry in a hundred.
+fn describe(entries: [u32; 5], nnz: usize) -> String {
+    let shares = entries.map(|count| 100.0 * f64::from(count) / nnz as f64);
+    let shown = (shares.into_iter().zip(CODINGS)).filter(|&(share, _)| share >= 1.0);
     let shown: String = shown
         .map(|(share, name)| format!(", {share:.0}% {name}"))
         .collect();
-    format!("sliced ELL{shown}")
+    format!("slices{shown}")
 }
 
 impl Method for Slices {
@@ -123,7 +176,6 @@ impl Method for Slices {
 
     fn queue(&mut self, x: u64, y: u64) -> Result<()> {
         let count = self.slices.len() as u32;
-        let grid = Grid::new(count.div_ceil(THREADS / WARP as u32) as usize, THREADS);
         let arguments: [&dyn Argument; _] = [
             &self.slices,
             &count,
@@ -136,6 +188,6 @@ impl Method for Slices {
         ];
         // SAFETY: the slices describe `words`, name only rows and columns of the matrix, and
         // have scratch up to the last piece.
-        unsafe { self.kernel.launch(grid, &arguments) }
+        unsafe { self.kernel.launch(self.grid, &arguments) }
     }
 }
