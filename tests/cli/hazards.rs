@@ -228,6 +228,8 @@ fn files_from_two_builds_are_called_that() {
         .exits(4)
         .tells("different builds")
         .omits("can still be run");
+    let modelled = scratch.run_design("--cores model");
+    modelled.exits(2).tells("different builds");
 }
 
 #[test]

@@ -129,10 +129,11 @@ impl Analysis {
             }
             (Ok(_), _) => self.model = Err("B comes before A in its arguments".into()),
             (Err(reason), Some(kernel)) if certain.is_none() && has_stock_arguments => {
-                self.warnings.push(format!(
-                    "the xclbin has cores for the stock kernel, but {reason}: the two files may \
-                     not be a pair, but from different builds"
-                ));
+                let reason =
+                    format!("{reason}: the two files may not be a pair, but from different builds");
+                let warning = format!("the xclbin has cores for the stock kernel, but {reason}");
+                self.warnings.push(warning);
+                self.model = Err(reason);
                 // The xclbin's kernel stands, and settles the types.
                 let types = Arithmetic {
                     dtype_in: Some(kernel.dtype_in),
