@@ -148,16 +148,20 @@ fn compare_cores(label: &str, design: DecodedDesign, folder: Option<&Path>, roun
     });
     let release =
         std::env::var_os("NPU_MATMUL_RELEASE").map(|path| std::path::absolute(path).unwrap());
+    // As many as the release makes, so that both find their caches warm.
+    let in_a_row = if release.is_some() { 5 } else { 1 };
     let (mut released, mut bundles) = (f64::NAN, 0);
     for _ in 0..rounds {
         for (simulator, pool, best) in &mut ways {
             let Some(simulator) = simulator else { continue };
-            let start = Instant::now();
-            let report = pool
-                .install(|| simulator.launch(&mut buffers, Limits::default()))
-                .unwrap();
-            *best = best.min(1e3 * start.elapsed().as_secs_f64());
-            bundles = report.per_core.iter().map(|core| core.bundles).sum();
+            for _ in 0..in_a_row {
+                let start = Instant::now();
+                let report = pool
+                    .install(|| simulator.launch(&mut buffers, Limits::default()))
+                    .unwrap();
+                *best = best.min(1e3 * start.elapsed().as_secs_f64());
+                bundles = report.per_core.iter().map(|core| core.bundles).sum();
+            }
         }
         if let Some((release, folder)) = release.as_ref().zip(folder) {
             released = released.min(released_milliseconds(release, folder));

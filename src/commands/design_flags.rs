@@ -6,7 +6,8 @@ use designs::{Dtype, Layout, Problem, Shape, Target};
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct TypeArgs {
-    /// The type of A and B: i8, i16 or bf16 [default: the design's own, or i16]
+    /// The type of A and B: i8, i16 or bf16; in a toolchain's design also i32 or f32
+    /// [default: the design's own, or i16]
     #[arg(long, alias = "dtype_in", value_name = "TYPE")]
     pub(crate) dtype_in: Option<Dtype>,
     /// The type of C: i8, i16, i32, bf16 or f32 [default: the design's own, or i32; bf16 from bf16]

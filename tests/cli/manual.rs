@@ -80,6 +80,7 @@ fn every_command_has_help_with_an_example() {
             .prints("Example")
             .prints(&format!("  npu-matmul {command}"));
     }
+    scratch.run("sweep --help").prints("{m}x{k}x{n}_");
     scratch
         .run("--version")
         .exits(0)

@@ -28,7 +28,8 @@ Examples:
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(after_help = EXAMPLES)]
+// clap takes `{n}` for a line break, unless a style, here the plain one, splits it.
+#[command(after_help = EXAMPLES.replace("{n}", "{n\x1b[0m}"))]
 pub(crate) struct Args {
     /// Folders of designs, or xclbins and full ELFs; each xclbin runs with the instructions beside it
     #[arg(value_name = "PATH", conflicts_with_all = ["m", "k", "n", "size", "xclbin", "build", "best"])]
