@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 /// How the names of unfinished files start.
 const HIDDEN: &str = ".npu-matmul-";
 
-/// Fails now if [`write`] to `path` would fail for want of a folder or of permission.
+/// Fails now if [`write()`] to `path` would fail for want of a folder or of permission.
 pub fn check_writable(path: &Path) -> Result<()> {
     if path == Path::new("-") {
         return Err(
@@ -56,12 +56,12 @@ pub fn write<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>)
     attempt().map_err(|error| cannot_write(path, &error))
 }
 
-/// Whether [`write`] would replace a file at `path`, as opposed to feeding a device or a pipe.
+/// Whether [`write()`] would replace a file at `path`, as opposed to feeding a device or a pipe.
 pub fn is_replaceable(path: &Path) -> bool {
     matches!(Destination::of(path), Ok(Destination::File(_)))
 }
 
-/// Removes the file that [`write`] would replace, if there is one.
+/// Removes the file that [`write()`] would replace, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     let attempt = || match Destination::of(path)? {
         Destination::File(target) if target.exists() => fs::remove_file(target),
