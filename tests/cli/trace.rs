@@ -435,9 +435,10 @@ mod outside_data {
                 "generate --out . --family single-core {design} -t 65536"
             ))
             .exits(0);
-        let ran = scratch.run("-x final.xclbin -i insts.txt -t 65536 --trace-summary --json -");
+        let ran = scratch.run_design("--cores model -t 65536 --trace-summary --json -");
         let modelled = &ran.exits(0).record()["trace_summary"]["units"][0]["calls"];
         let ratio = modelled["period"].as_f64().unwrap() / calls["period"].as_f64().unwrap();
-        assert!((0.9..1.0).contains(&ratio), "{ratio}");
+        // The cycle model is fitted to many kernels, and the manual says +18% for this one.
+        assert!((1.17..1.19).contains(&ratio), "{ratio}");
     }
 }
