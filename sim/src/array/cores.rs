@@ -20,8 +20,9 @@ const SLICE: u64 = 1 << 14;
 const SUSPICIOUS_CYCLES: u64 = 1 << 22;
 const SUSPECT_SLICE: u64 = 16 * SLICE;
 
-/// The cycles of executed and of modelled cores that take long enough to wake a thread for.
-const THREAD_CYCLES: [u64; 2] = [1 << 12, 1 << 15];
+/// The cycles of executed cores that take long enough to wake a thread for. Modelled cores never
+/// do: most of their launch is copying.
+const THREAD_CYCLES: u64 = 1 << 12;
 
 impl Array {
     pub(super) fn make_ready(&mut self, index: usize) {
@@ -34,7 +35,7 @@ impl Array {
     pub(super) fn run_cores(&mut self) -> Result<(), Failure> {
         let now = self.now();
         let mut suspect = now - self.meter.moved_at > SUSPICIOUS_CYCLES;
-        let (mut members, mut borrowers, mut paces) = (0u32, 0u32, [0; 2]);
+        let (mut members, mut borrowers, mut pace) = (0u32, 0u32, 0);
         self.cores_due = u64::MAX;
         for (index, core) in self.cores.iter_mut().enumerate() {
             if core.activity != Activity::Ready {
@@ -51,14 +52,14 @@ impl Array {
                 borrowers |= 1 << index;
             } else {
                 members |= 1 << index;
-                paces[usize::from(core.is_modelled())] += core.pace;
+                pace += if core.is_modelled() { 0 } else { core.pace };
             }
         }
         let releasing = self.cores.iter().enumerate();
         let releasing = releasing.fold(0, |all, (index, core)| {
             all | u32::from(!core.link.releases.is_empty()) << index
         });
-        let worthwhile = paces[0] / THREAD_CYCLES[0] + paces[1] / THREAD_CYCLES[1];
+        let worthwhile = pace / THREAD_CYCLES;
         self.step_apart(
             members,
             (worthwhile as usize + 1).min(members.count_ones() as usize),
