@@ -32,6 +32,7 @@ pub(crate) struct PathPoint {
 
 impl PathPoint {
     /// Whether some of the entries of a row that has not ended are behind this point.
+    #[cfg(feature = "cuda")]
     pub(crate) fn is_inside_row(self, pattern: &Pattern) -> bool {
         self.entry > pattern.offsets[self.row] as usize
     }
