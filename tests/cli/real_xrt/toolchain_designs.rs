@@ -9,6 +9,7 @@ use crate::support::folder_from;
 #[test]
 #[ignore = "needs the rig of .ci/xrt, and NPU_MATMUL_DESIGNS"]
 fn each_pair_that_passes_in_the_simulator_passes_through_xrt() {
+    let mut tried = 0;
     for (xclbin, instructions) in pairs(&folder_from("NPU_MATMUL_DESIGNS")) {
         let files = quoted(&xclbin, &instructions);
         let rig = Rig::new();
@@ -21,7 +22,9 @@ fn each_pair_that_passes_in_the_simulator_passes_through_xrt() {
         ran.exits(0).prints("\nPASS!\n");
         assert_eq!(rig.journal("close"), ["buffers=0 contexts=0"]);
         println!("{}: {}", xclbin.display(), rig.journal("call")[0]);
+        tried += 1;
     }
+    assert!(tried > 0, "no pair passes on the simulator");
 }
 
 #[test]
