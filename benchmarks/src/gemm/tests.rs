@@ -183,7 +183,13 @@ fn check_reals<T: Scalar>() {
     let right = case.plain_product();
     assert_eq!(case.check(&right).errors, 0);
     // An element outside the sample, and a corner of it, which is held to a closer tolerance.
-    for (index, epsilons) in [(11 * 70 + 11, 1e4), (0, 1500.0)] {
+    // A complex sum has twice the terms, and they are twice as large.
+    let close = if T::PRECISION.is_complex() {
+        1500.0
+    } else {
+        500.0
+    };
+    for (index, epsilons) in [(11 * 70 + 11, 1e4), (0, close)] {
         for error in [epsilons * T::Real::EPSILON, f64::NAN] {
             let mut c = right.clone();
             c[index] += T::narrow(error.into());
