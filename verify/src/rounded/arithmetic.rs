@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::narrowing::Narrowing;
+use super::narrowing::{HALF_ULP, Narrowing, grain};
 use crate::settings::scramble;
+use crate::simd::update;
 
 /// The order in which a device takes its k-tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub(crate) struct Arithmetic {
     pub(crate) narrowing: Narrowing,
     /// How the last sum is stored, if not as the others.
     pub(crate) output: Option<Narrowing>,
+    /// 1 or -1 if the f32 sum errs as far up or down as it can. Every accumulator lies between.
+    pub(crate) drift: i8,
 }
 
 impl Arithmetic {
@@ -47,6 +50,7 @@ impl Arithmetic {
         flushes: false,
         narrowing: Narrowing::Nearest,
         output: None,
+        drift: 0,
     };
 
     pub(super) fn every(self, step: usize) -> Self {
@@ -56,6 +60,11 @@ impl Arithmetic {
     pub(super) fn split(mut self, span: usize, on_host: bool) -> Self {
         (self.span, self.on_host) = (span, on_host);
         self
+    }
+
+    /// The most terms between two stores.
+    pub(super) fn stride(&self) -> usize {
+        self.step.min(self.span)
     }
 
     pub(super) fn orders(self) -> [Self; 3] {
@@ -77,6 +86,22 @@ impl Arithmetic {
             true if self.span >= k => (last, None),
             true if self.on_host => (own, Some(Narrowing::Nearest)),
             true => (own, last),
+        }
+    }
+
+    /// Adds the error of adding `count` terms to each of `sums`, unless their total shows that
+    /// they have no bits to lose.
+    pub(super) fn add_drift(&self, sums: &mut [f32], totals: &[f32], count: usize) {
+        let share = f32::from(self.drift) * count as f32 * HALF_ULP;
+        if share != 0.0 {
+            update(sums, totals, |sum, &total| {
+                let error = share * (sum.abs() + total.abs());
+                sum + if error.abs() >= grain(total) {
+                    error
+                } else {
+                    0.0
+                }
+            });
         }
     }
 

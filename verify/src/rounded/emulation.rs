@@ -105,7 +105,6 @@ impl Part<'_> {
         let [mut sums, mut totals] = [(); 2].map(|()| vec![self.zeros(); kin.len()]);
         let mut terms = self.zeros();
         self.panels(&first.terms(k), |panels| {
-            exact.iter_mut().for_each(|sums| sums.add_sizes(panels));
             let converted = exact.as_ref().and_then(|_| panels.converted(&first));
             for ks in panels.segments(&steps) {
                 panels.multiply(&ks, Update::Overwrite, &mut terms);
@@ -116,6 +115,7 @@ impl Part<'_> {
                 let joins = first.span < k && (ks.end == k || ks.end.is_multiple_of(first.span));
                 for ((model, sums), total) in kin.iter().zip(&mut sums).zip(&mut totals) {
                     let (of_sum, of_total) = model.stores(ks.end, k);
+                    model.add_drift(sums, &terms, ks.len());
                     accumulate(sums, &terms, of_sum.filter(|_| narrows));
                     if joins {
                         accumulate(total, sums, of_total.filter(|_| narrows));

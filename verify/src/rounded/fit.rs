@@ -1,14 +1,12 @@
 //! Finds, on a sample of C, the model that is closest to the device, and the rivals to that model
 //! which the sample cannot rule out.
 
-use designs::Rounding;
-
 use super::Task;
 use super::arithmetic::Arithmetic;
 use super::limits::WorstCase;
-use super::narrowing::{BF16_ULP, Narrowing};
+use super::narrowing::Narrowing;
 use super::objection::objection;
-use super::sample::{EVIDENCE, Sample, Trial, most_reproducing, nearest};
+use super::sample::{EVIDENCE, Sample, Trial, most_reproducing, nearest, variety};
 use super::signature::Population;
 
 /// How far C agrees with the models.
@@ -45,111 +43,107 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
-    /// The fit, and the rivals.
-    pub(super) fn new(task: Task) -> (Self, Vec<Arithmetic>) {
-        let is_nearest = task.settings.rounding == Some(Rounding::Nearest);
-        let loss = BF16_ULP * f32::from(task.narrows()) / if is_nearest { 2.0 } else { 1.0 };
-        let (step, bfp16) = (task.presumed_step(), task.settings.bfp16);
-        let mut worst = WorstCase {
-            step,
-            is_guess: task.settings.tile.is_none(),
-            loss,
-            bfp16,
-        };
-        let sample = Sample::new(task, worst);
-        let is_presumed = |one: &&Trial| task.is_allowed(&one.model) && one.model.step >= step;
-        let trials = search(&sample, task, &is_presumed);
-        let presumed = Vec::from_iter(trials.iter().filter(is_presumed));
+    pub(super) fn new(task: Task, sample: &Sample) -> Self {
+        let trials = search(task, sample);
+        let presumed = Vec::from_iter(trials.iter().filter(|one| task.presumes(&one.model)));
 
         // A device that is ruled out, or finer than presumed, must show more than a chance match.
         let mut closest = most_reproducing(presumed.iter().copied());
         let best = most_reproducing(&trials);
         let (wins, is_allowed) = (sample.wins(best, closest), task.is_allowed(&best.model));
         let is_better = sample.follows(best) && wins.len() > 4 * sample.wins(closest, best).len();
-        if is_better && is_allowed && sample.variety(&wins) >= EVIDENCE.min(wins.len() / 2) {
+        if is_better && is_allowed && variety(&wins) >= EVIDENCE.min(wins.len() / 2) {
             closest = best;
         }
-        let agreement = if is_better && !is_allowed && wins.len() >= EVIDENCE {
+        let is_shown = is_better && wins.len() >= EVIDENCE && sample.is_certain(best);
+        let agreement = if is_shown && !is_allowed {
             Agreement::Undeclared(best.model)
         } else if sample.follows(closest) {
             Agreement::Followed
-        } else if let Some((reason, trial)) = objection(&sample, task, &presumed) {
+        } else if let Some((reason, trial)) = objection(task, sample, &presumed) {
             closest = trial;
             Agreement::Implausible(reason)
         } else {
             closest = nearest(presumed.iter().copied()).unwrap_or(closest);
             Agreement::Plausible
         };
-
         let (model, is_followed) = (closest.model, agreement == Agreement::Followed);
-        let siblings = task.siblings(model);
-        let is_sibling =
-            |one: &&Trial| siblings.contains(&one.model) && task.is_allowed(&one.model);
-        let mut rivals = Vec::from_iter(trials.iter().filter(is_sibling));
+
         // A device that follows no model is at least as far from this one as another order is.
-        let reordered = (rivals.iter()).filter(|one| model.orders().contains(&one.model));
+        let reordered = (trials.iter()).filter(|one| model.orders().contains(&one.model));
         let results = reordered.map(|one| &one.values).chain([&sample.actual]);
         let distances = results.map(|values| sample.distance(values, &closest.values));
-        let level = distances.filter(|_| !is_followed).fold(0.0, f32::max);
-        rivals.retain(|one| match is_followed {
-            true => sample.wins(closest, one).len() <= 4 * sample.wins(one, closest).len() + 4,
-            false => one.distance <= 2.5 * level,
-        });
-        // A device that certainly rounds once is not allowed the errors of k-tiles.
-        let is_once = |one: &&Trial| one.model.step.min(one.model.span) == Arithmetic::ONCE;
-        let once = is_followed && sample.is_certain(closest) && is_once(&closest);
-        if model.step < step || (once && rivals.iter().all(is_once)) {
-            worst.step = model.step;
-        }
+        let level = f32::from(!is_followed) * distances.fold(0.5, f32::max);
 
-        let whole = Population::new(&sample, sample.telling());
+        let mut worst = task.worst_case();
+        worst.step = worst.step.min(model.stride());
+
+        let whole = Population::new(sample);
         let is_usual = |one: &&Trial| !is_followed && one.model.narrowing <= Narrowing::Nearest;
         let like = presumed.iter().copied().filter(is_usual).chain([closest]);
         let signatures = Vec::from_iter(like.map(|one| whole.signature(&one.values)));
         let noise = (signatures.iter()).fold(0.0, |most, one| one.noise.max(most));
         let bias = (signatures.iter()).fold(0.0, |most, one| one.bias.abs().max(most));
-        let is_rounded = |at: usize| closest.values[at] != sample.expected[at].reference;
-        let expected = sample.telling().map(|at| sample.expected[at]);
+        let expected = sample.expected.iter();
         let hidden = expected.filter(|one| one.tile < one.tip * (0.25 + 4.0 * level));
-        let fit = Self {
+        Self {
             arithmetic: model,
             agreement,
             noise: whole.tip * (2.0 * noise + whole.floor),
             bias: whole.tip * if is_followed { 0.0 } else { 1.5 * bias },
             level,
-            rounds: (task.narrows() || bfp16) && sample.telling().any(is_rounded),
-            hides_tile: task.narrows() && 2 * hidden.count() > sample.size(),
+            rounds: (task.narrows() || worst.bfp16) && sample.rounded(&closest.values) > 0,
+            hides_tile: task.narrows() && 2 * hidden.count() > sample.actual.len(),
             bound_over_spread: whole.bound_over_spread,
             worst,
+        }
+    }
+
+    /// The models that the sample cannot tell from the closest. A sound accumulator may tip any
+    /// rounding, so a model that only drifts need not do as well as that one.
+    pub(super) fn rivals(&self, task: Task, sample: &Sample) -> Vec<Arithmetic> {
+        let mut trials = Vec::new();
+        sample.try_models(&[self.arithmetic], &mut trials);
+        sample.try_models(&task.siblings(self.arithmetic), &mut trials);
+        let closest = &trials[0];
+        let is_rival = |one: &&Trial| match self.agreement {
+            _ if !task.is_allowed(&one.model) => false,
+            Agreement::Followed if one.model.drift != closest.model.drift => sample.follows(one),
+            Agreement::Followed => {
+                sample.wins(closest, one).len() <= 4 * sample.wins(one, closest).len() + 4
+            }
+            _ => one.distance <= 2.5 * self.level,
         };
-        (fit, rivals.iter().map(|one| one.model).collect())
+        trials[1..]
+            .iter()
+            .filter(is_rival)
+            .map(|one| one.model)
+            .collect()
     }
 }
 
-/// Tries candidates until a presumed one is certain, and then improves the best a trait at a time.
-fn search(sample: &Sample, task: Task, is_presumed: &dyn Fn(&&Trial) -> bool) -> Vec<Trial> {
+/// Tries candidates until a presumed one is certain. If none is, improves the best a trait at a time.
+fn search(task: Task, sample: &Sample) -> Vec<Trial> {
     let (mut trials, mut known) = (Vec::new(), 0);
-    let shares_work =
-        |a: &Arithmetic, b: &Arithmetic| a.is_kin(b) || a.bfp16.is_some_and(|_| a.bfp16 == b.bfp16);
-    for batch in task.candidates().chunk_by(shares_work) {
-        trials.extend(sample.try_models(batch));
-        let latest = trials.iter().rev().take(batch.len());
-        if latest.filter(is_presumed).any(|one| sample.is_certain(one)) {
-            break;
+    let is_presumed = |one: &&Trial| task.presumes(&one.model);
+    for batch in task.candidates().chunk_by(Arithmetic::is_kin) {
+        sample.try_models(batch, &mut trials);
+        let mut latest = trials.iter().rev().take(batch.len()).filter(is_presumed);
+        if latest.any(|one| sample.is_certain(one)) {
+            return trials;
         }
     }
     while std::mem::replace(&mut known, trials.len()) < trials.len() {
-        let presumed = most_reproducing(trials.iter().filter(is_presumed));
         // A model that is wrong only in its last rounding misses half of C, but narrowly.
         let narrowly = nearest(trials.iter().filter(|one| task.is_tiled(&one.model)));
+        let presumed = most_reproducing(trials.iter().filter(is_presumed));
         let seeds = [
             presumed,
             most_reproducing(&trials),
             narrowly.unwrap_or(presumed),
         ];
-        for mut untried in seeds.map(|one| task.siblings(one.model)) {
-            untried.retain(|&model| trials.iter().all(|known| known.model != model));
-            trials.extend(sample.try_models(&untried));
+        for siblings in seeds.map(|one| task.siblings(one.model)) {
+            sample.try_models(&siblings, &mut trials);
         }
     }
     trials

@@ -18,7 +18,6 @@ mod sample;
 mod sampling;
 mod signature;
 mod slip;
-mod unrounded;
 
 use designs::Dtype;
 use rayon::prelude::*;
@@ -34,7 +33,8 @@ use crate::matrix::Matrix;
 use accuracy::Totals;
 use emulation::{BLOCK_SIDE, Part};
 use fit::Fit;
-use limits::{Expectation, HALF_ULP, Sums};
+use limits::{Expectation, Sums};
+use sample::Sample;
 
 /// Multiply-adds up to which `auto` compares in full. Sampling leaves elements out, which
 /// Freivalds' check does not, so the limit is higher here: 4096 cubed.
@@ -86,7 +86,8 @@ pub(super) fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Jud
     };
     let tile = (settings.tile).map_or(Grid::ASSUMED_TILE, |tile| (tile.m, tile.n));
     let grid = Grid::new((c.rows(), c.cols()), tile);
-    let (fit, rivals) = Fit::new(task);
+    let sample = Sample::new(task);
+    let fit = Fit::new(task, &sample);
     let is_small = operands.shape().macs() <= ALWAYS_FULL && settings.samples.is_none();
     let mode = match settings.mode {
         Mode::Auto if is_small => Mode::Full,
@@ -96,7 +97,7 @@ pub(super) fn judge(operands: &Operands, c: &Matrix, settings: &Settings) -> Jud
     let any_wrong = |judged: &[Judged]| judged.iter().any(|one| one.marks.contains(&Mark::Wrong));
     // A sample can only pass C. If it shows a fault, all of C is compared to count and map it.
     let whole = Block::spanning(0..c.rows(), 0..c.cols());
-    let judge = |blocks: &[Block]| task.blocks(blocks, &grid, &fit, &rivals);
+    let judge = |blocks: &[Block]| task.blocks(blocks, &grid, &fit, &sample);
     let judged = (mode == Mode::Stochastic && is_finite(c))
         .then(|| judge(&sampling::stratified(&grid, settings)))
         .filter(|judged| !any_wrong(judged))
@@ -129,12 +130,13 @@ impl Task<'_> {
         actual
     }
 
-    fn blocks(&self, of: &[Block], grid: &Grid, fit: &Fit, rivals: &[Arithmetic]) -> Vec<Judged> {
+    fn blocks(&self, of: &[Block], grid: &Grid, fit: &Fit, sample: &Sample) -> Vec<Judged> {
         let pieces = Vec::from_iter(of.iter().flat_map(|block| block.pieces(BLOCK_SIDE)));
         let mut judged = Vec::from_par_iter(pieces.into_par_iter().map(|at| self.block(at, fit)));
         // The rivals cost products of their own, so they are heard only for the accused.
         let accused = crowds::accused(&judged, grid, fit.worst.bfp16);
         if accused.iter().any(|at| !at.is_empty()) {
+            let rivals = &fit.rivals(*self, sample);
             let appeals = judged.par_iter_mut().zip(accused);
             appeals.for_each(|(one, at)| self.examine(one, &at, fit, rivals));
             let guilty = crowds::accused(&judged, grid, fit.worst.bfp16);
@@ -150,15 +152,17 @@ impl Task<'_> {
             (self.actual(&block), all(block.len()), Judged::default());
         let part = Part(self.operands, &block, self.c.dtype());
         (one.reference, one.modelled) = (part.zeros(), part.zeros());
-        // What equals the model needs no limits, nor does a long sum within f32's noise of it.
-        let (tolerance, leaves_few) = (self.settings.tolerance, self.narrows() || self.k() >= 1024);
-        if tolerance.is_some() || (fit.agreement == Agreement::Followed && leaves_few) {
-            let (sums, modelled) = Sums::of(part, fit.arithmetic, None);
-            open.retain(|&at| actual[at] - modelled[at] != 0.0 && tolerance.is_none());
-            let fineness = unrounded::fineness(part, if self.narrows() { 0 } else { self.k() / 8 });
-            let share = HALF_ULP * self.k() as f32;
-            let is_noise = |at: usize| (actual[at] - modelled[at]).abs() < share * sums.peak[at];
-            open.retain(|&at| !(is_noise(at) && fineness[at] * sums.peak[at] >= 1.0));
+        // What equals the model needs no limits, nor does an f32 sum within the noise of it.
+        let tolerance = self.settings.tolerance;
+        if tolerance.is_some() || fit.agreement == Agreement::Followed {
+            let (mut sums, modelled) = Sums::of(part, fit.arithmetic, None);
+            let is_close = |at: usize, noise| (actual[at] - modelled[at]).abs() - noise <= 0.0;
+            if self.narrows() || tolerance.is_some() {
+                open.retain(|&at| tolerance.is_none() && !is_close(at, 0.0));
+            } else {
+                sums.weigh(part, self.k() / 8, false);
+                open.retain(|&at| !is_close(at, sums.noise(at)));
+            }
             (one.reference, one.modelled) = (sums.reference, modelled);
         }
         let mark = |(&actual, &reference)| match tolerance {
@@ -179,31 +183,27 @@ impl Task<'_> {
         let (block, places) = one.block.crossing(indices);
         let part = Part(self.operands, &block, self.c.dtype());
         let (sums, modelled) = Sums::of(part, fit.arithmetic, Some(fit.worst));
-        let (mut expected, rivals) = (sums.expectations(self.k()), part.model(rivals));
-        let (actual, mut exact) = (self.actual(&block), places.clone());
-        exact.retain(|&at| actual[at] != sums.reference[at]);
-        unrounded::retain(&mut exact, part, &expected, fit.worst);
-        exact.into_iter().for_each(|at| expected[at].bound = 0.0);
+        let (actual, rivals) = (self.actual(&block), part.model(rivals));
+        let expected = sums.expectations(fit.worst);
         for (&index, at) in indices.iter().zip(places) {
             let from_model = |values: &[f32]| (values[at] - modelled[at]).abs();
             let spread = (rivals.iter()).fold(0.0, |most, rival| from_model(rival).max(most));
             let distance = from_model(&actual) - 2.0 * spread;
-            one.marks[index] = mark(actual[at], distance, &expected[at], fit);
+            one.marks[index] = mark(actual[at], distance, &expected(at), fit);
             (one.reference[index], one.modelled[index]) = (sums.reference[at], modelled[at]);
         }
     }
 }
 
 fn mark(actual: f32, distance: f32, expected: &Expectation, fit: &Fit) -> Mark {
-    let is_inside = (actual - expected.reference).abs() <= expected.bound;
-    let tips = (distance - expected.close) / expected.tip;
+    let tips = (distance - expected.noise) / expected.tip;
     match fit.agreement {
-        _ if !is_inside => Mark::Wrong,
-        _ if distance <= expected.close => Mark::Right,
+        _ if !expected.admits(actual) => Mark::Wrong,
+        _ if distance <= expected.noise => Mark::Right,
         Agreement::Implausible(_) | Agreement::Undeclared(_) => Mark::Wrong,
-        Agreement::Followed if tips <= 1.0 => Mark::Deviation,
-        _ if tips <= 1.0 + 4.0 * fit.level => Mark::Right,
-        _ if tips <= 8.0 + 10.0 * fit.level => Mark::Stray,
+        Agreement::Followed if tips <= 1.5 && !expected.is_sparse => Mark::Deviation,
+        _ if tips <= 1.5 + 4.0 * fit.level => Mark::Right,
+        _ if tips <= 8.0 + 14.0 * fit.level => Mark::Stray,
         _ => Mark::Outlier,
     }
 }

@@ -5,7 +5,8 @@ use strum::VariantArray;
 
 use super::Task;
 use super::arithmetic::{Arithmetic, Order};
-use super::narrowing::Narrowing;
+use super::limits::WorstCase;
+use super::narrowing::{BF16_ULP, Narrowing};
 
 const ONCE: usize = Arithmetic::ONCE;
 
@@ -24,6 +25,19 @@ impl Task<'_> {
         self.likely_steps().into_iter().min().unwrap_or(ONCE)
     }
 
+    pub(super) fn presumes(&self, model: &Arithmetic) -> bool {
+        self.is_allowed(model) && model.stride() >= self.presumed_step()
+    }
+
+    pub(super) fn worst_case(&self) -> WorstCase {
+        let is_nearest = self.settings.rounding == Some(Rounding::Nearest);
+        WorstCase {
+            step: self.presumed_step(),
+            loss: BF16_ULP * f32::from(self.narrows()) / if is_nearest { 2.0 } else { 1.0 },
+            bfp16: self.settings.bfp16,
+        }
+    }
+
     /// Whether `model` stores its sums where the design is likely to, and nowhere else.
     pub(super) fn is_tiled(&self, model: &Arithmetic) -> bool {
         self.likely_steps().contains(&model.step)
@@ -38,45 +52,43 @@ impl Task<'_> {
             && (is_nearest || self.settings.rounding != Some(Rounding::Nearest))
     }
 
-    /// Every device with at most two unusual traits, the likeliest first.
+    /// Every device that is unusual in its inputs or in its sums but not in both, the likeliest first.
     pub(super) fn candidates(&self) -> Vec<Arithmetic> {
         let (k, ideal) = (self.k(), Arithmetic::IDEAL);
         let declared = (self.settings.k_block).map_or(ideal, |span| ideal.split(span, true));
-        let mut ways = Vec::new();
+        let (mut usual, mut odd, scalar) = (Vec::new(), Vec::new(), ideal.every(1));
         for step in self.likely_steps() {
-            let (plain, scalar) = (ideal.every(step), ideal.every(1));
-            ways.extend([0, 1, 2].into_iter().zip(declared.every(step).orders()));
-            // A k-tile summed apart from C, by a vector or a scalar kernel; K split among cores,
-            // and among launches.
-            ways.push((2, scalar.split(step, false)));
-            ways.extend([step, k / 2, k.div_ceil(4)].map(|span| (2, plain.split(span, false))));
-            ways.extend([256, 1024].map(|span| (2, plain.split(span, true))));
+            usual.push(declared.every(step));
+            odd.extend(declared.every(step).orders());
+            // A k-tile summed apart from C, by a vector or a scalar kernel, and K split among cores.
+            odd.extend(
+                [step, k / 2, k.div_ceil(4)].map(|span| ideal.every(step).split(span, false)),
+            );
+            odd.push(scalar.split(step, false));
         }
-        let divisors = (8..=1024).step_by(8).filter(|step| k.is_multiple_of(*step));
-        let steps = LIKELY_STEPS.into_iter().chain(divisors).chain([1]);
-        ways.extend(steps.map(|step| (2, declared.every(step))));
-        ways.extend([(0, declared), (2, ideal.every(1).split(1, false))]);
+        let steps = (8..=1024).step_by(8).chain([1]);
+        let steps = steps.filter(|&step| step <= 128 || k.is_multiple_of(step));
+        odd.extend(steps.map(|step| declared.every(step)));
+        odd.push(scalar.split(1, false));
+        usual.push(declared);
 
-        let mut found: Vec<(usize, Arithmetic)> = Vec::new();
-        for (traits, way) in ways {
-            for model in self.inputs(if self.narrows() { way.within(k) } else { ideal }) {
-                let is_odd = |way| !matches!(way, Narrowing::Floor | Narrowing::Nearest);
-                let traits = traits
-                    + usize::from(model.flushes || model.bfp16.is_some_and(is_odd))
-                    + usize::from(model.bfp16.is_some() != self.settings.bfp16);
-                let is_known = |known: &(usize, _)| known.1 == model && known.0 <= traits;
-                if traits <= 2 && !found.iter().any(is_known) {
-                    found.push((traits, model));
-                }
-            }
-        }
-        found.sort_by_key(|(traits, model)| (*traits, model.inputs()));
-        // A rule for ties would be a third trait. The search reaches it from `Nearest`.
-        let kin = |(traits, model)| {
-            let is_tried = move |one: &Arithmetic| traits < 2 || one.narrowing < Narrowing::TiesUp;
-            (self.kin(model).into_iter()).filter(move |one| is_tried(one) || !self.narrows())
+        let is_usual = |one: &Arithmetic| match one.bfp16 {
+            Some(way) => self.settings.bfp16 && way <= Narrowing::Nearest,
+            None => !(self.settings.bfp16 || one.flushes),
         };
-        found.into_iter().flat_map(kin).collect()
+        let mut found = Vec::new();
+        for (ways, usual_inputs) in [(&usual, true), (&odd, true), (&usual, false)] {
+            let ways = ways
+                .iter()
+                .map(|way| if self.narrows() { way.within(k) } else { ideal });
+            let mut models = Vec::from_iter(ways.flat_map(|way| self.inputs(way)));
+            models.retain(|one| is_usual(one) == usual_inputs);
+            found.extend(models.into_iter().flat_map(|model| self.kin(model)));
+        }
+        // The search reaches a rule for ties from `Nearest`, unless narrowed terms make it matter.
+        let needs_ties = |one: &Arithmetic| self.is_tiled(one) || one.span == one.step;
+        found.retain(|one| one.narrowing < Narrowing::TiesUp || needs_ties(one));
+        found
     }
 
     /// `model` with each way of storing its sums.
@@ -106,13 +118,15 @@ impl Task<'_> {
         all.extend(Vec::from_iter(
             ends.map(|output| Arithmetic { output, ..model }),
         ));
+        let drifts = [-1, 0, 1].into_iter().filter(|_| self.narrows());
+        all.extend(drifts.map(|drift| Arithmetic { drift, ..model }));
         all.extend(self.inputs(model));
         all.retain(|one| self.settings.bfp16 || one.bfp16.is_none() || model.bfp16.is_some());
         all.retain(|one| one.step < self.k() || one.output.is_none());
         let mut steps = self.likely_steps();
         steps.extend(Some(model.step).filter(|step| !steps.contains(step)));
         all.extend(steps.iter().flat_map(|&step| model.every(step).orders()));
-        all.retain(|one| *one != model && (one.step < self.k() || one.order == Order::Rising));
+        all.retain(|one| one.step < self.k() || one.order == Order::Rising);
         all
     }
 }

@@ -9,6 +9,9 @@ use crate::simd::{each, update};
 /// One bf16 ulp is at most this share of a value.
 pub(super) const BF16_ULP: f32 = 1.0 / 128.0;
 
+/// The share of a value that rounding to the nearest f32 can lose.
+pub(super) const HALF_ULP: f32 = f32::EPSILON / 2.0;
+
 /// Values along k that share one exponent in bfp16.
 const BFP16_BLOCK: usize = 8;
 
@@ -94,10 +97,16 @@ pub(super) fn flushed(value: f32) -> f32 {
     if is_normal { value } else { 0.0 }
 }
 
-/// `value` over `unit`, a power of two, without the cost of a division. bfp16 has no subnormals.
+/// The largest power of two that divides a value; infinite for zero.
 #[inline(always)]
-fn in_units(value: f32, unit: f32) -> f32 {
-    flushed(value) * f32::from_bits(0x7F00_0000u32.wrapping_sub(unit.to_bits()))
+pub(super) fn grain(value: f32) -> f32 {
+    let (size, bits) = (value.abs(), value.abs().to_bits());
+    let rest = if bits << 9 == 0 { 0 } else { bits & (bits - 1) };
+    if bits == 0 {
+        f32::INFINITY
+    } else {
+        size - f32::from_bits(rest)
+    }
 }
 
 /// Adds `terms` to `sums`, and stores those as bf16 if a `narrowing` says how.
@@ -125,8 +134,8 @@ impl Panel {
         let whole = narrowing.to_whole();
         let mut units = each(values, move |value| {
             let power = f32::from_bits(value.to_bits() & f32::INFINITY.to_bits());
-            let unit = larger(power, 64.0 * f32::MIN_POSITIVE) / 64.0;
-            unit + unit * f32::from(whole(in_units(value, unit)) == 128.0)
+            let unit = larger(power, f32::MIN_POSITIVE) / 64.0;
+            unit + unit * f32::from(whole(flushed(value) / unit) == 128.0)
         });
         match self {
             Self::A { width } => {
@@ -149,7 +158,7 @@ impl Panel {
     pub(super) fn to_bfp16(self, values: &[f32], narrowing: Narrowing) -> Vec<f32> {
         let (mut result, whole) = (self.bfp16_units(values, narrowing), narrowing.to_whole());
         update(&mut result, values, move |unit, &x| {
-            unit * whole(in_units(x, unit))
+            unit * whole(flushed(x) / unit)
         });
         result
     }

@@ -1,23 +1,24 @@
 //! Weighs a sample of C that no model reproduces.
 
+use std::ops::Range;
+
 use super::Task;
 use super::arithmetic::{Arithmetic, Order};
 use super::narrowing::Narrowing;
-use super::sample::{EVIDENCE, Sample, Trial, most_reproducing};
-use super::sampling::{PATCH, PATCH_SHARE};
+use super::sample::{EVIDENCE, Sample, Trial, most_reproducing, variety};
+use super::sampling::PATCH_SHARE;
 use super::signature::Population;
 use super::slip::Slip;
-use crate::selection::Block;
 
 /// Why rounding like that of `trials` cannot have made the sample, if it cannot, and the trial to
 /// hold C against.
 pub(super) fn objection<'a>(
-    sample: &Sample,
     task: Task,
+    sample: &Sample,
     trials: &[&'a Trial],
 ) -> Option<(&'static str, &'a Trial)> {
     let (actual, expected) = (&sample.actual, &sample.expected);
-    let whole = Population::new(sample, sample.telling());
+    let whole = Population::new(sample);
     if let Some(trial) = (trials.iter()).find(|one| whole.is_multiple(actual, &one.values)) {
         return Some(("C is a multiple of what a model gives", trial));
     }
@@ -34,20 +35,19 @@ pub(super) fn objection<'a>(
     }
 
     // What the bound rejects is a fault already, and would only blur the statistics.
-    let is_inside = |&at: &usize| (actual[at] - expected[at].reference).abs() <= expected[at].bound;
-    let inside = Population::new(sample, sample.telling().filter(is_inside));
+    let outside = Vec::from_iter((0..actual.len()).filter(|&at| !sample.is_inside(at)));
+    let mut inside = actual.clone();
+    outside.iter().for_each(|&at| inside[at] = best.values[at]);
     // Rounding can lose most of a long sum, so the size of the errors need not show zeros.
-    let signs = sample.telling().filter_map(|at| {
-        let keeps = |value: f32| value * expected[at].reference.signum() > expected[at].noise;
-        let is_agreed = trials.iter().all(|one| keeps(one.values[at]));
-        is_agreed.then(|| if keeps(actual[at]) { 1 } else { -1 })
-    });
-    let reason = if 2 * inside.members.len() < sample.size() {
+    let keeps = |at: usize, x: f32| x * expected[at].reference.signum() > expected[at].noise;
+    let agreed = (0..actual.len()).filter(|&at| trials.iter().all(|one| keeps(at, one.values[at])));
+    let (kept, lost): (Vec<_>, Vec<_>) = agreed.partition(|&at| keeps(at, actual[at]));
+    let reason = if 2 * outside.len() > actual.len() {
         "most exceed the worst-case bound"
-    } else if signs.sum::<i32>() < 0 {
+    } else if lost.len() > kept.len() {
         "C lacks the signs that every model has"
     } else {
-        inside.objection(actual, trials, task.k().div_ceil(task.presumed_step()))?
+        whole.objection(&inside, trials, task.k().div_ceil(task.presumed_step()))?
     };
     // The nearest model would be the one that best mimics the fault. Unless part of C shows the
     // true one, the diagnosis is best served by the model that adds the least noise.
@@ -58,13 +58,11 @@ pub(super) fn objection<'a>(
 }
 
 /// Whether a model that is far from reproducing `patch` does so with one k-tile dropped or doubled.
-fn is_slip_of(sample: &Sample, patch: &[usize], trial: &Trial) -> bool {
-    let (height, width) = (sample.block.rows.len(), sample.block.cols.len());
-    let (top, left) = sample.block.position(patch[0]);
-    let block = Block::spanning(top..height.min(top + PATCH), left..width.min(left + PATCH));
-    let actual = Vec::from_iter(patch.iter().map(|&index| sample.actual[index]));
-    trial.share_of(patch) < 0.33
-        && patch.len() == block.len()
-        && sample.variety(patch) >= EVIDENCE / 2
-        && Slip::find(&sample.operands, &block, trial.model, &actual).is_some()
+fn is_slip_of(sample: &Sample, patch: &Range<usize>, trial: &Trial) -> bool {
+    let (block, _) = sample.block.crossing(&sample.indices[patch.clone()]);
+    let actual = &sample.actual[patch.clone()];
+    let references = Vec::from_iter(patch.clone().map(|at| sample.expected[at].reference));
+    (trial.share_of(patch) < 0.33 && patch.len() == block.len())
+        && variety(&references) >= EVIDENCE / 2
+        && Slip::find(&sample.operands, &block, trial.model, actual).is_some()
 }

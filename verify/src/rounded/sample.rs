@@ -1,14 +1,14 @@
 //! Tries models of the device on part of C.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use designs::Dtype;
 
 use super::Task;
 use super::arithmetic::Arithmetic;
 use super::emulation::Part;
-use super::limits::{Expectation, Sums, WorstCase};
-use super::narrowing::BF16_ULP;
+use super::limits::{Expectation, Sums};
 use super::sampling::{PATCH, PATCH_SHARE, patches};
 use crate::Operands;
 use crate::selection::{Block, all, select};
@@ -25,20 +25,20 @@ pub(super) struct Trial {
     pub(super) model: Arithmetic,
     pub(super) values: Vec<f32>,
     hits: Vec<bool>,
-    /// How many elements it reproduces, and its [`Sample::distance`] from C.
-    pub(super) reproduced: usize,
+    misses: usize,
+    /// Its [`Sample::distance`] from C.
     pub(super) distance: f32,
 }
 
 impl Trial {
-    pub(super) fn share_of(&self, patch: &[usize]) -> f64 {
-        patch.iter().filter(|&&index| self.hits[index]).count() as f64 / patch.len() as f64
+    pub(super) fn share_of(&self, patch: &Range<usize>) -> f64 {
+        patch.clone().filter(|&at| self.hits[at]).count() as f64 / patch.len() as f64
     }
 }
 
 /// Ties go to the first, which is the likelier.
 pub(super) fn most_reproducing<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> &'a Trial {
-    let most = (trials.into_iter()).min_by_key(|trial| std::cmp::Reverse(trial.reproduced));
+    let most = trials.into_iter().min_by_key(|trial| trial.misses);
     most.expect("a presumed model is always tried")
 }
 
@@ -46,77 +46,78 @@ pub(super) fn nearest<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<&'a
     trials.min_by_key(|trial| trial.distance.to_bits())
 }
 
+/// How many different `values` there are.
+pub(super) fn variety(values: &[f32]) -> usize {
+    HashSet::<u32>::from_iter(values.iter().map(|value| value.to_bits())).len()
+}
+
 /// The value that so many `quarters` of `values` do not exceed; 0 if there are none.
 fn quantile(values: &mut [f32], quarters: usize) -> f32 {
     let rank = (values.len() * quarters).div_ceil(4).checked_sub(1);
-    rank.map_or(0.0, |rank| {
-        *values.select_nth_unstable_by(rank, f32::total_cmp).1
+    rank.map_or(0.0, |at| {
+        *values.select_nth_unstable_by(at, f32::total_cmp).1
     })
 }
 
+/// The elements of a block that have a term which is not zero, patch by patch.
 pub(super) struct Sample {
     pub(super) operands: Operands,
     pub(super) block: Block,
     dtype: Dtype,
+    pub(super) indices: Vec<usize>,
+    pub(super) patches: Vec<Range<usize>>,
     pub(super) actual: Vec<f32>,
     pub(super) expected: Vec<Expectation>,
-    /// The elements that have a term which is not zero, patch by patch.
-    pub(super) patches: Vec<Vec<usize>>,
 }
 
 impl Sample {
-    pub(super) fn new(task: Task, worst: WorstCase) -> Self {
+    pub(super) fn new(task: Task) -> Self {
         let (lines, ks) = (patches(task.operands, task.settings), all(task.k()));
         let (Block { rows, cols }, actual) = (&lines, task.actual(&lines));
         let a = select(&task.operands.a, rows, &ks);
         let b = select(&task.operands.b, &ks, cols);
-        let (operands, dtype) = (Operands { a, b }, task.c.dtype());
+        let (operands, dtype, worst) = (Operands { a, b }, task.c.dtype(), task.worst_case());
         let block = Block::spanning(0..rows.len(), 0..cols.len());
-        let part = Part(&operands, &block, dtype);
-        let (sums, _) = Sums::of(part, Arithmetic::IDEAL, Some(worst));
-        let expected = sums.expectations(task.k());
-        let telling = |patch: Block| {
-            let indices = patch.positions().map(|(row, col)| row * cols.len() + col);
-            Vec::from_iter(indices.filter(|&index| expected[index].tip.is_normal()))
-        };
-        let mut patches = Vec::from_iter(block.pieces(PATCH).map(telling));
-        patches.retain(|patch| !patch.is_empty());
+        let (sums, _) = Sums::of(
+            Part(&operands, &block, dtype),
+            Arithmetic::IDEAL,
+            Some(worst),
+        );
+        let (expected, mut indices, mut patches) = (sums.expectations(worst), vec![], vec![]);
+        for patch in block.pieces(PATCH) {
+            let (start, all) = (indices.len(), patch.positions());
+            let all = all.map(|(row, col)| row * cols.len() + col);
+            indices.extend(all.filter(|&index| expected(index).tip.is_normal()));
+            patches.extend(Some(start..indices.len()).filter(|patch| !patch.is_empty()));
+        }
         Self {
+            actual: indices.iter().map(|&index| actual[index]).collect(),
+            expected: indices.iter().copied().map(expected).collect(),
             operands,
             block,
             dtype,
-            actual,
-            expected,
+            indices,
             patches,
         }
     }
 
-    pub(super) fn telling(&self) -> impl Iterator<Item = usize> {
-        self.patches.iter().flatten().copied()
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.patches.iter().map(Vec::len).sum()
-    }
-
-    pub(super) fn try_models(&self, models: &[Arithmetic]) -> Vec<Trial> {
-        // Doubt that has grown past an ulp or two would let a model reproduce anything.
-        let is_hit = |((value, actual), one): ((&f32, &f32), &Expectation)| {
-            (actual - value).abs() <= one.close.min(one.noise + 2.0 * BF16_ULP * value.abs())
-        };
-        let trial = |(values, &model): (Vec<f32>, &Arithmetic)| {
+    /// Adds to `trials` those of `models` that it lacks.
+    pub(super) fn try_models(&self, models: &[Arithmetic], trials: &mut Vec<Trial>) {
+        let mut models = models.to_vec();
+        models.retain(|&model| trials.iter().all(|known| known.model != model));
+        let blocks = Part(&self.operands, &self.block, self.dtype).model(&models);
+        for (block, model) in blocks.into_iter().zip(models) {
+            let values = Vec::from_iter(self.indices.iter().map(|&index| block[index]));
             let elements = values.iter().zip(&self.actual).zip(&self.expected);
-            let hits = Vec::from_iter(elements.map(is_hit));
-            Trial {
-                reproduced: self.telling().filter(|&index| hits[index]).count(),
+            let hits = Vec::from_iter(elements.map(|((x, y), one)| (x - y).abs() <= one.noise));
+            trials.push(Trial {
+                misses: hits.iter().filter(|&hit| !hit).count(),
                 distance: self.distance(&values, &self.actual),
                 model,
                 values,
                 hits,
-            }
-        };
-        let values = Part(&self.operands, &self.block, self.dtype).model(models);
-        values.into_iter().zip(models).map(trial).collect()
+            });
+        }
     }
 
     pub(super) fn follows(&self, trial: &Trial) -> bool {
@@ -124,29 +125,40 @@ impl Sample {
         followed.count() as f64 >= FOLLOWED_SHARE * self.patches.len() as f64
     }
 
-    /// Whether `trial` misses at most one in 32 of the elements that were rounded.
+    /// How many of `values` are not the product's.
+    pub(super) fn rounded(&self, values: &[f32]) -> usize {
+        let pairs = values.iter().zip(&self.expected);
+        pairs
+            .filter(|(value, one)| **value != one.reference)
+            .count()
+    }
+
+    /// Whether a better model than `trial` is out of the question.
     pub(super) fn is_certain(&self, trial: &Trial) -> bool {
-        let is_rounded = |&at: &usize| self.actual[at] != self.expected[at].reference;
-        32 * (self.size() - trial.reproduced) <= self.telling().filter(is_rounded).count()
+        let misses = (0..self.actual.len()).filter(|&at| !trial.hits[at] && self.is_inside(at));
+        self.follows(trial) && 32 * misses.count() <= self.rounded(&self.actual)
     }
 
-    /// The elements that `trial` reproduces and `other` does not. Only these are evidence for it.
-    pub(super) fn wins(&self, trial: &Trial, other: &Trial) -> Vec<usize> {
-        Vec::from_iter((self.telling()).filter(|&index| trial.hits[index] && !other.hits[index]))
+    pub(super) fn is_inside(&self, at: usize) -> bool {
+        self.expected[at].admits(self.actual[at])
     }
 
-    /// How many different values the product has at `indices`.
-    pub(super) fn variety(&self, indices: &[usize]) -> usize {
-        let bits = |&index: &usize| self.expected[index].reference.to_bits();
-        HashSet::<u32>::from_iter(indices.iter().map(bits)).len()
+    /// The product where `trial` reproduces C and `other` does not. Only that is evidence for it.
+    pub(super) fn wins(&self, trial: &Trial, other: &Trial) -> Vec<f32> {
+        let wins = (0..self.actual.len()).filter(|&at| trial.hits[at] && !other.hits[at]);
+        wins.map(|at| self.expected[at].reference).collect()
     }
 
     /// How many tips lie between two results: the root mean square in the median patch, with none
     /// above thrice the upper quartile. So a fault in a few tiles or rows hardly moves it.
     pub(super) fn distance(&self, these: &[f32], those: &[f32]) -> f32 {
-        let tips = |&index: &usize| (these[index] - those[index]) / self.expected[index].tip;
-        let mean = |patch: &Vec<usize>| {
-            let mut squares = Vec::from_iter(patch.iter().map(|at| tips(at).powi(2).min(1e12)));
+        let square = |at: usize| {
+            ((these[at] - those[at]) / self.expected[at].tip)
+                .powi(2)
+                .min(1e12)
+        };
+        let mean = |patch: &Range<usize>| {
+            let mut squares = Vec::from_iter(patch.clone().map(square));
             let most = 9.0 * quantile(&mut squares, 3);
             squares.iter().map(|square| square.min(most)).sum::<f32>() / patch.len() as f32
         };

@@ -1,15 +1,11 @@
 //! Tests whether errors that no model reproduces still look like rounding.
 //!
-//! A worst-case bound must allow every rounding to go the same way, so at a large K it admits a
-//! scaled, transposed or constant C. Their errors differ from rounding's as a whole, and the
-//! models show what rounding does to these very operands. Each error is counted in its element's
-//! tips, so that all weigh alike.
-
-use std::collections::HashSet;
+//! At a large K the worst-case bound admits a scaled, transposed or constant C. Their errors differ
+//! from rounding's as a whole, and the models show what rounding does to these very operands.
 
 use super::limits::Expectation;
 use super::narrowing::BF16_ULP;
-use super::sample::{Sample, Trial};
+use super::sample::{EVIDENCE, Sample, Trial, variety};
 
 /// Different elements below which only the size of the errors says anything.
 const FEWEST: f64 = 32.0;
@@ -29,11 +25,11 @@ pub(super) struct Signature {
     size: f64,
 }
 
-/// The elements on which signatures are compared.
-pub(super) struct Population {
-    /// Each one's index, weight, reference, and that less the mean.
-    pub(super) members: Vec<(usize, f64, f64, f64)>,
-    /// How many different references they have, and the spread of those.
+/// The sample's elements, each counted in its own tips so that all weigh alike.
+pub(super) struct Population<'a> {
+    expected: &'a [Expectation],
+    /// The references less their mean, how many different ones there are, and their spread.
+    centred: Vec<f64>,
     count: f64,
     spread: f64,
     /// Errors up to this may come from f32 sums, which the models do not reproduce.
@@ -43,75 +39,75 @@ pub(super) struct Population {
     pub(super) bound_over_spread: f64,
 }
 
-impl Population {
-    pub(super) fn new(sample: &Sample, indices: impl Iterator<Item = usize>) -> Self {
-        let all = Vec::from_iter(indices.map(|index| (index, sample.expected[index])));
-        let mean = |value: &dyn Fn(f64, f64, &Expectation) -> f64| {
-            let each =
-                |(_, one): &(_, Expectation)| value(one.reference.into(), one.tip.into(), one);
-            all.iter().map(each).sum::<f64>() / all.len().max(1) as f64
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+fn mean_product(these: &[f64], those: &[f64]) -> f64 {
+    mean(&Vec::from_iter(these.iter().zip(those).map(|(x, y)| x * y)))
+}
+
+fn rms(values: &[f64]) -> f64 {
+    mean_product(values, values).sqrt()
+}
+
+impl<'a> Population<'a> {
+    pub(super) fn new(Sample { expected, .. }: &'a Sample) -> Self {
+        let tips = |value: &dyn Fn(&Expectation) -> f64| {
+            Vec::from_iter(expected.iter().map(|one| value(one) / f64::from(one.tip)))
         };
-        let centre = mean(&|right, tip, _| right / tip) / mean(&|_, tip, _| 1.0 / tip);
-        let spread = mean(&|right, tip, _| ((right - centre) / tip).powi(2)).sqrt();
-        let floor = 4.0 * mean(&|_, tip, one| (f64::from(one.noise) / tip).powi(2)).sqrt();
-        let values = HashSet::<u32>::from_iter(all.iter().map(|(_, one)| one.reference.to_bits()));
-        let bound = mean(&|_, tip, one| (f64::from(one.bound) / tip).powi(2)).sqrt();
-        let member = |&(index, one): &(usize, Expectation)| {
-            let (weight, right) = (1.0 / f64::from(one.tip), f64::from(one.reference));
-            (index, weight, weight * right, weight * (right - centre))
-        };
-        let bound_over_spread = if values.len() > 1 {
-            bound / spread
-        } else {
-            0.0
-        };
+        let centre = mean(&tips(&|one| one.reference.into())) / mean(&tips(&|_| 1.0));
+        let centred = tips(&|one| f64::from(one.reference) - centre);
+        let count = variety(&Vec::from_iter(expected.iter().map(|one| one.reference)));
+        let (bound, spread) = (rms(&tips(&|one| one.bound.into())), rms(&centred));
         Self {
-            members: all.iter().map(member).collect(),
-            count: values.len() as f64,
+            floor: 4.0 * rms(&tips(&|one| one.noise.into())),
+            tip: rms(&tips(&|one| f64::from(one.tip).powi(2))),
+            bound_over_spread: if count > 1 { bound / spread } else { 0.0 },
+            count: count as f64,
+            expected,
+            centred,
             spread,
-            floor,
-            tip: mean(&|_, tip, _| tip * tip).sqrt(),
-            bound_over_spread,
         }
     }
 
+    /// `values` less so many `references`.
+    fn tips(&self, values: &[f32], references: f64) -> Vec<f64> {
+        let each = values.iter().zip(self.expected);
+        let each = each.map(|(&value, one)| [value, one.reference, one.tip].map(f64::from));
+        Vec::from_iter(each.map(|[value, right, tip]| (value - references * right) / tip))
+    }
+
     pub(super) fn signature(&self, values: &[f32]) -> Signature {
-        let [bias, trend, square] = self.means(|(index, weight, right, centred)| {
-            let error = weight * f64::from(values[index]) - right;
-            [error, error * centred, error * error]
-        });
+        let errors = self.tips(values, 1.0);
+        let (bias, size, trend) = (
+            mean(&errors),
+            rms(&errors),
+            mean_product(&errors, &self.centred),
+        );
         let slope = trend / self.spread.powi(2).max(f64::MIN_POSITIVE);
         Signature {
             bias,
             slope,
-            noise: (square - bias * bias - slope * trend).abs().sqrt(),
-            size: square.sqrt(),
+            noise: (size * size - bias * bias - slope * trend).abs().sqrt(),
+            size,
         }
-    }
-
-    fn means(&self, terms: impl Fn((usize, f64, f64, f64)) -> [f64; 3]) -> [f64; 3] {
-        let add = |sums: [f64; 3], terms: [f64; 3]| [0, 1, 2].map(|at| sums[at] + terms[at]);
-        let sums = self.members.iter().copied().map(terms).fold([0.0; 3], add);
-        sums.map(|sum| sum / self.members.len().max(1) as f64)
     }
 
     /// Whether C shares a `model`'s very roundings, but not its scale. No other arithmetic does,
     /// and a scale can hide in the statistics by undoing the bias of floor rounding.
     pub(super) fn is_multiple(&self, actual: &[f32], model: &[f32]) -> bool {
-        let [c, both, square] = self.means(|(index, weight, ..)| {
-            let [c, model] = [actual[index], model[index]].map(|x| weight * f64::from(x));
-            [c * c, c * model, model * model]
-        });
-        let (factor, left) = (both / square, (c - both * both / square).abs().sqrt());
+        let [c, of] = [actual, model].map(|values| self.tips(values, 0.0));
+        let factor = mean_product(&c, &of) / rms(&of).powi(2);
+        let left = (rms(&c).powi(2) - (factor * rms(&of)).powi(2)).abs().sqrt();
         // Scaling adds one rounding, and the test has power only if the model's own noise is more.
-        self.count >= FEWEST
-            && (factor - 1.0).abs() > 0.03
-            && left < 0.6 * f64::from(BF16_ULP) * c.sqrt()
+        (self.count >= FEWEST && (factor - 1.0).abs() > 0.03)
+            && left < 0.4 * f64::from(BF16_ULP) * rms(&c)
             && left < 0.85 * factor * self.signature(model).noise
+            && variety(model) >= EVIDENCE / 2
     }
 
-    /// Why `actual` cannot come from rounding like that of `trials`, if it cannot. A device may
-    /// make so many `narrowings`.
+    /// Why `actual` cannot come from so many `narrowings` like those of `trials`, if it cannot.
     pub(super) fn objection(
         &self,
         actual: &[f32],
@@ -119,42 +115,44 @@ impl Population {
         narrowings: usize,
     ) -> Option<&'static str> {
         let (seen, floor, root) = (self.signature(actual), self.floor, self.count.sqrt());
-        let models = Vec::from_iter(trials.iter().map(|one| self.signature(&one.values)));
+        let mut models = Vec::from_iter(trials.iter().map(|one| self.signature(&one.values)));
         if self.count < FEWEST {
             // On a few elements every model may be lucky, so a random walk is allowed too.
             let worst = models.iter().fold(0.0, |worst, one| one.size.max(worst));
-            let limit = worst * (1.5 + 2.0 / root) + (narrowings as f64).sqrt() + floor;
-            return (seen.size > limit).then_some("they are many times those of any model");
+            let walk = (narrowings as f64).sqrt();
+            let is_far = seen.size > 1.25 * worst + walk + floor;
+            return is_far.then_some("they are many times those of any model");
         }
-        // A model excuses one statistic only if another does not rule the model out: a constant C
-        // is what floor rounding gives at a very large K, but then it is far too low as well.
         // Errors are shared along rows and columns, so the mean is known only to about the noise.
         let margin = |noise: f64| noise * (STANDARD_ERRORS / root).max(0.5) + floor;
-        let as_noisy = |one: &&Signature| one.noise <= 3.0 * seen.noise + floor;
-        let as_biased =
-            |one: &&Signature| one.bias.abs() <= 2.5 * seen.bias.abs() + margin(one.noise);
-        let biases = models.iter().filter(as_noisy).map(|one| 1.5 * one.bias);
-        let noises = models.iter().filter(as_biased).map(|one| 2.0 * one.noise);
-        let no_less =
-            |one: &&Signature| seen.bias.abs() <= 2.5 * one.bias.abs() + margin(seen.noise);
-        let alike = models
-            .iter()
-            .filter(|one| as_noisy(one) && as_biased(one) && no_less(one));
-        let slopes = alike.map(|one| 1.25 * one.slope);
         let slope_margin = ((0.1 + STANDARD_ERRORS / root) * seen.noise + floor) / self.spread;
-        if !within(seen.bias, biases, margin(seen.noise)) {
-            Some("their mean is too large")
-        } else if !within(seen.noise, noises, floor) {
-            Some("they are too large")
-        } else {
-            (!within(seen.slope, slopes, slope_margin))
-                .then_some("C does not rise and fall with the product as it should")
-        }
+        // One model must excuse all three statistics, and be no worse than C by far: a constant C
+        // is what floor rounding gives at a very large K, but then it is far too low as well.
+        let mut unless = |excuses: &dyn Fn(&Signature) -> bool, reason| {
+            models.retain(excuses);
+            models.is_empty().then_some(reason)
+        };
+        let as_biased = |one: &Signature| {
+            within(seen.bias, 1.5 * one.bias, margin(seen.noise))
+                && one.bias.abs() <= 2.5 * seen.bias.abs() + margin(one.noise)
+        };
+        let as_sloped = |one: &Signature| {
+            within(seen.slope, 1.25 * one.slope, slope_margin)
+                && one.noise <= 3.0 * seen.noise + floor
+        };
+        unless(&as_biased, "their mean is too large")
+            .or(unless(
+                &|one| seen.noise <= 2.0 * one.noise + floor,
+                "they are too large",
+            ))
+            .or(unless(
+                &as_sloped,
+                "C does not rise and fall with the product as it should",
+            ))
     }
 }
 
-/// Whether `value` is within `margin` of the range that holds zero and all of `others`.
-fn within(value: f64, others: impl Iterator<Item = f64>, margin: f64) -> bool {
-    let (low, high) = others.fold((0.0, 0.0), |(low, high), one| (one.min(low), one.max(high)));
-    !(value < low - margin || value > high + margin)
+/// Whether `value` is within `margin` of the range from zero to `end`.
+fn within(value: f64, end: f64, margin: f64) -> bool {
+    !(value < end.min(0.0) - margin || value > end.max(0.0) + margin)
 }

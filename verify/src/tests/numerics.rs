@@ -151,6 +151,28 @@ fn correct_devices_raise_no_alarm_at_any_k() {
     assert!(alarms.is_empty(), "{}", alarms.join("\n"));
 }
 
+#[test]
+fn an_odd_k_tile_or_a_floored_accumulator_raises_no_alarm() {
+    let odd = |round| Device {
+        round,
+        ..Device::stock(Dtype::Bf16, 40)
+    };
+    let floored = Device {
+        style: Style::FlooredAccumulator,
+        ..Device::stock(Dtype::Bf16, 32)
+    };
+    for (device, side, k, seed) in [
+        (odd(Round::Floor), 128, 64, 51),
+        (odd(Round::Floor), 128, 64, 63),
+        (odd(Round::Nearest), 128, 64, 675),
+        (odd(Round::Nearest), 32, 16384, 3717),
+        (floored, 32, 16384, 3620),
+        (floored, 32, 16384, 3623),
+    ] {
+        assert_eq!(false_alarm(device, Shape::new(side, k, side), seed), None);
+    }
+}
+
 /// mlir-aie pull request 1608.
 #[test]
 fn floor_at_k_2048_passes_on_a_hundred_seeds() {

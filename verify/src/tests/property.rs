@@ -1,7 +1,5 @@
 //! On any operands, every sound device passes, and the faults that can show fail.
 
-use std::ops::Range;
-
 use designs::{Dtype, Rounding, Shape};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -174,7 +172,7 @@ impl Launch {
 }
 
 /// Fails unless the verdict is right on the launches of `seeds`, and returns the number of faults.
-pub(super) fn assert_verdicts(seeds: Range<u64>) -> usize {
+pub(super) fn assert_verdicts(seeds: impl IntoParallelIterator<Item = u64>) -> usize {
     let outcomes = seeds
         .into_par_iter()
         .map(|seed| Launch::new(seed).mistakes());
@@ -191,4 +189,22 @@ pub(super) fn assert_verdicts(seeds: Range<u64>) -> usize {
 #[test]
 fn sound_devices_pass_and_faults_fail_on_every_kind_of_operands() {
     assert!(assert_verdicts(0..4 * Kind::VARIANTS.len() as u64) > 300);
+}
+
+/// Equal k-tiles tip the same rounding many times over.
+#[test]
+fn an_accumulator_that_tips_every_rounding_passes() {
+    assert_verdicts([207, 255, 687, 768]);
+}
+
+/// A chance match with a forbidden model; ties up of narrowed terms; a band in several orders of k;
+/// whole numbers that round in one order and not in another.
+#[test]
+fn a_device_that_the_sample_mistakes_passes() {
+    assert_verdicts([622, 892, 938, 410]);
+}
+
+#[test]
+fn a_lost_k_tile_fails_on_the_smallest_blocks_of_bfp16() {
+    assert_eq!(assert_verdicts([134, 728]), 2);
 }
