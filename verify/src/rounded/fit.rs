@@ -73,7 +73,7 @@ impl Fit {
         let reordered = (trials.iter()).filter(|one| model.orders().contains(&one.model));
         let results = reordered.map(|one| &one.values).chain([&sample.actual]);
         let distances = results.map(|values| sample.distance(values, &closest.values));
-        let level = f32::from(!is_followed) * distances.fold(0.5, f32::max);
+        let level = f32::from(!is_followed) * distances.fold(0.25, f32::max);
 
         let mut worst = task.worst_case();
         worst.step = worst.step.min(model.stride());

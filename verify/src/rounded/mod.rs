@@ -203,7 +203,8 @@ fn mark(actual: f32, distance: f32, expected: &Expectation, fit: &Fit) -> Mark {
         Agreement::Implausible(_) | Agreement::Undeclared(_) => Mark::Wrong,
         Agreement::Followed if tips <= 1.5 && !expected.is_sparse => Mark::Deviation,
         _ if tips <= 1.5 + 4.0 * fit.level => Mark::Right,
-        _ if tips <= 8.0 + 14.0 * fit.level => Mark::Stray,
+        Agreement::Followed if tips <= 8.0 => Mark::Stray,
+        Agreement::Plausible if tips <= 14.0 + 10.0 * fit.level => Mark::Stray,
         _ => Mark::Outlier,
     }
 }

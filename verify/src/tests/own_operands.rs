@@ -102,10 +102,11 @@ fn zeros_fail_in_any_order_of_k_and_on_tiny_operands() {
                 !passes(&operands, &zeroed(&c, |row, _| row == 5)),
                 "{kind:?} {style:?}"
             );
-            assert!(!passes(
-                &operands,
-                &zeroed(&c, |row, col| row < 32 && col < 32)
-            ));
+            // Two tiles of the four are too many for the rest to vouch for a model.
+            for width in [32, 64] {
+                let wrong = zeroed(&c, |row, col| row < 32 && col < width);
+                assert!(!passes(&operands, &wrong), "{kind:?} {style:?} {width}");
+            }
         }
     }
 }
