@@ -18,6 +18,7 @@ use crate::{Complex64, Scalar};
 const CACHED_BYTES: usize = 32 << 20;
 
 /// Writes the sum of |re| + |im| over each vector to `result`.
+#[inline]
 pub fn asum<T: Scalar>(
     batch: Batch,
     x: Vectors<&[T]>,
@@ -27,6 +28,7 @@ pub fn asum<T: Scalar>(
 }
 
 /// [`asum`] with chosen instructions.
+#[inline(always)]
 pub fn asum_with<T: Scalar>(
     isa: Isa,
     batch: Batch,
@@ -47,28 +49,16 @@ pub fn asum_with<T: Scalar>(
         incx,
         uncached: all_bytes > CACHED_BYTES,
     };
-    let write = |first: usize, sums: &mut [T::Real]| {
-        for (sum, index) in sums.iter_mut().zip(first..) {
-            let vector = match x {
-                Vectors::Separate(arrays) => arrays[index],
-                Vectors::Strided { data, stride } => &data[index * stride as usize..],
-            };
-            // Which NaN an addition returns depends on the order of its operands.
-            let total = Some(reader.sum(vector, n)).filter(|total| !total.is_nan());
-            *sum = Scalar::narrow(Complex64::from(total.unwrap_or(f64::NAN)));
-        }
-    };
     if is_worth_sharing(all_bytes) {
-        let per_task = TASK_BYTES.div_ceil(bytes);
-        let tasks = result.par_chunks_mut(per_task).enumerate();
-        tasks.for_each(|(task, sums)| write(task * per_task, sums));
+        reader.share(x, n, result);
     } else {
-        write(0, result);
+        reader.write(x, n, 0, result);
     }
     Ok(())
 }
 
 /// How the vectors of one batch are read.
+#[derive(Clone, Copy)]
 struct Reader {
     isa: Isa,
     incx: usize,
@@ -76,8 +66,34 @@ struct Reader {
 }
 
 impl Reader {
+    /// Out of line, so that a short call keeps its arguments in registers.
+    #[inline(never)]
+    fn share<T: Scalar>(self, x: Vectors<&[T]>, n: usize, sums: &mut [T::Real]) {
+        let per_task = TASK_BYTES.div_ceil(n * size_of::<T>());
+        let tasks = sums.par_chunks_mut(per_task).enumerate();
+        tasks.for_each(|(task, sums)| self.write(x, n, task * per_task, sums));
+    }
+
+    /// Writes the sums of the vectors from the `first` on.
     #[inline(always)]
-    fn sum<T: Scalar>(&self, x: &[T], n: usize) -> f64 {
+    fn write<T: Scalar>(self, x: Vectors<&[T]>, n: usize, first: usize, sums: &mut [T::Real]) {
+        for (sum, index) in sums.iter_mut().zip(first..) {
+            let vector = match x {
+                Vectors::Separate(arrays) => arrays[index],
+                Vectors::Strided { data, stride } => &data[index * stride as usize..],
+            };
+            let mut total = self.sum(vector, n);
+            // Which NaN an addition returns depends on the order of its operands.
+            if total.is_nan() {
+                std::hint::cold_path();
+                total = f64::NAN;
+            }
+            *sum = Scalar::narrow(Complex64::from(total));
+        }
+    }
+
+    #[inline(always)]
+    fn sum<T: Scalar>(self, x: &[T], n: usize) -> f64 {
         match (n * size_of::<T>() <= leaf::BYTES, self.incx) {
             (true, 1) => {
                 leaf::contiguous::<T::Real>(self.isa, bytemuck::cast_slice(&x[..n]), self.uncached)
@@ -87,7 +103,7 @@ impl Reader {
         }
     }
 
-    fn sum_halves<T: Scalar>(&self, x: &[T], n: usize) -> f64 {
+    fn sum_halves<T: Scalar>(self, x: &[T], n: usize) -> f64 {
         let half = (n / 2).next_multiple_of(leaf::BYTES / size_of::<T>());
         let first = || self.sum(x, half);
         let second = || self.sum(&x[half * self.incx..], n - half);

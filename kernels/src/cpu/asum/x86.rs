@@ -26,18 +26,17 @@ pub(super) fn avx512<R: Real>(x: &[R], uncached: bool) -> f64 {
         // SAFETY: only the lanes of the mask are read, and those are `words`.
         unsafe { _mm512_maskz_loadu_epi32(mask, words.as_ptr().wrapping_sub(first).cast()) }
     };
+    let abs = |a: __m512i| match size_of::<R>() {
+        4 => cast(_mm512_abs_ps(cast(a))),
+        _ => cast(_mm512_abs_pd(cast(a))),
+    };
     let add = |a: __m512i, b: __m512i| match size_of::<R>() {
-        4 => cast(_mm512_add_ps(cast(a), _mm512_abs_ps(cast(b)))),
-        _ => cast(_mm512_add_pd(cast(a), _mm512_abs_pd(cast(b)))),
+        4 => cast(_mm512_add_ps(cast(a), cast(b))),
+        _ => cast(_mm512_add_pd(cast(a), cast(b))),
     };
     let split = |a, mask| (_mm512_and_si512(mask, a), _mm512_andnot_si512(mask, a));
-    fold_avx2::<R>(cast(totals::<_, 4>(
-        cast_slice(x),
-        uncached,
-        load,
-        add,
-        split,
-    )))
+    let sum = totals::<_, 4>(cast_slice(x), uncached, load, (abs, add), split);
+    fold_avx2::<R>(cast(sum))
 }
 
 #[target_feature(enable = "avx2")]
@@ -49,18 +48,16 @@ pub(super) fn avx2<R: Real>(x: &[R], uncached: bool) -> f64 {
         // SAFETY: only the lanes of the mask are read, and those are `words`.
         unsafe { _mm256_maskload_epi32(words.as_ptr().wrapping_sub(first).cast(), mask) }
     };
+    let abs = |a: __m256i| match size_of::<R>() {
+        4 => cast(_mm256_andnot_ps(_mm256_set1_ps(-0.0), cast(a))),
+        _ => cast(_mm256_andnot_pd(_mm256_set1_pd(-0.0), cast(a))),
+    };
     let add = |a: __m256i, b: __m256i| match size_of::<R>() {
-        4 => cast(_mm256_add_ps(
-            cast(a),
-            _mm256_andnot_ps(_mm256_set1_ps(-0.0), cast(b)),
-        )),
-        _ => cast(_mm256_add_pd(
-            cast(a),
-            _mm256_andnot_pd(_mm256_set1_pd(-0.0), cast(b)),
-        )),
+        4 => cast(_mm256_add_ps(cast(a), cast(b))),
+        _ => cast(_mm256_add_pd(cast(a), cast(b))),
     };
     let split = |a, mask| (_mm256_and_si256(mask, a), _mm256_andnot_si256(mask, a));
-    let sum = totals::<_, 8>(cast_slice(x), uncached, load, add, split);
+    let sum = totals::<_, 8>(cast_slice(x), uncached, load, (abs, add), split);
     fold_avx2::<R>([sum, _mm256_setzero_si256()])
 }
 
@@ -80,14 +77,13 @@ fn fold_avx2<R: Real>([low, high]: [__m256i; 2]) -> f64 {
 /// The totals, in `N` vectors `V`, folded to one vector.
 ///
 /// `load(words, first)` puts no more words than fit in the lanes from `first`, with zeros
-/// around them. `add(a, b)` is a + |b|. `split(a, mask)` is the lanes of `a` in the mask, and
-/// the others.
+/// around them. `split(a, mask)` is the lanes of `a` in the mask, and the others.
 #[inline(always)]
 fn totals<V: Pod, const N: usize>(
     words: &[u32],
     uncached: bool,
     load: impl Fn(&[u32], usize) -> V,
-    add: impl Fn(V, V) -> V,
+    (abs, add): (impl Fn(V) -> V, impl Fn(V, V) -> V),
     split: impl Fn(V, V) -> (V, V),
 ) -> V {
     let lanes = size_of::<V>() / size_of::<u32>();
@@ -95,7 +91,7 @@ fn totals<V: Pod, const N: usize>(
     let read = |words: &[u32]| unsafe { words[..lanes].as_ptr().cast::<V>().read_unaligned() };
     let add_row = |sums: &mut [V], row: &[u32]| {
         for (index, sum) in sums.iter_mut().enumerate() {
-            *sum = add(*sum, read(&row[index * lanes..]));
+            *sum = add(*sum, abs(read(&row[index * lanes..])));
         }
     };
     let head = match size_of_val(words) >= ALIGNED_BYTES {
@@ -105,7 +101,7 @@ fn totals<V: Pod, const N: usize>(
     // The first terms of a block are in the last lanes of the vector before its aligned rows.
     let (mut sums, mut heads) = ([V::zeroed(); N], V::zeroed());
     if head > 0 {
-        sums[N - 1] = add(sums[N - 1], load(&words[..head], lanes - head));
+        sums[N - 1] = abs(load(&words[..head], lanes - head));
         heads = load(&[u32::MAX; 16][..head], lanes - head);
     }
     let (row, block) = (N * lanes, BLOCK_ROWS * N * lanes);
@@ -122,21 +118,21 @@ fn totals<V: Pod, const N: usize>(
         rows.chunks_exact(row)
             .for_each(|row| add_row(&mut sums, row));
         add_row(&mut sums[..N - 1], end);
-        let (next, own) = split(read(&end[row - lanes..]), heads);
+        let (next, own) = split(abs(read(&end[row - lanes..])), heads);
         sums[N - 1] = add(sums[N - 1], own);
         (0..N).for_each(|index| totals[index] = add(totals[index], sums[index]));
         sums = [V::zeroed(); N];
-        sums[N - 1] = add(sums[N - 1], next);
+        sums[N - 1] = next;
     }
     let mut rows = last.chunks_exact(row);
     rows.by_ref().for_each(|row| add_row(&mut sums, row));
     let mut rest = rows.remainder();
     for sum in &mut sums {
         if rest.len() >= lanes {
-            *sum = add(*sum, read(rest));
+            *sum = add(*sum, abs(read(rest)));
             rest = &rest[lanes..];
         } else if !rest.is_empty() {
-            *sum = add(*sum, load(rest, 0));
+            *sum = add(*sum, abs(load(rest, 0)));
             rest = &[];
         }
     }
