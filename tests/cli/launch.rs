@@ -119,11 +119,10 @@ fn a_wrong_element_is_shown_unless_a_tolerance_covers_it() {
         (&json!("fail"), &json!(1))
     );
     assert_eq!(scratch.read("out.bin"), scratch.read("c.bin"));
-    assert!(
-        scratch
-            .text("j.xml")
-            .contains("1 wrong elements of buffer 2")
-    );
+    let report = scratch.text("j.xml");
+    assert!(report.contains("1 wrong elements of buffer 2"));
+    let case = report.lines().find(|line| line.contains("<testcase"));
+    assert!(case.unwrap().contains("final.xclbin"), "{report}");
     launch(&scratch, &format!("{flags} --abs-tol 2.9")).exits(1);
     launch(&scratch, &format!("{flags} --abs-tol 3"))
         .exits(0)

@@ -37,6 +37,10 @@ impl<E: Serialize + Default> Workload for RawKeys<E> {
     fn cycles(&self, _: &Measurement<Empty>) -> Option<u64> {
         self.simulation.as_ref()?.executed_cycles()
     }
+
+    fn design(&self) -> Option<&str> {
+        Some(&self.setup.as_ref()?.files.xclbin.path)
+    }
 }
 
 /// All that is known of what is computed.
