@@ -15,6 +15,7 @@ mod inspect;
 mod launch;
 mod manual;
 mod nnz;
+mod old_cusparse;
 mod on_npu;
 mod other_products;
 mod own_files;

@@ -13,7 +13,7 @@ use crate::ffi;
 const FILE_NAME: &str = "libxrt_coreutil.so.2";
 
 /// Where AMD's own packages install XRT, and where Fedora's COPR build does.
-const PREFIXES: [&str; 2] = ["/opt/xilinx/xrt", "/usr/xrt"];
+const PREFIXES: [&str; 2] = ["opt/xilinx/xrt", "usr/xrt"];
 
 /// The loaded library. Holding a reference proves that every symbol was found.
 #[derive(Debug)]
@@ -74,7 +74,8 @@ impl Xrt {
             return Ok(xrt);
         }
         // SAFETY: the lock is held and no load has succeeded, so nothing else is in the shim.
-        let xrt = search(|name| std::env::var_os(name), |path| unsafe { open(path) })?;
+        let open = |path: &Path| unsafe { open(path) };
+        let xrt = search(Path::new("/"), |name| std::env::var_os(name), open)?;
         Ok(LOADED.get_or_init(|| xrt))
     }
 }
@@ -82,6 +83,7 @@ impl Xrt {
 /// Opens the first XRT that exists. It never goes on to a second: both would have one soname, and
 /// the second one's plugins would bind to the first.
 fn search(
+    root: &Path,
     variable: impl Fn(&str) -> Option<OsString>,
     open: impl Fn(&Path) -> Result<Xrt, LoadError>,
 ) -> Result<Xrt, LoadError> {
@@ -106,11 +108,12 @@ fn search(
         Err(LoadError::Unloadable { reason }) if reason.starts_with(FILE_NAME) => {}
         found => return found,
     }
-    if let Some(path) = PREFIXES.iter().find_map(|it| library_under(Path::new(it))) {
+    let prefixes = PREFIXES.map(|prefix| root.join(prefix));
+    if let Some(path) = prefixes.iter().find_map(|prefix| library_under(prefix)) {
         return open(&path);
     }
     searched.push("the system's library path".into());
-    searched.extend(PREFIXES.map(String::from));
+    searched.extend(prefixes.map(|prefix| prefix.display().to_string()));
     Err(LoadError::Absent { searched })
 }
 
@@ -176,7 +179,7 @@ mod tests {
     #[test]
     fn a_library_asked_for_by_name_is_the_only_one_tried() {
         let variable = |name: &str| (name == Xrt::VARIABLE).then(|| "/nowhere/xrt.so".into());
-        let error = search(variable, refusing("{}: no such file")).unwrap_err();
+        let error = search(Path::new("/"), variable, refusing("{}: no such file")).unwrap_err();
         assert_eq!(
             error.to_string(),
             "XRT cannot be loaded: /nowhere/xrt.so: no such file"
@@ -185,8 +188,29 @@ mod tests {
 
     #[test]
     fn a_missing_dependency_is_not_mistaken_for_a_missing_xrt() {
-        let error = search(|_| None, refusing("libuuid.so.1: no such file")).unwrap_err();
+        let error = search(
+            Path::new("/"),
+            |_| None,
+            refusing("libuuid.so.1: no such file"),
+        )
+        .unwrap_err();
         assert!(matches!(error, LoadError::Unloadable { reason } if reason.contains("libuuid")));
+    }
+
+    #[test]
+    fn fedoras_folder_is_searched_last() {
+        let root = tempfile::tempdir().unwrap();
+        let tried = || {
+            let error = search(root.path(), |_| None, refusing("{}: refused"));
+            error.unwrap_err().to_string()
+        };
+        assert!(tried().contains("not installed") && tried().ends_with("/usr/xrt"));
+        for folder in ["usr/xrt/lib64", "opt/xilinx/xrt/lib"] {
+            let library = root.path().join(folder).join(FILE_NAME);
+            std::fs::create_dir_all(root.path().join(folder)).unwrap();
+            std::fs::write(&library, "").unwrap();
+            assert!(tried().ends_with(&format!("{}: refused", library.display())));
+        }
     }
 
     #[test]
