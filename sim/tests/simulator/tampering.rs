@@ -71,7 +71,12 @@ fn one_changed_stride_never_passes() {
                 Ok(false) | Err(Failure::OutOfBounds { .. }) => {}
                 other => panic!("{other:?}"),
             }
-            assert_ne!(variant.passes(&operands), Ok(true));
+            match variant.passes(&operands) {
+                Ok(false) | Err(Failure::OutOfBounds { .. }) => {}
+                // The model learns the kernel from the cores, and a lone core has no sound twin.
+                Err(Failure::Unmodelled(_)) if family == Family::SingleCore => {}
+                other => panic!("{other:?}"),
+            }
         }
     }
 }
