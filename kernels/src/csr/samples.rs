@@ -84,6 +84,10 @@ fn patterns() -> Vec<(&'static str, Pattern)> {
             }),
         ),
         (
+            "long and short by turns",
+            from_rows(800, 70_000, &|r| spread([65, 1][r % 2], 70_000, r)),
+        ),
+        (
             "arrow",
             from_rows(9001, 9001, &|row| match row {
                 0 | 4500 | 9000 => (0..9001).collect(),

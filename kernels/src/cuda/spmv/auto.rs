@@ -1,14 +1,14 @@
-//! Prepares a strategy. `Auto` builds slices, and tries panels only where those prove slow.
+//! Prepares a strategy. `Auto` builds bundles or slices, and tries panels only where those prove slow.
 
 use std::time::Duration;
 
 use super::method::{CardMatrix, Method};
-use super::{csr, panels, slices, vendor};
+use super::{bundles, csr, panels, slices, vendor};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Cause, Result, Timer};
 use crate::spmv::Strategy;
 
-/// With fewer entries a product is little more than a launch, and slices make that shortest.
+/// With fewer entries a product is little more than a launch, which panels only make longer.
 const TRIAL_FROM_ENTRIES: usize = 1 << 19;
 /// Panels take at least this long to start and end, and between move their bytes at no more than
 /// this share of the memory's peak. Measured on an H100.
@@ -38,25 +38,36 @@ pub(super) fn prepare(
 }
 
 fn choose(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
-    let if_room = |kind| match prepare(on, pattern, kind) {
+    let if_room = |prepared: Result<Box<dyn Method>>| match prepared {
         Err(error) if error.cause() == Cause::OutOfMemory => Ok(None),
         prepared => prepared.map(Some),
     };
-    let Some(mut slices) = if_room(Strategy::Slices)? else {
+    let Some(mut by_rows) = if_room(by_rows(on, pattern))? else {
         return prepare(on, pattern, Strategy::MergePath);
     };
     if pattern.nnz() < TRIAL_FROM_ENTRIES {
-        return Ok(slices);
+        return Ok(by_rows);
     }
     let least = least_for_panels(on, pattern);
-    let to_beat = time(on, &mut *slices, least)?;
+    let to_beat = time(on, &mut *by_rows, least)?;
     if to_beat > least
-        && let Some(mut panels) = if_room(Strategy::Panels)?
+        && let Some(mut panels) = if_room(prepare(on, pattern, Strategy::Panels))?
         && time(on, &mut *panels, to_beat)? < to_beat
     {
         return Ok(panels);
     }
-    Ok(slices)
+    Ok(by_rows)
+}
+
+/// The layout that suits a matrix whose columns are not scattered.
+fn by_rows(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
+    // Beyond half the cache, the bytes that slices save count for more than bundles' short waits.
+    let bytes = pattern.path_len() * (on.precision.bytes() + 4);
+    if pattern.nnz() == 0 || bytes > on.gpu.properties().l2_bytes / 2 {
+        return prepare(on, pattern, Strategy::Slices);
+    }
+    let steps = bundles::steps_for(pattern);
+    Ok(Box::new(bundles::Bundles::new(on, pattern, steps)?))
 }
 
 fn least_for_panels(on: &CardMatrix, pattern: &Pattern) -> Duration {

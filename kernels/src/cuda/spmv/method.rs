@@ -11,6 +11,16 @@ pub(super) const WARP: usize = 32;
 pub(super) const GROUP_ENTRIES: usize = 4 * WARP;
 pub(super) const LINE_WORDS: usize = 32;
 pub(super) const SCAN_THREADS: u32 = 1024;
+pub(super) const BUILD_THREADS: u32 = 128;
+/// The rows that are cut together: three slices of diagonals, or a whole number of blocks.
+pub(super) const WINDOW: usize = 384;
+/// So much of the L2 cache holds on to the vectors and a part of the matrix between products.
+const KEPT_OF_CACHE: f64 = 0.375;
+
+/// A warp for each of `count` things.
+pub(super) fn warps(count: usize, threads: u32) -> Grid {
+    Grid::new(count.div_ceil(threads as usize / WARP), threads)
+}
 
 /// A prepared way to multiply one matrix.
 pub(super) trait Method {
@@ -41,6 +51,19 @@ pub(super) struct CardMatrix {
 impl CardMatrix {
     pub(super) fn elements(&self, len: usize) -> Result<Buffer<u32>> {
         self.gpu.zeros(len * self.precision.bytes() / 4)
+    }
+
+    /// The size of `Piece` of `pieces.cuh`.
+    pub(super) fn piece_words(&self) -> usize {
+        2 * (self.precision.bytes() / 4 + 1)
+    }
+
+    /// How much of `layout` the cache should keep from one product to the next, as `Reader` of
+    /// `stream.cuh` takes it. Left to itself, the cache evicts each line before it is read again.
+    pub(super) fn kept_share(&self, layout: &Buffer<u32>) -> u32 {
+        let vectors = self.x.borrow().len() + self.y.borrow().len();
+        let room = KEPT_OF_CACHE * self.gpu.properties().l2_bytes as f64 / 4.0 - vectors as f64;
+        (room / layout.len() as f64 * f64::from(u32::MAX)) as u32
     }
 
     /// Replaces the first `len` of `counts` with the sum of those before each, and the next with

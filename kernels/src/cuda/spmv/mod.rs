@@ -1,6 +1,7 @@
-//! y = A x on the card: kernels that read CSR, two layouts of our own, and cuSPARSE.
+//! y = A x on the card: kernels that read CSR, three layouts of our own, and cuSPARSE.
 
 mod auto;
+mod bundles;
 mod carries;
 mod csr;
 mod ell;
@@ -33,6 +34,7 @@ fn program(precision: Precision) -> Program {
         "stream.cuh",
         "scan.cu",
         "carries.cu",
+        "pieces.cuh",
         "csr.cu",
         "ell.cu",
         "slices/slice.cuh",
@@ -41,6 +43,8 @@ fn program(precision: Precision) -> Program {
         "slices/cut.cu",
         "slices/build.cu",
         "slices/kernel.cu",
+        "bundles/kernel.cu",
+        "bundles/build.cu",
         "panels/panel.cuh",
         "panels/build.cu",
         "panels/kernel.cu"
@@ -50,15 +54,16 @@ fn program(precision: Precision) -> Program {
         .define("MERGE_THREADS", csr::MERGE_THREADS)
         .define("MERGE_STEPS", csr::MERGE_STEPS)
         .define("SLICE_THREADS", slices::THREADS)
-        .define("BUILD_THREADS", slices::BUILD_THREADS)
-        .define("WINDOW", slices::WINDOW)
+        .define("BUILD_THREADS", method::BUILD_THREADS)
+        .define("WINDOW", method::WINDOW)
         .define("MAX_ENTRIES", slices::Limits::LONGEST.entries)
+        .define("BUNDLE_THREADS", bundles::THREADS)
         .define("PANEL_THREADS", panels::THREADS)
         .define("SEGMENT_BITS", panels::SEGMENT_BITS)
 }
 
 /// The driver loads a kernel when it is first named, which like compiling is no part of set-up.
-const LOADED_EARLY: [&str; 11] = [
+const LOADED_EARLY: [&str; 13] = [
     "scan",
     "add_carries",
     "count_slices",
@@ -66,6 +71,8 @@ const LOADED_EARLY: [&str; 11] = [
     "measure_slices",
     "fill_slices",
     "slices",
+    "cut_bundles",
+    "fill_bundles",
     "count_columns",
     "group_columns",
     "fill_panels",
@@ -84,8 +91,8 @@ impl<'a, T: Scalar> Operands<'a, T> {
         let (offsets, columns, values) = matrix.arrays();
         let vector = |len| gpu.zeros(len * size_of::<T>() / 4).map(RefCell::new);
         let module = gpu.load(&program(T::PRECISION))?;
-        for name in LOADED_EARLY {
-            module.kernel(name)?;
+        for name in bundles::kernel_names().chain(LOADED_EARLY.map(String::from)) {
+            module.kernel(&name)?;
         }
         let on = Rc::new(CardMatrix {
             gpu: gpu.clone(),

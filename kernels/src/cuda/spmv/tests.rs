@@ -53,6 +53,14 @@ mod on_gpu {
                 slices::Slices::new(&on, matrix.pattern(), slices::Limits::LONGEST).unwrap(),
             );
             products.push(Product { method, on });
+            for steps in bundles::STEPS {
+                if matrix.pattern().cols() > 0 {
+                    let on = operands.on.clone();
+                    let method = bundles::Bundles::new(&on, matrix.pattern(), steps).expect(name);
+                    let method = Box::new(method);
+                    products.push(Product { method, on });
+                }
+            }
             for mut product in products {
                 let case = format!("{name}, {}, {}", T::PRECISION, product.describe());
                 for round in 0..2 {
@@ -73,6 +81,20 @@ mod on_gpu {
         let gpu = Gpu::open(0).unwrap();
         let wrong = Precision::ALL.map(|p| with_scalar!(p, T => wrong_products::<T>(&gpu)));
         assert_eq!(wrong.concat(), [""; 0]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn auto_takes_bundles_only_within_the_cache() {
+        let gpu = Gpu::open(0).unwrap();
+        let beyond = gpu.properties().l2_bytes / 100;
+        for (rows, layout) in [(1000, "bundles"), (beyond, "slices")] {
+            let band: Generator = format!("band:{rows}:20").parse().unwrap();
+            let matrix = band.build::<f32>(1).unwrap();
+            let operands = Operands::new(&gpu, &matrix).unwrap();
+            let found = operands.prepare(Strategy::Auto).unwrap().describe();
+            assert!(found.starts_with(layout), "{band}: {found}");
+        }
     }
 
     #[test]

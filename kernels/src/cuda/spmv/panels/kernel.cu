@@ -31,10 +31,11 @@ extern "C" __global__ void __launch_bounds__(PANEL_THREADS, 1)
 
     // One block fills a multiprocessor, so a warp asks for its next group before adding this one.
     Entries next{};
+    const Reader read(0);
     const auto load = [&](u32 group) {
         if (group >= panel.groups) return;
-        load_group(next.values, data.values, group, lane);
-        load_group(next.keys, data.keys, group, lane);
+        load_group(next.values, data.values, group, lane, read);
+        load_group(next.keys, data.keys, group, lane, read);
         next.first_column = __ldg(data.first_columns + group);
     };
     load(warp);

@@ -62,7 +62,7 @@ struct Rows {
 };
 
 // Sets the shape and the pages that take the fewest bytes, and marks the rows that have entries.
-__device__ inline void choose_coding(Slice& slice, const Rows& rows, bool with_pages, KeySet& found, u32 lane) {
+__device__ inline void choose_coding(Slice& slice, const Rows& rows, KeySet& found, u32 lane) {
     // The rows of a block must have the same columns. Bit h is set where blocks h high do not.
     u32 unlike = 0, units[DIAGONALS] = {};
     const auto inside_blocks = [](u32 row) { return (row % 2 != 0) << 2 | (row % 3 != 0) << 3; };
@@ -81,7 +81,7 @@ __device__ inline void choose_coding(Slice& slice, const Rows& rows, bool with_p
     });
     unlike |= inside_blocks(rows.count);
 
-    const u32 pages = with_pages ? rows.find_pages(found) : 0;
+    const u32 pages = rows.find_pages(found);
     float fewest = 0;
 #pragma unroll
     for (u32 shape = 0; shape < DIAGONALS; shape++) {
@@ -97,7 +97,7 @@ __device__ inline void choose_coding(Slice& slice, const Rows& rows, bool with_p
 
 // Completes each slice's description, and gives it its place.
 extern "C" __global__ void __launch_bounds__(BUILD_THREADS)
-    measure_slices(Csr a, u32 with_pages, Slice* slices, u32 count, Totals* totals) {
+    measure_slices(Csr a, Slice* slices, u32 count, Totals* totals) {
     __shared__ KeySet found[BUILD_WARPS];
     __shared__ u32 starts[BUILD_WARPS][MAX_ROWS + 1];
     const u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, index = blockIdx.x * BUILD_WARPS + warp;
@@ -105,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(BUILD_THREADS)
     Slice slice = slices[index];
     Head& head = slice.head;
     const bool is_list = head.shape != DIAGONALS;
-    if (is_list) choose_coding(slice, Rows(a, slice, starts[warp], lane), with_pages, found[warp], lane);
+    if (is_list) choose_coding(slice, Rows(a, slice, starts[warp], lane), found[warp], lane);
     __syncwarp();
     if (lane > 0) return;
     const u32 bytes = is_list ? Arrays(head.shape, head.units, head.pages).end : bytes_of_diagonals(head.units);

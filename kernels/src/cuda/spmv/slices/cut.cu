@@ -6,12 +6,14 @@ constexpr u32 BUILD_WARPS = BUILD_THREADS / WARP;
 constexpr u32 NODE_ROWS = 6;
 // Joining pieces takes about as long as this many entries, so a shorter row stays in one warp.
 constexpr u32 SHORTEST_PIECE = 512;
+// In a shorter list, starting and ending would take more time than the entries.
+constexpr u32 SHORTEST_TAPERED = 384;
 constexpr u32 NOT_DIAGONAL = ~0u;
 static_assert(WINDOW % DIAGONAL_ROWS == 0 && WINDOW % NODE_ROWS == 0 && WINDOW / DIAGONAL_ROWS < 4, "");
 
 // `Limits` of mod.rs.
 struct Limits {
-    u32 entries, diagonals;
+    u32 entries, diagonals, taper;
 };
 
 // A byte for each slice of diagonals, which says how many it has. They must take no more bytes than
@@ -35,8 +37,11 @@ __device__ inline u32 cut_lists(const Csr& a, Limits limits, u32 row, u32 end, S
                                 u32 lane) {
     for (u32 rows; row < end; row += rows) {
         const u32 start = a.offsets[row], left = a.offsets[end] - start;
-        const u32 lists = max(divide_up(left, limits.entries), divide_up(end - row, MAX_ROWS));
-        const u32 share = min(limits.entries, left / lists + limits.entries / 8);
+        // The last lists are shorter, so that the warps finish together.
+        const u32 tapered = (a.offsets[a.rows] - start) / limits.taper / GROUP_ENTRIES * GROUP_ENTRIES;
+        const u32 most = min(limits.entries, max(tapered, SHORTEST_TAPERED));
+        const u32 lists = max(divide_up(left, most), divide_up(end - row, MAX_ROWS));
+        const u32 share = min(most, left / lists + most / 8);
         rows = 0;
 #pragma unroll
         for (u32 first = 1; first <= MAX_ROWS; first += WARP) {
@@ -48,7 +53,7 @@ __device__ inline u32 cut_lists(const Csr& a, Limits limits, u32 row, u32 end, S
         rows = max(rows, 1);
 
         const u32 entries = a.offsets[row + rows] - start;
-        const u32 pieces = max(divide_up(entries, max(limits.entries, SHORTEST_PIECE)), 1);
+        const u32 pieces = max(divide_up(entries, max(most, SHORTEST_PIECE)), 1);
         const u32 each = divide_up(entries, pieces * WARP) * WARP;
         for (u32 piece = lane; slices && piece < pieces; piece += WARP) {
             Slice slice{{0, row, 0, u16(min(each, entries - piece * each)), u8(rows), SINGLE, 0, pieces > 1}};

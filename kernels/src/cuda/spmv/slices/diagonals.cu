@@ -46,8 +46,10 @@ __device__ inline void fill_diagonals(const Csr& a, const Head& head, u32* words
     }
 }
 
-// The vector x. A diagonal or a run may leave it, where the values are zero and any column will do.
+// How a warp reads the matrix, and the vector x. A diagonal or a run may leave x, where the values are
+// zero and any column will do.
 struct Source {
+    Reader read;
     const scalar* __restrict__ x;
     u32 last_column;
 
@@ -68,7 +70,7 @@ __device__ inline void multiply_diagonals(const Head& head, const u32* words, u3
 #pragma unroll
         for (u32 i = 0; i < AT_ONCE; i++) {
             if (i > 0 && first + i >= head.units) break;
-            load_group(groups[i], values, first + i, lane);
+            load_group(groups[i], values, first + i, lane, source.read);
             shifts[i] = __ldg(offsets + first + i);
         }
 #pragma unroll

@@ -9,13 +9,13 @@ struct Scratch {
 // A lane's elements of the STEPS steps from the list's unit `first` on, SIZE for each. Zeros stand for
 // those past its end.
 template <u32 STEPS, u32 SIZE, class Wide, class T>
-__device__ inline void load_steps(Wide* to, const T* array, u32 first, u32 units, u32 lane) {
+__device__ inline void load_steps(Wide* to, const T* array, u32 first, u32 units, u32 lane, Reader read) {
     if constexpr (STEPS == GROUP && SIZE == 1)
-        if (first + GROUP_ENTRIES <= units) return load_group(to, array + first, 0, lane);
+        if (first + GROUP_ENTRIES <= units) return load_group(to, array + first, 0, lane, read);
     array += first * SIZE + lane;
 #pragma unroll
     for (u32 i = 0; i < STEPS * SIZE; i++)
-        to[i] = first + i / SIZE * WARP + lane < units ? load_once(array + i * WARP) : T{};
+        to[i] = first + i / SIZE * WARP + lane < units ? read(array + i * WARP) : T{};
 }
 
 // Leaves the sums of a list's rows in `scratch`.
@@ -33,14 +33,14 @@ __device__ inline void sum_list(const Head& head, const u32* words, u32 lane, So
 
     scalar values[STEPS * SIZE];
     int indices[STEPS];
-    load_steps<STEPS, 1>(indices, all_indices, 0, units, lane);
-    if (!AHEAD) load_steps<STEPS, SIZE>(values, all_values, 0, units, lane);
-    u32 slot = __ldcs(array_at<u8>(head, words, arrays.slots) + lane);
+    load_steps<STEPS, 1>(indices, all_indices, 0, units, lane, source.read);
+    if (!AHEAD) load_steps<STEPS, SIZE>(values, all_values, 0, units, lane, source.read);
+    u32 slot = source.read(array_at<u16>(head, words, arrays.slots) + lane / 2) >> lane % 2 * 8 & 0xff;
     if (PAGED) {
 #pragma unroll
         for (u32 page = 0; page < MAX_PAGES; page += WARP)
             if (page + lane < head.pages)
-                scratch.pages[page + lane] = load_once(array_at<u32>(head, words, arrays.pages) + lane + page);
+                scratch.pages[page + lane] = source.read(array_at<u32>(head, words, arrays.pages) + lane + page);
         __syncwarp();
     }
     scalar sums[HIGH] = {};
@@ -48,7 +48,7 @@ __device__ inline void sum_list(const Head& head, const u32* words, u32 lane, So
     for (u32 first = 0; first < units;) {
         scalar gathered[STEPS][WIDE];
         bool starts_row[STEPS];
-        if (AHEAD) load_steps<STEPS, SIZE>(values, all_values, first, units, lane);
+        if (AHEAD) load_steps<STEPS, SIZE>(values, all_values, first, units, lane, source.read);
 #pragma unroll
         for (u32 k = 0; k < STEPS; k++) {
             const u32 index = indices[k];
@@ -60,7 +60,7 @@ __device__ inline void sum_list(const Head& head, const u32* words, u32 lane, So
                 gathered[k][along] = along ? source.clamped(column + along) : source.x[column];
         }
         first += STEPS * WARP;
-        if (AHEAD && first < units) load_steps<STEPS, 1>(indices, all_indices, first, units, lane);
+        if (AHEAD && first < units) load_steps<STEPS, 1>(indices, all_indices, first, units, lane, source.read);
 #pragma unroll
         for (u32 k = 0; k < STEPS; k++) {
             if (starts_row[k]) {
@@ -72,8 +72,8 @@ __device__ inline void sum_list(const Head& head, const u32* words, u32 lane, So
             for (u32 i = 0; i < SIZE; i++) sums[i / WIDE] += values[k * SIZE + i] * gathered[k][i % WIDE];
         }
         if (!AHEAD && first < units) {
-            load_steps<STEPS, 1>(indices, all_indices, first, units, lane);
-            load_steps<STEPS, SIZE>(values, all_values, first, units, lane);
+            load_steps<STEPS, 1>(indices, all_indices, first, units, lane, source.read);
+            load_steps<STEPS, SIZE>(values, all_values, first, units, lane, source.read);
         }
     }
     __syncwarp();
@@ -100,47 +100,19 @@ __device__ inline void sum_any_list(const Head& head, const u32* words, u32 lane
     else sum_list<RUN_2, Index>(head, words, lane, source, scratch);
 }
 
-// The pieces of a long row are the slices from `first` on. The warp that finishes last adds their
-// sums in a fixed order, and its increment returns the counter to zero for the next product.
-__device__ inline void finish_piece(scalar sum, u32 index, u32 first, u32 pieces, u32 lane,
-                                    scalar* partials, u32* arrivals, scalar* result) {
-    u32 arrived = 0;
-    if (lane == 0) {
-        partials[index] = sum;
-        // Unlike a fence, a release leaves x in the L1 cache.
-        asm volatile("atom.release.gpu.global.inc.u32 %0, [%1], %2;"
-                     : "=r"(arrived) : "l"(arrivals + first), "r"(pieces - 1) : "memory");
-    }
-    if (__shfl_sync(ALL_LANES, arrived, 0) != pieces - 1) return;
-    __threadfence();
-    scalar total{};
-#pragma unroll 1
-    for (u32 piece = lane; piece < pieces; piece += WARP) {
-        const volatile real* parts = reinterpret_cast<real*>(partials + first + piece);
-#if IS_COMPLEX
-        total += scalar{parts[0], parts[1]};
-#else
-        total += parts[0];
-#endif
-    }
-    total = warp_sum(total);
-    if (lane == 0) *result = total;
-}
-
 // The most threads on a multiprocessor that leave each enough registers not to spill.
 constexpr int RESIDENT_THREADS = sizeof(scalar) == 4 ? 1536 : sizeof(scalar) == 8 ? 1152 : 768;
 
 extern "C" __global__ void __launch_bounds__(SLICE_THREADS, RESIDENT_THREADS / SLICE_THREADS)
     slices(const Slice* __restrict__ slices, u32 count, const u32* __restrict__ words,
-           u32 last_column, scalar* partials, u32* arrivals, const scalar* __restrict__ x,
-           scalar* __restrict__ y) {
+           u32 kept, u32 last_column, Piece* pieces, const scalar* __restrict__ x, scalar* __restrict__ y) {
     __shared__ Scratch of_warp[SLICE_THREADS / WARP];
     // The shuffle tells the compiler that the whole warp takes each branch together.
     const u32 warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0), lane = threadIdx.x % WARP;
     const u32 index = blockIdx.x * (blockDim.x / WARP) + warp;
     if (index >= count) return;
     const Head head = read_only(&slices[index].head);
-    const Source source{x, last_column};
+    const Source source{Reader(kept), x, last_column};
     if (head.shape == DIAGONALS) return multiply_diagonals(head, words, lane, source, y);
 
     Scratch& scratch = of_warp[warp];
@@ -150,7 +122,7 @@ extern "C" __global__ void __launch_bounds__(SLICE_THREADS, RESIDENT_THREADS / S
     const Tail tail = read_only(&slices[index].tail);
     const scalar* sums = scratch.sums + height(head.shape);
     if (head.is_piece)
-        return finish_piece(*sums, index, tail.pieces.first, tail.pieces.count, lane, partials, arrivals,
+        return finish_piece(*sums, pieces + tail.pieces.first, index - tail.pieces.first, tail.pieces.count, lane,
                             y + head.first_row);
 #pragma unroll
     for (u32 word = 0; word < MAX_ROWS / WARP; word++) {

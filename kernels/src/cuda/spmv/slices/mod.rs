@@ -1,21 +1,16 @@
 //! Slices, the layout for matrices whose neighbouring rows use neighbouring columns. It wins by
-//! moving fewer bytes than CSR, and on small matrices by needing one short launch. `slice.cuh`
-//! describes the data, which the card builds.
+//! moving fewer bytes than CSR. `slice.cuh` describes the data, which the card builds.
 #![allow(unsafe_code)]
 
 use bytemuck::{Pod, Zeroable};
 
 use super::csr::Arrays;
-use super::method::{CardMatrix, GROUP_ENTRIES, LINE_WORDS, Method, WARP};
+use super::method::{BUILD_THREADS, CardMatrix, GROUP_ENTRIES, LINE_WORDS, Method, WINDOW, warps};
 use crate::csr::Pattern;
 use crate::cuda::runtime::{Argument, Buffer, GpuKernel, Grid, Result};
 
 /// Many, so that a multiprocessor's slices are neighbours and share x in its cache.
 pub(super) const THREADS: u32 = 384;
-const THREADS_IF_SMALL: u32 = 256;
-pub(super) const BUILD_THREADS: u32 = 128;
-/// The rows that are cut together: three slices of diagonals, or a whole number of blocks.
-pub(super) const WINDOW: usize = 384;
 
 /// `Slice` of `slice.cuh`, which only the card reads.
 type Slice = [u32; 8];
@@ -27,6 +22,8 @@ pub(super) struct Limits {
     /// A multiple of a warp's lanes.
     pub(super) entries: u32,
     diagonals: u32,
+    /// A list takes at most one in so many of the entries that are left.
+    taper: u32,
 }
 
 impl Limits {
@@ -34,11 +31,13 @@ impl Limits {
     const SHORTEST: Self = Self {
         entries: GROUP_ENTRIES as u32,
         diagonals: 8,
+        taper: 1,
     };
     /// Short enough still that the warps of a large matrix finish together.
     pub(super) const LONGEST: Self = Self {
         entries: 1536,
         diagonals: 128,
+        taper: 1,
     };
 
     /// Limits that leave a multiprocessor 20 warps or more. With fewer, the time is that of the
@@ -52,12 +51,8 @@ impl Limits {
         Self {
             entries: entries.clamp(least.entries, most.entries),
             diagonals: (each / 4096).clamp(least.diagonals, most.diagonals),
+            taper: 8 * multiprocessors,
         }
-    }
-
-    /// Whether the matrix is so small that a product is one wave of warps, with all in the cache.
-    fn is_small(self) -> bool {
-        self.entries <= 4 * Self::SHORTEST.entries
     }
 }
 
@@ -82,19 +77,14 @@ const CODINGS: [&str; 5] = [
 
 pub(super) struct Slices {
     slices: Buffer<Slice>,
-    /// Their data, then a sum for each piece, and then a counter for each.
+    /// Their data, and then a `Piece` for each up to the last of a long row.
     words: Buffer<u32>,
-    partials: u64,
-    arrivals: u64,
+    pieces: u64,
+    kept: u32,
     last_column: u32,
     description: String,
     grid: Grid,
     kernel: GpuKernel,
-}
-
-/// A warp for each of `count` things.
-fn warps(count: usize, threads: u32) -> Grid {
-    Grid::new(count.div_ceil(threads as usize / WARP), threads)
 }
 
 impl Slices {
@@ -112,13 +102,11 @@ impl Slices {
 
         let slices = on.gpu.zeros(on.counts_to_starts(&mut notes, windows)?)?;
         let (by_slice, count) = (warps(slices.len(), BUILD_THREADS), slices.len() as u32);
-        let with_pages = u32::from(!limits.is_small());
         // SAFETY: the cuts are those that were counted.
         unsafe {
             kernel("cut_slices")?
                 .launch(by_window, &[csr, &limits, &notes, &diagonals, &slices])?;
-            kernel("measure_slices")?
-                .launch(by_slice, &[csr, &with_pages, &slices, &count, &totals])?;
+            kernel("measure_slices")?.launch(by_slice, &[csr, &slices, &count, &totals])?;
         }
         let mut totals = [Totals::zeroed()];
         notes.read(totals_at, bytemuck::cast_slice_mut(&mut totals))?;
@@ -130,23 +118,15 @@ impl Slices {
             },
         ] = totals;
 
-        let partials_at = lines as usize * LINE_WORDS;
-        let arrivals_at = partials_at + pieces_end as usize * on.precision.bytes() / 4;
-        let words = on.gpu.zeros(arrivals_at + pieces_end as usize)?;
+        let pieces_at = lines as usize * LINE_WORDS;
+        let words = (on.gpu).zeros(pieces_at + pieces_end as usize * on.piece_words())?;
         // SAFETY: each slice has the lines that it was measured to need.
         unsafe { kernel("fill_slices")?.launch(by_slice, &[csr, &slices, &count, &words]) }?;
         Ok(Self {
-            grid: warps(
-                slices.len(),
-                if limits.is_small() {
-                    THREADS_IF_SMALL
-                } else {
-                    THREADS
-                },
-            ),
+            grid: warps(slices.len(), THREADS),
             slices,
-            partials: words.address(partials_at),
-            arrivals: words.address(arrivals_at),
+            pieces: words.address(pieces_at),
+            kept: on.kept_share(&words),
             words,
             last_column: pattern.cols().saturating_sub(1) as u32,
             description: describe(entries, pattern.nnz()),
@@ -180,9 +160,9 @@ impl Method for Slices {
             &self.slices,
             &count,
             &self.words,
+            &self.kept,
             &self.last_column,
-            &self.partials,
-            &self.arrivals,
+            &self.pieces,
             &x,
             &y,
         ];
