@@ -72,13 +72,14 @@ fn ranks_can_share_a_card() {
     every_rank_exits(&scratch, 4, &format!("{LARGER} -r c --device-memory 3M"), 0)
         .prints("streamed");
     every_rank_exits(&scratch, 4, "gemm 5 8 4 8 30 2 --device cuda", 0);
-    for arguments in ["--init uniform", "-r z --device-memory 16M"] {
-        every_rank_exits(
-            &scratch,
-            4,
-            &format!("{LARGER} --method residues {arguments}"),
-            0,
-        )
-        .prints("= residues, ");
+    for (ranks, arguments, schedule) in [
+        (2, "--init uniform", "resident"),
+        (3, "--init uniform -r s --device-memory 8M", "streamed"),
+        (4, "-r z --device-memory 16M", "streamed"),
+    ] {
+        let arguments = format!("{LARGER} --method residues {arguments}");
+        every_rank_exits(&scratch, ranks, &arguments, 0)
+            .prints("= residues, ")
+            .prints(schedule);
     }
 }
