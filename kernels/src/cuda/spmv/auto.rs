@@ -14,6 +14,8 @@ const TRIAL_FROM_ENTRIES: usize = 1 << 19;
 /// this share of the memory's peak. Measured on an H100.
 const PANELS_OVERHEAD: Duration = Duration::from_micros(8);
 const PANELS_SHARE_OF_PEAK: f64 = 0.75;
+/// Building panels costs some hundred products, so they are tried only if they could gain this much.
+const LEAST_GAIN: f64 = 1.1;
 /// A trial is part of the set-up, so it is short.
 const TRIAL_PRODUCTS: usize = 3;
 
@@ -48,9 +50,9 @@ fn choose(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
     if pattern.nnz() < TRIAL_FROM_ENTRIES {
         return Ok(by_rows);
     }
-    let least = least_for_panels(on, pattern);
-    let to_beat = time(on, &mut *by_rows, least)?;
-    if to_beat > least
+    let enough = least_for_panels(on, pattern).mul_f64(LEAST_GAIN);
+    let to_beat = time(on, &mut *by_rows, enough)?;
+    if to_beat > enough
         && let Some(mut panels) = if_room(prepare(on, pattern, Strategy::Panels))?
         && time(on, &mut *panels, to_beat)? < to_beat
     {
@@ -60,7 +62,7 @@ fn choose(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
 }
 
 /// The layout that suits a matrix whose columns are not scattered.
-fn by_rows(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
+pub(super) fn by_rows(on: &CardMatrix, pattern: &Pattern) -> Result<Box<dyn Method>> {
     // Beyond half the cache, the bytes that slices save count for more than bundles' short waits.
     let bytes = pattern.path_len() * (on.precision.bytes() + 4);
     if pattern.nnz() == 0 || bytes > on.gpu.properties().l2_bytes / 2 {

@@ -91,8 +91,8 @@ mod on_gpu {
         for (rows, layout) in [(1000, "bundles"), (beyond, "slices")] {
             let band: Generator = format!("band:{rows}:20").parse().unwrap();
             let matrix = band.build::<f32>(1).unwrap();
-            let operands = Operands::new(&gpu, &matrix).unwrap();
-            let found = operands.prepare(Strategy::Auto).unwrap().describe();
+            let on = Operands::new(&gpu, &matrix).unwrap().on;
+            let found = auto::by_rows(&on, matrix.pattern()).unwrap().describe();
             assert!(found.starts_with(layout), "{band}: {found}");
         }
     }
