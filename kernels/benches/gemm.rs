@@ -93,7 +93,6 @@ fn square() {
         let (to_float, to_naive) = (rate / float_rate, rate / naive_rate);
         println!("  i16 {isa:13} {rate:8.2} GOP/s  {to_float:.2}x gemm f32  {to_naive:.0}x naive");
     }
-    println!("  targets: 1.8x gemm f32 where there is VNNI, and 500x naive");
 }
 
 fn skinny() {

@@ -109,3 +109,16 @@ pub(super) fn prefetch<T>(start: *const T, len: usize) {
         }
     }
 }
+
+pub(super) const PAGE_BYTES: usize = 4096;
+
+/// For a reader that has come to `at` on its way through memory: has a later page's address
+/// translated in time. The line is from the middle, since one at either end slows a Zen 3's own
+/// prefetching.
+#[inline(always)]
+pub(super) fn prefetch_later_page<T>(at: *const T) {
+    let middle = at
+        .cast::<u8>()
+        .map_addr(|at| at - at % PAGE_BYTES + PAGE_BYTES / 2);
+    prefetch(middle.wrapping_add(16 * PAGE_BYTES), 1);
+}

@@ -5,6 +5,7 @@
 use bytemuck::cast;
 use rayon::prelude::*;
 
+use super::isa::{PAGE_BYTES, prefetch_later_page};
 use super::{Isa, TASK_BYTES, is_worth_sharing};
 use crate::nnz::{ArgumentError, Direction, Problem};
 use crate::{Precision, Scalar};
@@ -72,8 +73,11 @@ fn count_columns<T: Scalar>(isa: Isa, a: &[T], m: usize, lda: usize, counts: &mu
             #[inline(always)]
             || {
                 for (index, count) in counts.iter_mut().enumerate() {
-                    let column = a[index * lda..][..m].iter();
-                    *count = column.fold(0, |count, &value| plus(count, value));
+                    *count = 0;
+                    for page in a[index * lda..][..m].chunks(PAGE_BYTES / size_of::<T>()) {
+                        prefetch_later_page(page.as_ptr());
+                        *count = page.iter().fold(*count, |count, &value| plus(count, value));
+                    }
                 }
             },
         );
@@ -91,6 +95,8 @@ fn count_short_columns<T: Scalar>(isa: Isa, a: &[T], m: usize, lda: usize, count
     let (columns, whole) = (RUN / lda, m - m % WORD);
     let in_column = (1u64 << (8 * (m % WORD))) - 1;
     for (counts, run) in counts.chunks_mut(columns).zip(a.chunks(columns * lda)) {
+        let pages = run.chunks(PAGE_BYTES / size_of::<T>());
+        pages.for_each(|page| prefetch_later_page(page.as_ptr()));
         isa.run(
             #[inline(always)]
             || (marks.iter_mut().zip(run)).for_each(|(mark, &value)| *mark = plus(0, value) as u8),

@@ -12,9 +12,7 @@ use bytemuck::{Pod, cast, cast_slice};
 
 use super::leaf::{BLOCK_ROWS, early_blocks, fold};
 use crate::Real;
-use crate::cpu::isa::prefetch;
-
-const PAGE_BYTES: usize = 4096;
+use crate::cpu::isa::{PAGE_BYTES, prefetch_later_page};
 
 /// The shortest part for which aligned loads repay their masked first one.
 const ALIGNED_BYTES: usize = 1024;
@@ -109,9 +107,8 @@ fn totals<V: Pod, const N: usize>(
     let mut totals = [V::zeroed(); N];
     for block in early.chunks_exact(block) {
         if uncached {
-            // A line from each later page has its address translated in time.
             for page in block.chunks(PAGE_BYTES / size_of::<u32>()) {
-                prefetch(page.as_ptr().wrapping_byte_add(16 * PAGE_BYTES), 1);
+                prefetch_later_page(page.as_ptr());
             }
         }
         let (rows, end) = block.split_at(block.len() - row);
