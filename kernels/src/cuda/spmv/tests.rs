@@ -1,4 +1,21 @@
 use super::*;
+use crate::csr::generate::Generator;
+use crate::csr::samples::{Sample, samples};
+
+#[test]
+fn bundles_are_sized_for_the_usual_row() {
+    for (text, steps) in [
+        ("stencil5:200", 5),
+        ("band", 5),
+        ("mesh:30", 8),
+        ("web:20000", 6),
+    ] {
+        let matrix = text.parse::<Generator>().unwrap().build::<f32>(1).unwrap();
+        assert_eq!(bundles::steps_for(matrix.pattern()), steps, "{text}");
+    }
+    let arrow = samples::<f32>().into_iter().find(|it| it.name == "arrow");
+    assert_eq!(bundles::steps_for(arrow.unwrap().matrix.pattern()), 3);
+}
 
 mod with_nvrtc {
     use super::*;
@@ -16,8 +33,6 @@ mod with_nvrtc {
 
 mod on_gpu {
     use super::*;
-    use crate::csr::generate::Generator;
-    use crate::csr::samples::{Sample, samples};
     use crate::spmv::Algorithm;
     use crate::with_scalar;
 

@@ -17,6 +17,8 @@ pub(super) const STEPS: [usize; 6] = [2, 3, 4, 5, 6, 8];
 const LANE_COST: usize = 2;
 /// So many rows have a say in the number of steps.
 const SAMPLED_ROWS: usize = 500;
+/// A longer row counts as this long, since a sampled hub seldom stands for others.
+const LONGEST_SAMPLED: usize = 1024;
 
 /// `Bundle` of `kernel.cu`, which only the card reads.
 type Bundle = [u32; 4];
@@ -64,7 +66,7 @@ pub(super) fn kernel_names() -> impl Iterator<Item = String> {
 pub(super) fn steps_for(pattern: &Pattern) -> usize {
     // Odd, so as to meet every unknown of a node.
     let rows = (0..pattern.rows()).step_by((pattern.rows() / SAMPLED_ROWS) | 1);
-    let lengths = Vec::from_iter(rows.map(|row| pattern.row(row).len().max(1)));
+    let lengths = Vec::from_iter(rows.map(|row| pattern.row(row).len().clamp(1, LONGEST_SAMPLED)));
     let cost = |&steps: &usize| {
         let lanes = lengths.iter().map(|len| len.div_ceil(steps));
         lanes.sum::<usize>() * (steps + LANE_COST)
