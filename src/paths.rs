@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, path};
 
@@ -115,7 +115,14 @@ fn identity(path: &Path) -> PathBuf {
             resolved.pop();
         } else {
             resolved.push(part);
-            resolved = fs::canonicalize(&resolved).unwrap_or(resolved);
+            resolved = match (fs::canonicalize(&resolved), fs::read_link(&resolved)) {
+                (Ok(existing), _) => existing,
+                // The link may lead to another output. A loop of links gives a different error.
+                (Err(error), Ok(target)) if error.kind() == ErrorKind::NotFound => {
+                    identity(&resolved.with_file_name(target))
+                }
+                _ => resolved,
+            };
         }
     }
     resolved

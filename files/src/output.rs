@@ -131,6 +131,9 @@ impl Destination {
                 fs::canonicalize(path).map(Self::File)
             }
             Ok(_) => Ok(Self::Stream),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
+                Self::of(&path.with_file_name(fs::read_link(path)?))
+            }
             Err(error) if names_folder || path.file_name().is_none() => Err(error),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::File(path.into())),
             Err(error) => Err(error),
@@ -234,11 +237,12 @@ mod tests {
     fn a_link_stays_a_link() {
         let folder = tempfile::tempdir().unwrap();
         let (file, link) = (folder.path().join("file"), folder.path().join("link"));
-        fs::write(&file, "old").unwrap();
-        std::os::unix::fs::symlink(&file, &link).unwrap();
-        write(&link, |out| out.write_all(b"new")).unwrap();
-        assert!(link.is_symlink());
-        assert_eq!(fs::read(&file).unwrap(), b"new");
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        for text in [b"created", b"changed"] {
+            write(&link, |out| out.write_all(text)).unwrap();
+            assert!(link.is_symlink());
+            assert_eq!(fs::read(&file).unwrap(), text);
+        }
     }
 
     #[test]

@@ -59,6 +59,13 @@ fn no_implied_output_replaces_an_input() {
         let ran = scratch.run(&format!("sweep . --out new --json new/{report}"));
         ran.exits(2).tells("named twice");
     }
+    symlink("later", scratch.path("ahead")).unwrap();
+    for outputs in [
+        "--json later --junit ahead",
+        "--save later --json ahead/c.npy",
+    ] {
+        scratch.run_design(outputs).exits(2).tells("named twice");
+    }
 }
 
 #[test]
