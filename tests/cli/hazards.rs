@@ -9,7 +9,11 @@ const SHIM: Tile = Tile::new(0, 0);
 
 /// A design of seven rows of tiles, with its stream edited.
 fn edited(flags: &str, edit: impl FnOnce(&mut Vec<Operation>)) -> Scratch {
-    let scratch = Scratch::with_design(&format!("-M 224 -K 128 -N 128 {flags}"));
+    edited_design(&format!("-M 224 -K 128 -N 128 {flags}"), edit)
+}
+
+fn edited_design(flags: &str, edit: impl FnOnce(&mut Vec<Operation>)) -> Scratch {
+    let scratch = Scratch::with_design(flags);
     let stream = Stream::open(&scratch.path("insts.txt")).unwrap();
     let mut operations = stream.operations().to_vec();
     edit(&mut operations);
@@ -168,11 +172,26 @@ fn transfers_are_listed_in_elements() {
 fn slipped(buffer: u32, slip: fn(&mut Descriptor)) -> Scratch {
     edited("", |operations| {
         for words in descriptors(operations, buffer) {
-            let mut descriptor = Descriptor::decode(SHIM.kind(), words[..].try_into().unwrap());
-            slip(&mut descriptor);
-            *words = descriptor.encode(SHIM.kind()).unwrap().into();
+            change(words, slip);
         }
     })
+}
+
+fn change(words: &mut Vec<u32>, slip: fn(&mut Descriptor)) {
+    let mut descriptor = Descriptor::decode(SHIM.kind(), words[..].try_into().unwrap());
+    slip(&mut descriptor);
+    *words = descriptor.encode(SHIM.kind()).unwrap().into();
+}
+
+#[test]
+fn a_slip_in_the_first_transfer_of_a_square_product_does_not_exchange_a_and_b() {
+    let scratch = edited_design("-M 128 -K 128 -N 128", |operations| {
+        change(descriptors(operations, 0)[0], |it| {
+            it.dimensions[2].step /= 2
+        });
+    });
+    let ran = scratch.run_design("").exits(1);
+    ran.prints("Cause: the transfers of A do not tile it");
 }
 
 #[test]

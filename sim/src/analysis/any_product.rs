@@ -162,7 +162,11 @@ impl Reading {
             possible += 2 + usize::from(has_second);
             if let Some(((a, b), c)) = first {
                 let is_whole_tile = (&a.rows, &b.columns) == (&c.rows, &c.columns);
-                evidence += 1 + usize::from(is_whole_tile) + usize::from(inputs(1).is_some());
+                // A core goes on along k, or to the next tile in its row or column of C.
+                let goes_on = inputs(1).is_some_and(|(next_a, next_b)| {
+                    next_a.rows == a.rows || next_b.columns == b.columns
+                });
+                evidence += 1 + usize::from(is_whole_tile) + usize::from(goes_on);
                 let tile = Shape::new(c.rows.len(), a.columns.len(), c.columns.len());
                 product.tile.get_or_insert(tile);
             }
