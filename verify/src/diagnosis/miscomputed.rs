@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::case::Case;
 use super::cause::{Cause, CauseKind, counted};
+use super::scale::scaled;
 use crate::Operands;
 use crate::matrix::Matrix;
 use crate::rounded::{Agreement, Arithmetic, Narrowing, emulate};
@@ -112,6 +113,10 @@ pub(super) fn other_operands(case: &mut Case, witness: usize) -> Option<Cause> {
             .into_iter()
             .filter(|&count| count < 8 * dtype.bytes() as u32),
     ) {
+        // That reaches the exponent, and so only halves an operand of zeros and ones.
+        if (dtype, count) == (Dtype::Bf16, 8) && scaled(&mut case.clone(), witness).is_some() {
+            continue;
+        }
         either(
             [WithoutLowBits(count); 2],
             CauseKind::LowBitsLost,

@@ -182,3 +182,13 @@ fn errors_at_one_place_in_each_tile_or_beyond_any_product_are_an_overlap() {
         "{words}"
     );
 }
+
+#[test]
+fn a_halved_product_of_ternary_weights_is_scaled() {
+    let Operands { a, b } = operands(SHAPE, (Dtype::Bf16, Dtype::Bf16), Init::Uniform, 3);
+    let b = changed(&b, |row, col| b.get(row, col).round().clamp(-1.0, 1.0));
+    let operands = Operands { a, b };
+    let c = product(&operands, Dtype::Bf16);
+    let (kinds, _) = causes(&operands, &changed(&c, |row, col| c.get(row, col) / 2.0));
+    assert_eq!(kinds, [CauseKind::Scaled]);
+}
