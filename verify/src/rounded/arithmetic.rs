@@ -77,6 +77,12 @@ impl Arithmetic {
         (self.every(cut(self.step))).split(cut(self.span), self.on_host && self.span < k)
     }
 
+    /// Whether the sum joins the total after `end` of `k` terms. The last core keeps a short rest.
+    pub(super) fn joins(&self, end: usize, k: usize) -> bool {
+        let is_rest = self.step < self.span && self.span < end && k - end <= self.span / 2;
+        self.span < k && (end == k || end.is_multiple_of(self.span) && (self.on_host || !is_rest))
+    }
+
     /// How the sum and the total are stored after the `end`th of `k` terms, if they are.
     pub(super) fn stores(&self, end: usize, k: usize) -> (Option<Narrowing>, Option<Narrowing>) {
         let (own, last) = (Some(self.narrowing), self.output.or(Some(self.narrowing)));
@@ -96,11 +102,8 @@ impl Arithmetic {
         if share != 0.0 {
             update(sums, totals, |sum, &total| {
                 let error = share * (sum.abs() + total.abs());
-                sum + if error.abs() >= grain(total) {
-                    error
-                } else {
-                    0.0
-                }
+                let is_lost = error.abs() >= grain(total);
+                if is_lost { sum + error } else { sum }
             });
         }
     }

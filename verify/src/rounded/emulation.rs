@@ -112,12 +112,11 @@ impl Part<'_> {
                 if let Some(inputs) = &converted {
                     inputs.multiply(&ks, Update::Overwrite, &mut terms);
                 }
-                let joins = first.span < k && (ks.end == k || ks.end.is_multiple_of(first.span));
                 for ((model, sums), total) in kin.iter().zip(&mut sums).zip(&mut totals) {
                     let (of_sum, of_total) = model.stores(ks.end, k);
                     model.add_drift(sums, &terms, ks.len());
                     accumulate(sums, &terms, of_sum.filter(|_| narrows));
-                    if joins {
+                    if model.joins(ks.end, k) {
                         accumulate(total, sums, of_total.filter(|_| narrows));
                         sums.fill(0.0);
                     }

@@ -114,11 +114,7 @@ impl Fit {
             }
             _ => one.distance <= 2.5 * self.level,
         };
-        trials[1..]
-            .iter()
-            .filter(is_rival)
-            .map(|one| one.model)
-            .collect()
+        Vec::from_iter(trials[1..].iter().filter(is_rival).map(|one| one.model))
     }
 }
 

@@ -116,12 +116,8 @@ impl Sums {
             });
             lost
         });
-        if lost
-            .a
-            .iter()
-            .chain(&lost.b)
-            .fold(false, |any, &x| any | (x > 0.0))
-        {
+        let has_any = |lost: &[f32]| lost.iter().fold(false, |any, &x| any | (x > 0.0));
+        if has_any(&lost.a) || has_any(&lost.b) {
             accumulate(&mut sizes.a, &lost.a, None);
             std::mem::swap(&mut lost.b, &mut sizes.b);
             lost.multiply(&panels.ks, Accumulate, &mut self.lost);
@@ -133,11 +129,8 @@ impl Sums {
     /// zero if f32 adds the terms exactly.
     #[inline]
     pub(super) fn noise(&self, at: usize) -> f32 {
-        let (k, magnitude, peak) = (
-            self.k as f32,
-            self.magnitude[at].min(f32::MAX),
-            self.peak[at],
-        );
+        let (k, peak) = (self.k as f32, self.peak[at]);
+        let magnitude = self.magnitude[at].min(f32::MAX);
         let is_exact = self.fineness[at] * (HALF_ULP * magnitude.max(peak)).max(TINY) < 1.0;
         let noise = HALF_ULP * k.sqrt() * magnitude + HALF_ULP * k * peak + k.sqrt() / 4.0 * TINY;
         if is_exact { 0.0 } else { noise }

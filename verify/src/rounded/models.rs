@@ -61,9 +61,9 @@ impl Task<'_> {
             usual.push(declared.every(step));
             odd.extend(declared.every(step).orders());
             // A k-tile summed apart from C, by a vector or a scalar kernel, and K split among cores.
-            odd.extend(
-                [step, k / 2, k.div_ceil(4)].map(|span| ideal.every(step).split(span, false)),
-            );
+            let count = k.div_ceil(step);
+            let tiles = [1, count / 2, count.div_ceil(2), count.div_ceil(4)];
+            odd.extend(tiles.map(|tiles| ideal.every(step).split(tiles * step, false)));
             odd.push(scalar.split(step, false));
         }
         let steps = (8..=1024).step_by(8).chain([1]);
@@ -88,7 +88,14 @@ impl Task<'_> {
         // The search reaches a rule for ties from `Nearest`, unless narrowed terms make it matter.
         let needs_ties = |one: &Arithmetic| self.is_tiled(one) || one.span == one.step;
         found.retain(|one| one.narrowing < Narrowing::TiesUp || needs_ties(one));
-        found
+        // The parts of a split K may be added elsewhere, and so in another way.
+        let ends = [None, Some(Narrowing::Floor), Some(Narrowing::Nearest)];
+        let ends = |one: Arithmetic| {
+            let is_split = one.step < one.span && one.span < k && !one.on_host;
+            let ends = ends.into_iter().take(if is_split { 3 } else { 1 });
+            ends.map(move |output| Arithmetic { output, ..one })
+        };
+        found.into_iter().flat_map(ends).collect()
     }
 
     /// `model` with each way of storing its sums.

@@ -173,6 +173,28 @@ fn an_odd_k_tile_or_a_floored_accumulator_raises_no_alarm() {
     }
 }
 
+#[test]
+fn two_cores_may_share_an_odd_number_of_k_tiles() {
+    let device = Device::stock(Dtype::Bf16, 64);
+    for (k, cut) in [(1000, 512), (960, 448), (520, 256), (448, 256), (192, 128)] {
+        let Operands { a, b } = operands(Shape::new(64, k, 64), BF16, Init::Positive, 1);
+        let part = |ks: std::ops::Range<usize>| {
+            let weight =
+                |at: usize| 0.97f64.powi((k - at) as i32 / 4) * f64::from(ks.contains(&at));
+            let a = Matrix::from_fn(Dtype::Bf16, 64, k, |row, at| a.get(row, at) * weight(at));
+            Operands { a, b: b.clone() }
+        };
+        // The cores floor, and their sums are added to the nearest.
+        let [first, second] = [0..cut, cut..k].map(|ks| device.multiply(&part(ks)));
+        let sum = |row, col| first.get(row, col) + second.get(row, col);
+        let c = Matrix::from_fn(Dtype::Bf16, 64, 64, sum);
+        let judgement = judge(&part(0..k), &c, &tiled(64));
+        let model = format!("separate sums of {cut} terms, with nearest rounding at the end");
+        let is_known = judgement.to_string().contains(&model);
+        assert!(judgement.passed() && is_known, "{cut} of {k}: {judgement}");
+    }
+}
+
 /// mlir-aie pull request 1608.
 #[test]
 fn floor_at_k_2048_passes_on_a_hundred_seeds() {
