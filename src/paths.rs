@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, path};
 
@@ -106,23 +106,25 @@ pub(crate) fn holds_an_input(path: &Path) -> bool {
 
 /// The path that a file has, or will have once its folders are made, with links followed.
 fn identity(path: &Path) -> PathBuf {
-    if let Ok(existing) = fs::canonicalize(path) {
-        return existing;
-    }
+    /// As many as Linux follows. Links can form a loop.
+    const MOST_LINKS: u32 = 40;
+    fs::canonicalize(path).unwrap_or_else(|_| followed(path, &mut { MOST_LINKS }))
+}
+
+/// `path` through at most so many more `links`, whether or not their targets exist.
+fn followed(path: &Path, links: &mut u32) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in path::absolute(path).unwrap_or_default().components() {
         if part == Component::ParentDir {
             resolved.pop();
         } else {
             resolved.push(part);
-            resolved = match (fs::canonicalize(&resolved), fs::read_link(&resolved)) {
-                (Ok(existing), _) => existing,
-                // The link may lead to another output. A loop of links gives a different error.
-                (Err(error), Ok(target)) if error.kind() == ErrorKind::NotFound => {
-                    identity(&resolved.with_file_name(target))
-                }
-                _ => resolved,
-            };
+        }
+        if *links > 0
+            && let Ok(target) = fs::read_link(&resolved)
+        {
+            *links -= 1;
+            resolved = followed(&resolved.with_file_name(target), links);
         }
     }
     resolved

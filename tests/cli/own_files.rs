@@ -69,6 +69,16 @@ fn no_implied_output_replaces_an_input() {
 }
 
 #[test]
+fn an_output_that_is_a_loop_of_links_is_refused() {
+    for target in ["loop", "missing/../loop", "missing/../loop/../loop"] {
+        let scratch = Scratch::with_design("");
+        symlink(target, scratch.path("loop")).unwrap();
+        let ran = scratch.run_design("--json loop");
+        ran.exits(2).tells("cannot write");
+    }
+}
+
+#[test]
 fn a_default_path_that_is_not_used_is_free() {
     Scratch::with_design("")
         .run_design("--json trace.txt")
