@@ -66,6 +66,7 @@ impl Task<'_> {
             odd.extend(tiles.map(|tiles| ideal.every(step).split(tiles * step, false)));
             odd.push(scalar.split(step, false));
         }
+        odd.dedup();
         let steps = (8..=1024).step_by(8).chain([1]);
         let steps = steps.filter(|&step| step <= 128 || k.is_multiple_of(step));
         odd.extend(steps.map(|step| declared.every(step)));
@@ -89,13 +90,14 @@ impl Task<'_> {
         let needs_ties = |one: &Arithmetic| self.is_tiled(one) || one.span == one.step;
         found.retain(|one| one.narrowing < Narrowing::TiesUp || needs_ties(one));
         // The parts of a split K may be added elsewhere, and so in another way.
-        let ends = [None, Some(Narrowing::Floor), Some(Narrowing::Nearest)];
-        let ends = |one: Arithmetic| {
+        let with_outputs = |one: Arithmetic| {
             let is_split = one.step < one.span && one.span < k && !one.on_host;
-            let ends = ends.into_iter().take(if is_split { 3 } else { 1 });
-            ends.map(move |output| Arithmetic { output, ..one })
+            let outputs = [None, Some(Narrowing::Floor), Some(Narrowing::Nearest)].into_iter();
+            let outputs =
+                outputs.filter(move |it| it.is_none_or(|it| is_split && it != one.narrowing));
+            outputs.map(move |output| Arithmetic { output, ..one })
         };
-        found.into_iter().flat_map(ends).collect()
+        found.into_iter().flat_map(with_outputs).collect()
     }
 
     /// `model` with each way of storing its sums.
